@@ -1,0 +1,145 @@
+//! One channel of a small image, and the loops over it that the compiler turns into SIMD.
+//!
+//! The loops are always inlined, so that they take the instruction set of the `multiversion` function that calls them.
+
+use std::array;
+
+/// Red, green and blue, from 0 to 255.
+pub(super) type Rgb = [Plane; 3];
+
+/// A pixel and its eight neighbours, as `[row][column]`.
+pub(super) type Patch<T> = [[T; 3]; 3];
+
+#[derive(Clone, Debug)]
+pub(super) struct Plane<T = f32> {
+    pub width: usize,
+    pub height: usize,
+    /// Row after row.
+    pub values: Vec<T>,
+}
+
+impl<T: Copy + Default> Plane<T> {
+    pub fn filled(width: usize, height: usize, value: T) -> Self {
+        Self { width, height, values: vec![value; width * height] }
+    }
+
+    #[inline(always)]
+    pub fn row(&self, y: usize) -> &[T] {
+        &self.values[y * self.width..][..self.width]
+    }
+
+    #[inline(always)]
+    pub fn map<U: Copy + Default>(&self, pixel: impl Fn(T) -> U) -> Plane<U> {
+        combine([self], |[value]| pixel(value))
+    }
+
+    /// Maps each 3×3 patch. Beyond the border lies `outside`, or if that is `None`, the nearest pixel.
+    #[inline(always)]
+    pub fn filter<U: Copy + Default>(&self, outside: Option<T>, patch: impl Fn(Patch<T>) -> U) -> Plane<U> {
+        let Self { width, height, .. } = *self;
+        let framed = self.framed(outside);
+        let mut result = Plane::filled(width, height, U::default());
+        for (y, row) in result.values.chunks_exact_mut(width).enumerate() {
+            let (above, level, below) = (framed.row(y), framed.row(y + 1), framed.row(y + 2));
+            let (a, b, c) = (&above[..width], &above[1..][..width], &above[2..][..width]);
+            let (d, e, f) = (&level[..width], &level[1..][..width], &level[2..][..width]);
+            let (g, h, i) = (&below[..width], &below[1..][..width], &below[2..][..width]);
+            for x in 0..width {
+                row[x] = patch([[a[x], b[x], c[x]], [d[x], e[x], f[x]], [g[x], h[x], i[x]]]);
+            }
+        }
+        result
+    }
+
+    #[inline(always)]
+    fn framed(&self, outside: Option<T>) -> Self {
+        let mut framed = Self::filled(self.width + 2, self.height + 2, outside.unwrap_or_default());
+        for (y, row) in framed.values.chunks_exact_mut(self.width + 2).enumerate() {
+            let source = self.row(y.clamp(1, self.height) - 1);
+            if outside.is_none() || (1..=self.height).contains(&y) {
+                row[0] = outside.unwrap_or(source[0]);
+                row[1..=self.width].copy_from_slice(source);
+                row[self.width + 1] = outside.unwrap_or(source[self.width - 1]);
+            }
+        }
+        framed
+    }
+}
+
+impl Plane {
+    /// The means of 2×2 blocks.
+    #[inline(always)]
+    pub fn halved(&self) -> Self {
+        let mut half = Self::filled(self.width / 2, self.height / 2, 0.0);
+        for (y, row) in half.values.chunks_exact_mut(self.width / 2).enumerate() {
+            let (upper, lower) = (self.row(2 * y).as_chunks::<2>().0, self.row(2 * y + 1).as_chunks::<2>().0);
+            for ((mean, [a, b]), [c, d]) in row.iter_mut().zip(upper).zip(lower) {
+                *mean = ((a + b) + (c + d)) * 0.25;
+            }
+        }
+        half
+    }
+
+    /// Each pixel's place across and down, from −1 to 1.
+    pub fn coordinates(&self) -> [Self; 2] {
+        let place = |pixel: usize, pixels: usize| (2 * pixel + 1) as f32 / pixels as f32 - 1.0;
+        let across = (0..self.width).map(|x| place(x, self.width)).collect::<Vec<_>>().repeat(self.height);
+        let mut down = Vec::with_capacity(across.len());
+        for y in 0..self.height {
+            down.extend(std::iter::repeat_n(place(y, self.height), self.width));
+        }
+        [across, down].map(|values| Self { values, ..*self })
+    }
+
+    #[inline(always)]
+    pub fn mean(&self) -> f32 {
+        sum([self], |[value]| value) / self.values.len() as f32
+    }
+}
+
+/// Maps the pixels of planes of one size to a new plane.
+#[inline(always)]
+pub(super) fn combine<T: Copy + Default, U: Copy + Default, const N: usize>(
+    planes: [&Plane<T>; N],
+    pixel: impl Fn([T; N]) -> U,
+) -> Plane<U> {
+    let mut result = Plane::filled(planes[0].width, planes[0].height, U::default());
+    let count = result.values.len();
+    let mut inputs: [&[T]; N] = [&[]; N];
+    for (input, plane) in inputs.iter_mut().zip(planes) {
+        *input = &plane.values[..count];
+    }
+    let output = &mut result.values[..count];
+    for at in 0..count {
+        output[at] = pixel(array::from_fn(|plane| inputs[plane][at]));
+    }
+    result
+}
+
+/// Sums a term over the pixels of planes of one size.
+#[inline(always)]
+pub(super) fn sum<const N: usize>(planes: [&Plane; N], term: impl Fn([f32; N]) -> f32) -> f32 {
+    // Separate running sums fix the order of additions, whatever the width of the CPU's vectors.
+    const LANES: usize = 32;
+    let terms = combine(planes, term);
+    let (chunks, rest) = terms.values.as_chunks::<LANES>();
+    let mut lanes = [0.0; LANES];
+    for chunk in chunks {
+        for (lane, term) in lanes.iter_mut().zip(chunk) {
+            *lane += term;
+        }
+    }
+    lanes.iter().chain(rest).sum()
+}
+
+#[inline(always)]
+pub(super) fn luma(rgb: &Rgb) -> Plane {
+    combine(rgb.each_ref(), |colour| opponent(colour)[0])
+}
+
+/// Luma, blueness and redness: JPEG's YCbCr, with grey at 0.
+#[inline(always)]
+pub(super) fn opponent([red, green, blue]: [f32; 3]) -> [f32; 3] {
+    let luma = 0.299 * red + 0.587 * green + 0.114 * blue;
+    [luma, 0.564 * (blue - luma), 0.713 * (red - luma)]
+}
