@@ -1,0 +1,207 @@
+//! Fetches models from the Hugging Face hub, into the cache that its other clients use.
+//!
+//! A repository's folder there holds `blobs/ETAG` (the content), `snapshots/COMMIT/FILE` (links to it) and `refs/main`
+//! (the commit). The `hf-hub` crate is no option: 0.5 ignores the system's certificates, and 1.0 brings a second HTTP
+//! stack.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use ureq::http::{Response, StatusCode};
+use ureq::tls::{RootCerts, TlsConfig};
+use ureq::{Agent, Body, RequestBuilder};
+
+use super::error::{Cause, ModelError};
+
+/// How long one request may take over its body. A download that has advanced by then goes on in another request.
+const TRANSFER_SLICE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_secs(60);
+const MAX_REDIRECTS: usize = 5;
+
+/// Where models come from and where they are kept.
+#[derive(Clone)]
+pub struct Hub {
+    pub endpoint: String,
+    pub cache: PathBuf,
+    pub token: Option<String>,
+    pub offline: bool,
+}
+
+impl Hub {
+    /// Reads the variables that the Python client reads.
+    pub fn from_env() -> Self {
+        let variable = |name| std::env::var(name).ok().filter(|value: &String| !value.is_empty());
+        let path = |name| variable(name).map(PathBuf::from);
+        let caches = path("XDG_CACHE_HOME").unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".cache"));
+        let home = path("HF_HOME").unwrap_or_else(|| caches.join("huggingface"));
+        Self {
+            endpoint: variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
+            cache: path("HF_HUB_CACHE").unwrap_or_else(|| home.join("hub")),
+            token: variable("HF_TOKEN"),
+            offline: variable("HF_HUB_OFFLINE")
+                .is_some_and(|value| ["1", "on", "yes", "true"].contains(&value.to_lowercase().as_str())),
+        }
+    }
+
+    /// The folder that holds `files` of `repository`, after downloading those that the cache lacks.
+    pub(super) fn fetch(&self, repository: &str, files: &[&str]) -> Result<PathBuf, ModelError> {
+        let root = self.cache.join(format!("models--{}", repository.replace('/', "--")));
+        let snapshot = |commit: &str| root.join("snapshots").join(commit);
+        let main = root.join("refs/main");
+        // A cached model stays at its commit: newer weights would outdate every stored vector.
+        let mut commit =
+            fs::read_to_string(&main).ok().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
+        for file in files {
+            if commit.as_ref().is_some_and(|commit| snapshot(commit).join(file).is_file()) {
+                continue;
+            }
+            if self.offline {
+                return Err(ModelError::Offline { repository: repository.into(), cache: self.cache.clone() });
+            }
+            let revision = commit.as_deref().unwrap_or("main");
+            let url = format!("{}/{repository}/resolve/{revision}/{file}", self.endpoint.trim_end_matches('/'));
+            let remote = self.describe(&url).map_err(|cause| ModelError::Download { url: url.clone(), cause })?;
+            let blob = root.join("blobs").join(&remote.etag);
+            let pointer = snapshot(commit.insert(remote.commit.clone())).join(file);
+            let _lock = self.lock(&root, &remote.etag)?;
+            if !blob.is_file() {
+                tracing::info!(repository, file, bytes = remote.size, "downloading");
+                self.download(&url, remote.size, &blob, file)?;
+            }
+            writing(&pointer, || link(&blob, &pointer))?;
+            writing(&main, || fs::write(&main, &remote.commit))?;
+        }
+        Ok(snapshot(&commit.unwrap_or_default()))
+    }
+
+    /// Keeps other processes from downloading the same blob meanwhile.
+    fn lock(&self, root: &Path, etag: &str) -> Result<File, ModelError> {
+        let path = self.cache.join(".locks").join(root.file_name().unwrap_or_default()).join(format!("{etag}.lock"));
+        writing(&path, || File::create(&path).and_then(|file| file.lock().map(|()| file)))
+    }
+
+    fn describe(&self, url: &str) -> Result<RemoteFile, Cause> {
+        let mut url = url.to_owned();
+        for _ in 0..MAX_REDIRECTS {
+            let response = self.authorized(agent().head(&url)).config().max_redirects(0).build().call()?;
+            // A redirect within the hub leads to the facts; one to a storage host carries them itself.
+            match header(&response, &["location"]) {
+                Some(path) if path.starts_with('/') => {
+                    url = url.splitn(4, '/').take(3).collect::<Vec<_>>().join("/") + path;
+                }
+                _ => return RemoteFile::from_headers(&response).ok_or("the answer is not that of a model hub".into()),
+            }
+        }
+        Err(ureq::Error::TooManyRedirects.into())
+    }
+
+    /// Continues whatever an earlier attempt left, and gives the blob its name only when it is whole.
+    fn download(&self, url: &str, size: u64, blob: &Path, label: &str) -> Result<(), ModelError> {
+        let failed = |cause: Cause| ModelError::Download { url: url.into(), cause };
+        let path = blob.with_extension("incomplete");
+        let unwritable = |cause| ModelError::Cache { path: path.clone(), cause };
+        let mut part = writing(&path, || File::options().create(true).append(true).open(&path))?;
+        let mut done = part.metadata().map_err(unwritable)?.len();
+        let progress = progress_bar(label, size);
+        let mut buffer = vec![0; 1 << 16];
+        while done != size {
+            let before = done;
+            let offset = if done < size { done } else { 0 };
+            let request = self.authorized(agent().get(url)).header("range", format!("bytes={offset}-"));
+            let response = request.call().map_err(|error| failed(error.into()))?;
+            done = if response.status() == StatusCode::PARTIAL_CONTENT { offset } else { 0 };
+            part.set_len(done).map_err(unwritable)?;
+            let mut body = response.into_body().into_reader().take(size - done);
+            let cause: Cause = loop {
+                match body.read(&mut buffer) {
+                    Ok(0) => break format!("received {done} of {size} bytes").into(),
+                    Ok(count) => {
+                        part.write_all(&buffer[..count]).map_err(unwritable)?;
+                        done += count as u64;
+                        progress.set_position(done);
+                    }
+                    Err(error) => break error.into(),
+                }
+            };
+            if done != size && done <= before {
+                return Err(failed(cause));
+            }
+        }
+        part.sync_all().and_then(|()| fs::rename(&path, blob)).map_err(unwritable)
+    }
+
+    /// ureq drops the token on a redirect, so storage hosts never see it.
+    fn authorized<B>(&self, request: RequestBuilder<B>) -> RequestBuilder<B> {
+        match &self.token {
+            Some(token) => request.header("authorization", format!("Bearer {token}")),
+            None => request,
+        }
+    }
+}
+
+struct RemoteFile {
+    commit: String,
+    etag: String,
+    size: u64,
+}
+
+impl RemoteFile {
+    fn from_headers(response: &Response<Body>) -> Option<Self> {
+        // These become file names, so nothing but a hash will do.
+        let hash = |names| {
+            let value = header(response, names)?.trim_start_matches("W/").trim_matches('"');
+            (!value.is_empty() && value.bytes().all(|byte| byte.is_ascii_alphanumeric())).then(|| value.to_owned())
+        };
+        Some(Self {
+            commit: hash(&["x-repo-commit"])?,
+            etag: hash(&["x-linked-etag", "etag"])?,
+            size: header(response, &["x-linked-size", "content-length"])?.parse().ok()?,
+        })
+    }
+}
+
+fn header<'a>(response: &'a Response<Body>, names: &[&str]) -> Option<&'a str> {
+    names.iter().find_map(|name| response.headers().get(*name))?.to_str().ok()
+}
+
+fn agent() -> Agent {
+    Agent::config_builder()
+        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+        .user_agent(concat!("lookalike/", env!("CARGO_PKG_VERSION")))
+        .accept_encoding("identity")
+        .timeout_connect(Some(PATIENCE))
+        .timeout_recv_response(Some(PATIENCE))
+        .timeout_recv_body(Some(TRANSFER_SLICE))
+        .build()
+        .into()
+}
+
+fn progress_bar(label: &str, size: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes} {bytes_per_sec} {eta}");
+    ProgressBar::new(size)
+        .with_style(style.expect("the template is valid"))
+        .with_message(label.to_owned())
+        .with_finish(ProgressFinish::AndClear)
+}
+
+/// Runs `write` once the folder of `path` exists.
+fn writing<T>(path: &Path, write: impl FnOnce() -> io::Result<T>) -> Result<T, ModelError> {
+    let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
+    folder.and_then(|()| write()).map_err(|cause| ModelError::Cache { path: path.into(), cause })
+}
+
+fn link(blob: &Path, pointer: &Path) -> io::Result<()> {
+    if pointer.is_file() {
+        return Ok(());
+    }
+    if pointer.is_symlink() {
+        fs::remove_file(pointer)?;
+    }
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(Path::new("../../blobs").join(blob.file_name().unwrap_or_default()), pointer);
+    #[cfg(not(unix))]
+    fs::hard_link(blob, pointer)
+}

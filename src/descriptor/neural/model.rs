@@ -1,0 +1,139 @@
+//! A loaded model, whichever it is.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::checkpoint::{CONFIG, Checkpoint, PREPROCESSOR, TOKENIZER, WEIGHTS};
+use super::dinov2::Dinov2;
+use super::error::ModelError;
+use super::hub::Hub;
+use super::linear::WeightRange;
+use super::scheduler::{Scheduler, Urgency};
+use super::siglip::{Siglip, TextTower};
+use crate::picture::Picture;
+
+/// The defaults suit this machine and follow the environment.
+#[derive(Clone)]
+pub struct ModelOptions {
+    pub hub: Hub,
+    /// Threads that work on a query; one per core if `None`.
+    pub threads: Option<NonZeroUsize>,
+    pub weight_range: WeightRange,
+}
+
+impl Default for ModelOptions {
+    fn default() -> Self {
+        Self { hub: Hub::from_env(), threads: None, weight_range: WeightRange::for_this_cpu() }
+    }
+}
+
+enum Towers {
+    Siglip(Box<Siglip>),
+    Dinov2(Box<Dinov2>),
+}
+
+/// Embeds pictures, and with SigLIP text, as unit vectors.
+pub struct Model {
+    name: String,
+    identity: u32,
+    towers: Towers,
+    scheduler: Scheduler,
+}
+
+impl Model {
+    /// Loads `siglip` or `dinov2`, downloading it the first time, or the model in the folder `spec`. Blocks.
+    pub fn load(spec: &str) -> Result<Self, ModelError> {
+        Self::load_with(spec, &ModelOptions::default())
+    }
+
+    pub fn load_with(spec: &str, options: &ModelOptions) -> Result<Self, ModelError> {
+        let (name, folder) = locate(spec, &options.hub)?;
+        let checkpoint = Checkpoint::open(&folder)?;
+        let scheduler = Scheduler::new(options.threads)?;
+        let towers = scheduler.run(Urgency::Query, |_| load_towers(&checkpoint, options.weight_range))?;
+        Ok(Self { name, identity: checkpoint.digest(), towers, scheduler })
+    }
+
+    /// The model's name on the hub, or the absolute path of its folder. `load` accepts either.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// A hash of the weights: vectors can be compared only if their models agree on it.
+    pub fn identity(&self) -> u32 {
+        self.identity
+    }
+
+    pub fn dimensions(&self) -> usize {
+        match &self.towers {
+            Towers::Siglip(siglip) => siglip.image.dimensions(),
+            Towers::Dinov2(dinov2) => dinov2.dimensions(),
+        }
+    }
+
+    pub fn reads_text(&self) -> bool {
+        matches!(self.towers, Towers::Siglip(_))
+    }
+
+    /// The result is the same, bit for bit, for either urgency and any number of threads.
+    pub fn embed_picture(&self, picture: &Picture, urgency: Urgency) -> Vec<f32> {
+        unit_length(self.scheduler.run(urgency, |turn| match &self.towers {
+            Towers::Siglip(siglip) => siglip.image.embed(picture.rgb(), turn),
+            Towers::Dinov2(dinov2) => dinov2.embed(picture.rgb(), turn),
+        }))
+    }
+
+    /// Embeds as much of the start of `text` as the model reads, with the urgency of a query.
+    pub fn embed_text(&self, text: &str) -> Result<Vec<f32>, ModelError> {
+        let (tower, ids) = (self.text_tower()?, self.tokenize(text)?);
+        Ok(unit_length(self.scheduler.run(Urgency::Query, |turn| tower.embed(&ids, turn))))
+    }
+
+    /// The token ids that `embed_text` gives the model, padding included.
+    pub fn tokenize(&self, text: &str) -> Result<Vec<u32>, ModelError> {
+        self.text_tower()?.tokenizer.encode(text)
+    }
+
+    fn text_tower(&self) -> Result<&TextTower, ModelError> {
+        match &self.towers {
+            Towers::Siglip(siglip) => Ok(&siglip.text),
+            Towers::Dinov2(_) => Err(ModelError::NoTextTower { model: self.name.clone() }),
+        }
+    }
+}
+
+/// The name and the folder of the model that `spec` stands for.
+fn locate(spec: &str, hub: &Hub) -> Result<(String, PathBuf), ModelError> {
+    const PUBLISHED: [(&str, &str, &[&str]); 2] = [
+        ("siglip", "google/siglip-base-patch16-224", &[CONFIG, PREPROCESSOR, TOKENIZER, WEIGHTS]),
+        ("dinov2", "facebook/dinov2-small", &[CONFIG, PREPROCESSOR, WEIGHTS]),
+    ];
+    if let Some((_, repository, files)) = PUBLISHED.iter().find(|(short, full, _)| [*short, *full].contains(&spec)) {
+        return Ok((repository.to_string(), hub.fetch(repository, files)?));
+    }
+    match Path::new(spec).canonicalize() {
+        Ok(folder) if folder.is_dir() => Ok((folder.display().to_string(), folder)),
+        _ => Err(ModelError::Unknown { spec: spec.into() }),
+    }
+}
+
+fn load_towers(checkpoint: &Checkpoint, range: WeightRange) -> Result<Towers, ModelError> {
+    #[derive(Deserialize)]
+    struct Config {
+        model_type: String,
+    }
+
+    match checkpoint.json::<Config>(CONFIG)?.model_type.as_str() {
+        "siglip" => Ok(Towers::Siglip(Box::new(Siglip::load(checkpoint, range)?))),
+        "dinov2" => Ok(Towers::Dinov2(Box::new(Dinov2::load(checkpoint, range)?))),
+        other => Err(checkpoint.unsupported(format!("its model_type is {other:?}"))),
+    }
+}
+
+fn unit_length(mut vector: Vec<f32>) -> Vec<f32> {
+    let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
+    vector.iter_mut().for_each(|value| *value /= length);
+    vector
+}
