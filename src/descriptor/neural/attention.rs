@@ -1,11 +1,12 @@
 //! Multi-head attention, in `f32`.
 
 use rayon::prelude::*;
-use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions};
 use rten_simd::SimdOp;
 use rten_tensor::Matrix;
 use rten_tensor::prelude::*;
 use rten_vecmath::Softmax;
+
+use super::product::Factor;
 
 /// Mixes `values` for each row of `queries`. Each matrix has a row per token, with the heads side by side.
 pub fn attend(queries: Matrix, keys: Matrix, values: Matrix, heads: usize) -> Vec<f32> {
@@ -17,11 +18,12 @@ pub fn attend(queries: Matrix, keys: Matrix, values: Matrix, heads: usize) -> Ve
         |weights, (head, mixed)| {
             let columns = (.., head * depth..(head + 1) * depth);
             let (queries, keys) = (queries.slice(columns.clone()), keys.slice(columns.clone()));
-            multiply(queries, keys.transposed(), (depth as f32).sqrt().recip(), weights);
+            Factor::new(keys.transposed()).multiply(queries, (depth as f32).sqrt().recip(), weights);
             for row in weights.chunks_mut(sources) {
                 Softmax::new_mut(row).dispatch();
             }
-            multiply(Matrix::from_data([count, sources], weights.as_slice()), values.slice(columns), 1.0, mixed);
+            let weights = Matrix::from_data([count, sources], weights.as_slice());
+            Factor::new(values.slice(columns)).multiply(weights, 1.0, mixed);
         },
     );
 
@@ -32,12 +34,4 @@ pub fn attend(queries: Matrix, keys: Matrix, values: Matrix, heads: usize) -> Ve
         }
     }
     by_token
-}
-
-fn multiply(left: Matrix, right: Matrix, alpha: f32, product: &mut [f32]) {
-    let gemm = GemmExecutor::<f32>::new();
-    let options = GemmOptions { alpha, ..GemmOptions::default() };
-    // A packed side avoids the vector-matrix path, whose rounding depends on the number of threads.
-    gemm.gemm(product, GemmInputA::Unpacked(left), GemmInputB::Packed(&gemm.prepack_b(right)), options)
-        .expect("the shapes were checked on loading");
 }

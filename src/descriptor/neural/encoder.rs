@@ -3,9 +3,7 @@
 //! Tokens are rows of one flat `Vec<f32>`.
 
 use rayon::prelude::*;
-use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_tensor::Matrix;
-use rten_vecmath::{ApproxGelu, Gelu, Normalize, NormalizeOptions, Sum, SumSquareSub};
 use serde::Deserialize;
 
 use super::attention::attend;
@@ -14,6 +12,7 @@ use super::error::ModelError;
 use super::linear::{FloatLinear, Linear, WeightRange};
 use super::scheduler::Turn;
 use super::simd::add;
+use super::token_ops::{Activation, Norm};
 
 /// A tower's part of `config.json`. That file leaves out what equals these defaults.
 #[derive(Deserialize)]
@@ -44,22 +43,6 @@ impl Default for TowerConfig {
             patch_size: 16,
             vocab_size: 32_000,
             max_position_embeddings: 64,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Activation {
-    Gelu,
-    GeluPytorchTanh,
-}
-
-impl Activation {
-    fn apply(self, token: &mut [f32]) {
-        match self {
-            Self::Gelu => Gelu {}.map_mut(token),
-            Self::GeluPytorchTanh => ApproxGelu {}.map_mut(token),
         }
     }
 }
@@ -139,27 +122,6 @@ impl Parts<'_> {
             linear = linear.scale(&self.checkpoint.tensor(&format!("{layer}.{scale}"), &[width])?);
         }
         Ok(linear.quantize(self.range))
-    }
-}
-
-pub struct Norm {
-    gain: Vec<f32>,
-    bias: Vec<f32>,
-    epsilon: f32,
-}
-
-impl Norm {
-    fn apply(&self, token: &mut [f32]) {
-        let mean = Sum::new(token).dispatch() / token.len() as f32;
-        let variance = SumSquareSub::new(token, mean).dispatch() / token.len() as f32;
-        let options = NormalizeOptions {
-            pre_scale_bias: mean,
-            scale: (variance + self.epsilon).sqrt().recip(),
-            element_scale: Some(&self.gain),
-            bias: 0.0,
-            element_bias: Some(&self.bias),
-        };
-        Normalize::new_mut(token, options).dispatch();
     }
 }
 

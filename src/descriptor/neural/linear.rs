@@ -4,15 +4,18 @@
 //! levels. So inputs and weights both go through one Hadamard rotation first. It leaves their products as they were,
 //! and spreads each outlier over many channels, with no calibration data.
 
+use std::sync::LazyLock;
+
 use rayon::prelude::*;
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmUninitOptions, PackedBMatrix, QuantParams};
 use rten_simd::SimdOp;
 use rten_tensor::NdTensorView;
-use rten_vecmath::{MinMax, Quantize};
+use rten_vecmath::MinMax;
 
 use super::simd::vectorized;
 
-type Int8Gemm = GemmExecutor<u8, i8, i32>;
+/// Made once, since asking the CPU for its features is slow in a virtual machine. Leaked because it is not `Send`.
+static GEMM: LazyLock<&GemmExecutor<u8, i8, i32>> = LazyLock::new(|| Box::leak(Box::default()));
 
 /// Tokens that one thread takes at a time.
 const TOKENS_PER_JOB: usize = 16;
@@ -30,7 +33,7 @@ pub enum WeightRange {
 
 impl WeightRange {
     pub fn for_this_cpu() -> Self {
-        if Int8Gemm::new().may_saturate() { Self::Reduced } else { Self::Full }
+        if GEMM.may_saturate() { Self::Reduced } else { Self::Full }
     }
 
     fn limit(self) -> f32 {
@@ -74,7 +77,7 @@ impl FloatLinear {
         let (inputs, outputs) = (self.inputs(), self.bias.len());
         let (levels, scales) = quantize_weights(&mut self.weights, inputs, range);
         let matrix = NdTensorView::from_data([outputs, inputs], levels.as_slice());
-        Linear { weights: Int8Gemm::new().prepack_b(matrix.transposed()), scales, bias: self.bias, inputs }
+        Linear { weights: GEMM.prepack_b(matrix.transposed()), scales, bias: self.bias, inputs }
     }
 }
 
@@ -105,11 +108,10 @@ impl Linear {
             })
             .unzip();
 
-        let gemm = Int8Gemm::new();
         let levels = NdTensorView::from_data([count, self.inputs], levels.as_slice());
-        let levels = gemm.prepack_a_quantized(levels, QuantParams { zero_point: &zero_points });
+        let levels = GEMM.prepack_a_quantized(levels, QuantParams { zero_point: &zero_points });
         let mut sums = Vec::with_capacity(count * outputs);
-        gemm.gemm_uninit(
+        GEMM.gemm_uninit(
             &mut sums.spare_capacity_mut()[..count * outputs],
             GemmInputA::Packed(&levels.expect("each token has a zero point")),
             GemmInputB::Packed(&self.weights),
@@ -165,9 +167,17 @@ fn quantize_token(token: &[f32], levels: &mut [u8]) -> (f32, u8) {
 }
 
 fn round(values: &[f32], step: f32, zero_point: u8, levels: &mut [u8]) {
-    // SAFETY: `MaybeUninit<u8>` has the layout of `u8`, and `Quantize` writes only initialised values.
-    let levels = unsafe { &mut *(std::ptr::from_mut(levels) as *mut [std::mem::MaybeUninit<u8>]) };
-    Quantize::new(values, levels, step.recip(), zero_point).dispatch();
+    // Adding 2²³ leaves the nearest integer in a float's lowest bits. Unlike a cast, that is vectorised.
+    const SHIFT: f32 = 8_388_608.0;
+    let (scale, offset) = (step.recip(), SHIFT + f32::from(zero_point));
+    vectorized(
+        #[inline(always)]
+        || {
+            for (level, value) in levels.iter_mut().zip(values) {
+                *level = (value * scale + offset).to_bits().clamp(SHIFT.to_bits(), SHIFT.to_bits() + 255) as u8;
+            }
+        },
+    );
 }
 
 /// The largest power of two that divides `width`.

@@ -13,9 +13,11 @@ mod hub;
 mod linear;
 mod model;
 mod patches;
+mod product;
 mod scheduler;
 mod siglip;
 mod simd;
+mod token_ops;
 mod tokenizer;
 
 pub use error::ModelError;

@@ -4,12 +4,15 @@ use fast_image_resize::images::{TypedImage, TypedImageRef};
 use fast_image_resize::pixels::U8x3;
 use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
 use image::RgbImage;
+use rten_tensor::Matrix;
 use serde::Deserialize;
 
 use super::checkpoint::PREPROCESSOR;
 use super::encoder::Parts;
 use super::error::ModelError;
-use super::linear::Linear;
+use super::linear::FloatLinear;
+use super::product::Factor;
+use super::simd::add;
 
 /// Attention takes memory by the square of the number of patches.
 const MAX_GRID: usize = 64;
@@ -36,14 +39,19 @@ pub struct PatchEmbedding {
     preprocessing: Preprocessing,
     side: usize,
     patch: usize,
-    projection: Linear,
+    /// In int8, this one layer would cost more accuracy than all the others together, most of all on plain backgrounds.
+    projection: Factor,
+    bias: Vec<f32>,
 }
 
 impl PatchEmbedding {
     pub fn load(parts: &Parts, projection: &str) -> Result<Self, ModelError> {
         let preprocessing: Preprocessing = parts.checkpoint.json(PREPROCESSOR)?;
         let patch = parts.config.patch_size;
-        let projection = parts.linear(projection, &[parts.config.hidden_size, 3, patch, patch])?;
+        let FloatLinear { weights, bias } =
+            parts.float_linear(projection, &[parts.config.hidden_size, 3, patch, patch])?;
+        let projection =
+            Factor::new(Matrix::from_data([bias.len(), 3 * patch * patch], weights.as_slice()).transposed());
         let Size { height, width, .. } = *preprocessing.crop_size.as_ref().unwrap_or(&preprocessing.size);
         let side = height.filter(|side| height == width && (1..=MAX_GRID).contains(&(side / patch)));
         let Some(side) = side.filter(|_| preprocessing.image_std.iter().all(|deviation| *deviation > 0.0)) else {
@@ -51,7 +59,7 @@ impl PatchEmbedding {
                 format!("{PREPROCESSOR} must give a positive image_std and a square 1 to {MAX_GRID} patches wide");
             return Err(parts.checkpoint.unsupported(reason));
         };
-        Ok(Self { preprocessing, side, patch, projection })
+        Ok(Self { preprocessing, side, patch, projection, bias })
     }
 
     /// Patches along each side.
@@ -73,7 +81,12 @@ impl PatchEmbedding {
                 }
             }
         }
-        self.projection.apply(&patches)
+        let (count, width) = (self.grid().pow(2), self.bias.len());
+        let patches = Matrix::from_data([count, patches.len() / count], patches.as_slice());
+        let mut tokens = vec![0.0; count * width];
+        self.projection.multiply(patches, 1.0, &mut tokens);
+        tokens.chunks_mut(width).for_each(|token| add(token, &self.bias));
+        tokens
     }
 
     /// The whole image squeezed into the square, or its centre if the model crops.
