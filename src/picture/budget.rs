@@ -53,3 +53,40 @@ impl Drop for Loan<'_> {
         self.budget.changed.notify_all();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+    use std::thread;
+
+    use super::*;
+
+    #[test]
+    fn loans_never_pass_the_capacity_and_an_oversized_one_runs_alone() {
+        let (budget, held) = (Budget::new(100), AtomicU64::new(0));
+        thread::scope(|scope| {
+            for wanted in [10, 40, 40, 60, 70, 5000] {
+                let (budget, held, share) = (&budget, &held, wanted.min(100));
+                scope.spawn(move || {
+                    for _ in 0..50 {
+                        let _loan = budget.borrow(wanted);
+                        assert!(held.fetch_add(share, SeqCst) + share <= 100);
+                        thread::yield_now();
+                        held.fetch_sub(share, SeqCst);
+                    }
+                });
+            }
+        });
+    }
+
+    #[test]
+    fn a_panic_returns_its_loan() {
+        let budget = Budget::new(100);
+        let outcome = std::panic::catch_unwind(|| {
+            let _loan = budget.borrow(100);
+            panic!("as a codec might");
+        });
+        assert!(outcome.is_err());
+        assert_eq!(budget.lock().lent, 0);
+    }
+}

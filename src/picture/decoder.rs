@@ -1,7 +1,18 @@
 //! The steps from bytes to a picture, within limits.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use image::metadata::Orientation;
+use image::{DynamicImage, RgbImage};
+
 use super::budget::Budget;
-use super::{Crop, Format, Picture, PictureError};
+use super::colour::Converter;
+use super::job::{Fit, Job};
+use super::{Crop, Format, Picture, PictureError, codec};
+
+/// What concurrent decodes may hold between them. With their files and the rest of a server, that stays under 2 GB.
+const MEMORY_BUDGET: u64 = 768 << 20;
+const FOR_DESCRIPTORS: Fit = Fit { shorter: 256, longer: 1024 };
 
 /// The largest file that is accepted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,38 +36,55 @@ pub struct Decoded {
     pub height: u32,
 }
 
-/// Decodes pictures on any number of threads, within one memory budget.
-#[derive(Debug)]
+/// Decodes pictures on any number of threads, within one memory budget. A call blocks until there is room for it.
 pub struct Decoder {
     limits: Limits,
     budget: Budget,
+    converter: Converter,
 }
 
 impl Decoder {
     pub fn new(limits: Limits) -> Self {
-        Self { limits, budget: Budget::new(1 << 30) }
+        Self { limits, budget: Budget::new(MEMORY_BUDGET), converter: Converter::default() }
     }
 
+    /// The picture, or its `crop`, reduced until the shorter side is at most 256 and the longer at most 1,024.
     pub fn decode(&self, bytes: &[u8], crop: Option<Crop>) -> Result<Decoded, PictureError> {
-        self.read(bytes, crop.unwrap_or(Crop::WHOLE), 256, 1024)
+        self.read(bytes, crop.unwrap_or(Crop::WHOLE), FOR_DESCRIPTORS)
     }
 
+    /// The picture, reduced until no side is longer than `longest_side`.
     pub fn preview(&self, bytes: &[u8], longest_side: u32) -> Result<Picture, PictureError> {
-        Ok(self.read(bytes, Crop::WHOLE, longest_side, longest_side)?.picture)
+        Ok(self.read(bytes, Crop::WHOLE, Fit { shorter: longest_side, longer: longest_side })?.picture)
     }
 
-    fn read(&self, bytes: &[u8], crop: Crop, shorter: u32, longer: u32) -> Result<Decoded, PictureError> {
+    fn read(&self, bytes: &[u8], crop: Crop, fit: Fit) -> Result<Decoded, PictureError> {
         if bytes.len() > self.limits.max_bytes {
             return Err(PictureError::TooManyBytes { found: bytes.len(), limit: self.limits.max_bytes });
         }
         let format = Format::sniff(bytes)?;
-        let _loan = self.budget.borrow(bytes.len() as u64);
-        let image = image::load_from_memory(bytes).map_err(|_| PictureError::cut_off())?;
-        let (width, height) = (image.width(), image.height());
-        let [x, y, w, h] = crop.before(image::metadata::Orientation::NoTransforms).in_pixels((width, height));
-        let scale = (shorter as f64 / w.min(h) as f64).min(longer as f64 / w.max(h) as f64).min(1.0);
-        let side = |side: u32| ((side as f64 * scale).round() as u32).max(1);
-        let picture = Picture::new(image.crop_imm(x, y, w, h).into_rgb8()).resized(side(w), side(h));
-        Ok(Decoded { picture, format, width, height })
+        let mut job = Job::new(crop, fit, self.limits.max_pixels, &self.budget);
+        // The budget and the converter, which outlive a panic, are never locked while a codec runs.
+        catch_unwind(AssertUnwindSafe(|| self.run(format, bytes, &mut job)))
+            .unwrap_or_else(|_| Err(PictureError::damaged(format_args!("the {} decoder failed on it", format.name()))))
+    }
+
+    fn run(&self, format: Format, bytes: &[u8], job: &mut Job) -> Result<Decoded, PictureError> {
+        let stored = codec::read(format, bytes, job)?;
+        let (width, height) = upright_size(stored.size, stored.orientation);
+        let plan = job.plan(stored.size, stored.orientation);
+        let small = stored.reduced(&plan)?;
+        let srgb = self.converter.to_srgb(small.samples, small.model, small.profile);
+        let mut image = DynamicImage::from(RgbImage::from_raw(plan.size.0, plan.size.1, srgb).expect("as planned"));
+        image.apply_orientation(small.orientation);
+        Ok(Decoded { picture: Picture::new(image.into_rgb8()), format, width, height })
+    }
+}
+
+fn upright_size((width, height): (u32, u32), orientation: Orientation) -> (u32, u32) {
+    use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
+    match orientation {
+        Rotate90 | Rotate90FlipH | Rotate270 | Rotate270FlipH => (height, width),
+        _ => (width, height),
     }
 }

@@ -1,11 +1,19 @@
 //! Bytes to one upright, sRGB, small [`Picture`]: the only decode path, for uploads, queries and thumbnails.
+//!
+//! A `codec` reads a header, asks its `job` for leave to allocate, and returns a `raster` as the file stores it. The
+//! `decoder` crops and reduces that first, so that converting `colour` and turning it upright touch few pixels.
 
 mod budget;
+mod codec;
+mod colour;
 mod crop;
 mod decoder;
 mod error;
 mod format;
+mod job;
 mod pixels;
+mod raster;
+mod resample;
 
 pub use crop::Crop;
 pub use decoder::{Decoded, Decoder, Limits};

@@ -1,0 +1,85 @@
+//! What the markers of a JPEG say, without decoding it.
+
+use crate::picture::PictureError;
+
+const START_OF_SCAN: u8 = 0xDA;
+pub const END_OF_IMAGE: u8 = 0xD9;
+
+#[derive(Default)]
+pub struct Outline {
+    pub size: (u32, u32),
+    pub bits: u8,
+    pub components: u8,
+    /// The marker that begins the frame, which names the coding process.
+    process: u8,
+    /// The coefficients, 64 to a component, whose last bit some scan carries.
+    finished: u32,
+    /// Where the first picture ends, if it has an end marker. A video or more pictures may follow.
+    pub end: Option<usize>,
+}
+
+impl Outline {
+    pub fn of(bytes: &[u8]) -> Result<Self, PictureError> {
+        let mut outline = Self::default();
+        let mut at = 0;
+        while let Some(skipped) = bytes.get(at..).and_then(|rest| memchr::memchr(0xFF, rest)) {
+            at += skipped + 1;
+            match bytes[at..] {
+                [END_OF_IMAGE, ..] => {
+                    outline.end = Some(at + 1);
+                    break;
+                }
+                // Stuffing, padding and restarts have no length.
+                [0 | 1 | 0xD0..=0xD8 | 0xFF, ..] => {}
+                [marker, high, low, ..] => {
+                    let end = at + 1 + usize::from(u16::from_be_bytes([high, low]));
+                    outline.note(marker, bytes.get(at + 3..end).unwrap_or_default());
+                    at = end;
+                }
+                _ => break,
+            }
+        }
+        if outline.process == 0 { Err(PictureError::damaged("it ends before any pixels")) } else { Ok(outline) }
+    }
+
+    fn note(&mut self, marker: u8, segment: &[u8]) {
+        match (marker, segment) {
+            (0xC4 | 0xC8 | 0xCC, _) => {}
+            (0xC0..=0xCF | 0xF7, &[bits, h0, h1, w0, w1, components, ..]) if self.process == 0 => {
+                self.size = (u16::from_be_bytes([w0, w1]).into(), u16::from_be_bytes([h0, h1]).into());
+                (self.process, self.bits, self.components) = (marker, bits, components);
+            }
+            (START_OF_SCAN, &[components, .., first, last, approximation]) => {
+                let band = match (self.is_progressive(), approximation & 0x0F) {
+                    (false, _) => 64,
+                    (true, 0) => u32::from(last.saturating_sub(first)) + 1,
+                    (true, _) => 0,
+                };
+                self.finished = self.finished.saturating_add(u32::from(components) * band);
+            }
+            _ => {}
+        }
+    }
+
+    pub fn is_progressive(&self) -> bool {
+        self.process == 0xC2
+    }
+
+    pub fn is_lossless(&self) -> bool {
+        self.process == 0xC3
+    }
+
+    pub fn has_every_scan(&self) -> bool {
+        self.finished >= 64 * u32::from(self.components)
+    }
+
+    /// The name of the coding process, if it is one that browsers do not show either.
+    pub fn rare_variant(&self) -> Option<String> {
+        match self.process {
+            0xF7 => Some("JPEG-LS".into()),
+            0xC5..=0xC7 => Some("hierarchical JPEG".into()),
+            0xC9.. => Some("arithmetic-coded JPEG".into()),
+            _ => (self.bits != 8).then(|| format!("{}-bit JPEG", self.bits)),
+        }
+    }
+}

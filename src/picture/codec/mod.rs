@@ -1,0 +1,33 @@
+//! An adapter for each codec library. Each reads the header, passes the gate of its [`Job`], and only then decodes.
+
+mod av1;
+mod dicom;
+mod heif;
+mod jpeg;
+mod jpeg_outline;
+mod jxl;
+mod samples;
+mod tiff;
+mod tiff_patch;
+mod web;
+
+use image::ImageFormat;
+
+use super::job::Job;
+use super::raster::Raster;
+use super::{Format, PictureError};
+
+/// The first frame of a file.
+pub(super) fn read(format: Format, bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
+    match format {
+        Format::Jpeg => jpeg::read(bytes, job),
+        Format::Png => web::read(ImageFormat::Png, bytes, job),
+        Format::Webp => web::read(ImageFormat::WebP, bytes, job),
+        Format::Gif => web::read(ImageFormat::Gif, bytes, job),
+        Format::Bmp => web::read(ImageFormat::Bmp, bytes, job),
+        Format::Tiff => tiff::read(bytes, job),
+        Format::Heic | Format::Avif => heif::read(bytes, job),
+        Format::Jxl => jxl::read(bytes, job),
+        Format::Dicom => dicom::read(bytes, job),
+    }
+}

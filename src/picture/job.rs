@@ -1,0 +1,71 @@
+//! One decode: what is wanted of the picture, and the leave to spend memory on it.
+
+use image::metadata::Orientation;
+
+use super::budget::{Budget, Loan};
+use super::{Crop, PictureError};
+
+/// A resampling filter needs memory in proportion to a side, whatever the area.
+const LONGEST_SIDE: u32 = 1_000_000;
+
+/// The most that each side of the result may measure.
+#[derive(Clone, Copy)]
+pub(super) struct Fit {
+    pub shorter: u32,
+    pub longer: u32,
+}
+
+/// The wanted part of the stored pixels, and the size to reduce it to.
+pub(super) struct Plan {
+    pub part: [u32; 4],
+    pub size: (u32, u32),
+}
+
+pub(super) struct Job<'a> {
+    crop: Crop,
+    fit: Fit,
+    max_pixels: u64,
+    budget: &'a Budget,
+    loan: Option<Loan<'a>>,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(crop: Crop, fit: Fit, max_pixels: u64, budget: &'a Budget) -> Self {
+        Self { crop, fit, max_pixels, budget, loan: None }
+    }
+
+    /// Refuses a size that is past the limits; otherwise counts its pixels.
+    pub fn check(&self, (width, height): (u32, u32)) -> Result<u64, PictureError> {
+        let pixels = u64::from(width) * u64::from(height);
+        if pixels == 0 {
+            Err(PictureError::damaged("its header gives it no pixels"))
+        } else if pixels > self.max_pixels {
+            Err(PictureError::TooManyPixels { width, height, limit: self.max_pixels })
+        } else if width.max(height) > LONGEST_SIDE {
+            Err(PictureError::unsupported(format_args!("a side of more than {LONGEST_SIDE} pixels")))
+        } else {
+            Ok(pixels)
+        }
+    }
+
+    /// Waits until the job may hold this many bytes in all, in place of what it held before.
+    pub fn reserve(&mut self, bytes: u64) {
+        // Two jobs that each waited while holding a loan could wait for each other.
+        self.loan = None;
+        self.loan = Some(self.budget.borrow(bytes));
+    }
+
+    /// The gate that a codec passes before it allocates pixels: [`Self::check`], then [`Self::reserve`].
+    pub fn admit(&mut self, size: (u32, u32), bytes_per_pixel: u64) -> Result<(), PictureError> {
+        self.reserve(self.check(size)?.saturating_mul(bytes_per_pixel));
+        Ok(())
+    }
+
+    pub fn plan(&self, stored_size: (u32, u32), orientation: Orientation) -> Plan {
+        let part @ [_, _, width, height] = self.crop.before(orientation).in_pixels(stored_size);
+        let ratio = |limit: u32, side: u32| f64::from(limit) / f64::from(side);
+        let scale = ratio(self.fit.shorter, width.min(height)).min(ratio(self.fit.longer, width.max(height))).min(1.0);
+        let reduced = |side: u32| ((f64::from(side) * scale).round() as u32).max(1);
+        Plan { part, size: (reduced(width), reduced(height)) }
+    }
+}
