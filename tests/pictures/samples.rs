@@ -1,0 +1,49 @@
+//! Other people's files, from the shared data.
+
+use std::fs;
+use std::path::PathBuf;
+
+use lookalike::picture::PictureError;
+
+use crate::making::*;
+
+/// Each is listed in docs/formats.md.
+const RARE: [(&str, &str); 1] = [("hopper.Lab.tif", "TIFF in Lab colour")];
+
+fn formats() -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../shared/data/formats")
+}
+
+#[test]
+#[ignore = "needs ../shared/data/formats"]
+fn every_sample_is_read_or_refused_by_name() {
+    let mut pictures = 0;
+    for file in fs::read_dir(formats()).unwrap().flat_map(|source| fs::read_dir(source.unwrap().path()).unwrap()) {
+        let path = file.unwrap().path();
+        let name = path.file_name().unwrap().to_str().unwrap();
+        let expected = match RARE.iter().find(|(rare, _)| *rare == name) {
+            Some((_, variant)) => Some(PictureError::Unsupported { variant: (*variant).into() }),
+            None if name.starts_with("LICENSE") || name == "README.md" => {
+                Some(PictureError::NotAPicture { seems: "text" })
+            }
+            None => None,
+        };
+        assert_eq!(decode(&fs::read(&path).unwrap()).err(), expected, "{name}");
+        pictures += usize::from(expected.is_none());
+    }
+    assert!(pictures > 250, "only {pictures} pictures");
+}
+
+#[test]
+#[ignore = "needs ../shared/data/formats"]
+fn samples_of_one_picture_agree() {
+    let sample = |name: &str| read(&fs::read(formats().join(name)).unwrap());
+    for (name, twin, tolerance) in [
+        ("avif-sample-images/kimono.rotate90.avif", "avif-sample-images/kimono.jpg", LOSSY),
+        ("exif-orientation-examples/Landscape_7.jpg", "exif-orientation-examples/Landscape_1.jpg", LOSSY),
+        ("pydicom/MR_small_RLE.dcm", "pydicom/MR_small.dcm", 0.0),
+        ("pydicom/MR_small_jp2klossless.dcm", "pydicom/MR_small.dcm", 0.0),
+    ] {
+        assert_close(&sample(name), &sample(twin), tolerance, name);
+    }
+}
