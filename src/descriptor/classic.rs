@@ -4,79 +4,62 @@ use std::ops::Range;
 
 use multiversion::multiversion;
 
-use super::edges::Edges;
-use super::plane::{Plane, Rgb, combine, sum};
+use super::colours;
+use super::gradient::{Gradient, NOISE};
+use super::plane::{Plane, sum};
+use super::weights::runs;
+use super::working::Working;
 
-pub const COLOUR: Range<usize> = 0..250;
-pub const TEXTURE: Range<usize> = 250..253;
-pub const SHAPE: Range<usize> = 253..256;
+pub const COLOUR: Range<usize> = 0..colours::BINS;
+pub const TEXTURE: Range<usize> = COLOUR.end..COLOUR.end + 3;
+pub const SHAPE: Range<usize> = TEXTURE.end..TEXTURE.end + 3;
 
 /// At equal weights, 250 colour components would drown the other six.
-pub(super) static WEIGHTS: [f32; SHAPE.end] = {
-    let mut weights = [1.0; _];
-    let mut at = TEXTURE.start;
-    while at < SHAPE.end {
-        weights[at] = 3.0;
-        at += 1;
-    }
-    weights
-};
+pub(super) static WEIGHTS: [f32; SHAPE.end] = runs(&[(COLOUR.end, 1.0), (3, 4.0), (3, 2.0)]);
 
-const HUES: usize = 10;
-const SATURATIONS: usize = 3;
-const VALUES: usize = 4;
-const GREYS: usize = 5;
-const BINS: usize = HUES * SATURATIONS * VALUES + GREYS;
-
-pub(super) fn describe(rgb: &Rgb, edges: &Edges) -> Vec<f32> {
-    let mut vector = colour(rgb, edges);
-    vector.extend(texture(edges));
-    vector.extend(shape(&edges.strength));
-    vector
+pub(super) fn describe(working: &Working) -> Vec<f32> {
+    // Square roots keep one large area of colour from outweighing all the others.
+    let colour = colours::histogram(&working.coarse).map(f32::sqrt);
+    [&colour[..], &texture(working), &shape(&working.coarse.gradient)].concat()
 }
 
-fn colour(rgb: &Rgb, edges: &Edges) -> Vec<f32> {
-    let mut bins = vec![0.0f32; COLOUR.end];
-    for at in 0..edges.strength.values.len() {
-        let [red, green, blue] = rgb.each_ref().map(|plane| plane.values[at]);
-        let (most, least) = (red.max(green).max(blue), red.min(green).min(blue));
-        let chroma = (most - least).max(0.001);
-        let sixths = match most {
-            _ if most == red => (green - blue) / chroma + 6.0,
-            _ if most == green => (blue - red) / chroma + 2.0,
-            _ => (red - green) / chroma + 4.0,
-        };
-        let hue = (sixths * HUES as f32 / 6.0 + 0.5) as usize % HUES;
-        let bin = match (chroma / (most + 16.0) * (SATURATIONS + 1) as f32 + 0.5) as usize {
-            0 => (most / 256.0 * GREYS as f32) as usize,
-            level => {
-                GREYS
-                    + (hue * SATURATIONS + level.min(SATURATIONS) - 1) * VALUES
-                    + (most / 256.0 * VALUES as f32) as usize
-            }
-        };
-        bins[bin + BINS * usize::from(edges.strength.values[at] > 8.0)] += 1.0;
-    }
-    bins.iter().map(|count| (count / edges.strength.values.len() as f32).sqrt()).collect()
-}
-
-/// Edge strength, the share of it in the finest detail, and how much of it is level or upright.
+/// Contrast; fineness, the share of it that is one pixel wide; and how much of it runs level or upright.
 #[multiversion(targets("x86_64+avx2"))]
-fn texture(edges: &Edges) -> [f32; 3] {
-    let strength = edges.strength.mean();
-    let fine = edges.luma.filter(None, |[[_, b, _], [d, e, f], [_, h, _]]| (e - 0.25 * ((b + h) + (d + f))).abs());
-    let aligned = combine([&edges.across, &edges.down], |[x, y]| (x.abs() - y.abs()).abs());
-    [(strength / 255.0).sqrt(), fine.mean() / (strength + 0.5), aligned.mean() / (strength + 0.5)]
+fn texture(working: &Working) -> [f32; 3] {
+    let Working { fine, coarse } = working;
+    let Gradient { across, down, strength } = &fine.gradient;
+    let specks = fine.luma.filter(None, |[[_, b, _], [d, e, f], [_, h, _]]| (e - 0.25 * ((b + h) + (d + f))).abs());
+    let aligned = sum([across, down], |[x, y]| (x.abs() - y.abs()).abs()) / across.values.len() as f32;
+    let strength = strength.mean() + NOISE;
+    [(coarse.gradient.strength.mean() / 255.0).sqrt(), specks.mean() / strength, aligned / strength]
 }
 
-/// Moments of the edges: their spread, their elongation, and how far their centroid is from the centre.
+/// How far the edges spread from their centroid, how much they run one way, and how far they are from symmetry.
 #[multiversion(targets("x86_64+avx2"))]
-fn shape(strength: &Plane) -> [f32; 3] {
+fn shape(gradient: &Gradient) -> [f32; 3] {
+    let strength = gradient.strength.mean() + NOISE;
+    let [x, y] = gradient.doubled();
+    let (x, y) = (x.mean(), y.mean());
+    let blocks = gradient.strength.halved().halved().halved();
+    [spread(&gradient.strength), (x * x + y * y).sqrt() / strength, asymmetry(&blocks) / strength]
+}
+
+#[inline(always)]
+fn spread(strength: &Plane) -> f32 {
+    let mass = sum([strength], |[edge]| edge) + NOISE;
     let [xs, ys] = &strength.coordinates();
-    let mass = sum([strength], |[edge]| edge) + 1.0;
-    let [x, y] = [xs, ys].map(|places| sum([strength, places], |[edge, at]| edge * at) / mass);
-    let xx = sum([strength, xs], |[edge, at]| edge * (at - x) * (at - x)) / mass;
-    let yy = sum([strength, ys], |[edge, at]| edge * (at - y) * (at - y)) / mass;
-    let xy = sum([strength, xs, ys], |[edge, across, down]| edge * (across - x) * (down - y)) / mass;
-    [(xx + yy).sqrt(), ((xx - yy) * (xx - yy) + 4.0 * xy * xy).sqrt() / (xx + yy + 0.01), (x * x + y * y).sqrt()]
+    (strength.moments(xs, mass).1 + strength.moments(ys, mass).1).sqrt()
+}
+
+/// The mean difference from the mirror image, about whichever axis gives less.
+fn asymmetry(blocks: &Plane) -> f32 {
+    let (mut sideways, mut upside_down) = (0.0f32, 0.0);
+    for y in 0..blocks.height {
+        let (row, opposite) = (blocks.row(y), blocks.row(blocks.height - 1 - y));
+        for ((own, beside), below) in row.iter().zip(row.iter().rev()).zip(opposite) {
+            sideways += (own - beside).abs();
+            upside_down += (own - below).abs();
+        }
+    }
+    sideways.min(upside_down) / blocks.values.len() as f32
 }

@@ -108,3 +108,67 @@ fn assign<const N: usize>(rgb: &Rgb, mut costs: [Plane; N]) -> [Cluster; N] {
 fn is_settled(old: &Plane, new: &Plane) -> bool {
     old.values.iter().zip(&new.values).all(|(old, new)| (old - new).abs() <= SETTLED)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SIDE: usize = 48;
+
+    fn grey(plane: Plane) -> Rgb {
+        [plane.clone(), plane.clone(), plane]
+    }
+
+    /// Upright bands of grey, with 15% of the pixels turned black or white.
+    fn noisy_bands(levels: &[f32]) -> Rgb {
+        grey(Plane::from_fn(SIDE, SIDE, |x, y| match fastrand::Rng::with_seed((y * SIDE + x) as u64).u8(..40) {
+            0..3 => 0.0,
+            3..6 => 255.0,
+            _ => levels[x * levels.len() / SIDE],
+        }))
+    }
+
+    fn plain_fuzzy_c_means<const N: usize>(rgb: &Rgb) -> [Cluster; N] {
+        (0..50).fold(start(rgb), |clusters, _| assign(rgb, clusters.map(|old| squared_distances(rgb, old.centre))))
+    }
+
+    #[test]
+    fn recovers_three_grey_levels_under_noise_where_plain_fuzzy_c_means_does_not() {
+        let levels = [50.0, 128.0, 200.0];
+        let rgb = noisy_bands(&levels);
+        let worst_error = |clusters: [Cluster; 3]| {
+            clusters.iter().zip(levels).map(|(cluster, level)| (cluster.centre[0] - level).abs()).fold(0.0, f32::max)
+        };
+        let (local, plain) = (worst_error(cluster(&rgb)), worst_error(plain_fuzzy_c_means(&rgb)));
+        assert!(local < 2.0 && plain > 8.0, "off by {local} and {plain}");
+    }
+
+    #[test]
+    fn a_speck_joins_the_region_around_it() {
+        let rgb = noisy_bands(&[50.0, 200.0]);
+        let strays = |clusters: [Cluster; 2]| {
+            let is_stray = |&(at, &label): &(usize, &u8)| usize::from(label) != at % SIDE * 2 / SIDE;
+            labels(&clusters).values.iter().enumerate().filter(is_stray).count()
+        };
+        let (local, plain) = (strays(cluster(&rgb)), strays(plain_fuzzy_c_means(&rgb)));
+        assert!(local * 5 < plain, "{local} and {plain} strays");
+    }
+
+    #[test]
+    fn the_cost_adds_each_neighbours_dissent_by_its_distance() {
+        let rgb = grey(Plane { width: 2, height: 2, values: vec![1.0, 2.0, 4.0, 6.0] });
+        let membership = Plane { width: 2, height: 2, values: vec![0.9, 0.5, 0.75, 0.0] };
+        let cost = local_cost(&rgb, &Cluster { centre: [0.0; 3], membership }).values[0];
+        let expected = 3.0 * (1.0 + 0.25 * 4.0 / 2.0 + 0.0625 * 16.0 / 2.0 + 36.0 / (1.0 + 2f32.sqrt()));
+        assert!((cost - expected).abs() < 1e-4, "{cost} for {expected}");
+    }
+
+    #[test]
+    fn separates_colours_of_equal_brightness() {
+        let colours = [[200.0, 50.0, 100.0], [50.0, 126.4, 100.0]];
+        let rgb = [0, 1, 2].map(|channel| Plane::from_fn(8, 8, |x, _| colours[x / 4][channel]));
+        let labels = labels(&cluster::<2>(&rgb));
+        let left = labels.values[0];
+        assert_eq!(labels.values, Plane::from_fn(8, 8, |x, _| if x < 4 { left } else { 1 - left }).values);
+    }
+}

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{classic, regions};
+use super::{classic, layout, regions};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -30,7 +30,7 @@ pub enum Scaling {
 
 /// The weights of `combined`. Each applies to a distance divided by its mean over random pairs of the library.
 pub const COMBINED: [(Kind, f32); 4] =
-    [(Kind::Classic, 0.25), (Kind::Regions, 0.05), (Kind::Mth, 0.1), (Kind::Layout, 0.6)];
+    [(Kind::Classic, 0.45), (Kind::Regions, 0.05), (Kind::Mth, 0.1), (Kind::Layout, 0.4)];
 
 impl Kind {
     pub const ALL: [Self; 5] = [Self::Classic, Self::Regions, Self::Mth, Self::Layout, Self::Neural];
@@ -63,7 +63,7 @@ impl Kind {
             Self::Classic => Scaling::Gaussian { weights: &classic::WEIGHTS },
             Self::Regions => Scaling::Gaussian { weights: &regions::WEIGHTS },
             Self::Mth => Scaling::Histogram,
-            Self::Layout => Scaling::Plain,
+            Self::Layout => Scaling::Gaussian { weights: &layout::WEIGHTS },
             Self::Neural => Scaling::Unit,
         }
     }

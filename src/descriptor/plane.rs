@@ -2,8 +2,6 @@
 //!
 //! The loops are always inlined, so that they take the instruction set of the `multiversion` function that calls them.
 
-use std::array;
-
 /// Red, green and blue, from 0 to 255.
 pub(super) type Rgb = [Plane; 3];
 
@@ -19,6 +17,11 @@ pub(super) struct Plane<T = f32> {
 }
 
 impl<T: Copy + Default> Plane<T> {
+    #[cfg(test)]
+    pub fn from_fn(width: usize, height: usize, pixel: impl Fn(usize, usize) -> T) -> Self {
+        Self { width, height, values: (0..width * height).map(|at| pixel(at % width, at / width)).collect() }
+    }
+
     pub fn filled(width: usize, height: usize, value: T) -> Self {
         Self { width, height, values: vec![value; width * height] }
     }
@@ -91,6 +94,13 @@ impl Plane {
         [across, down].map(|values| Self { values, ..*self })
     }
 
+    /// The mean and variance of `places`, weighted by this plane, whose sum is `mass`.
+    #[inline(always)]
+    pub fn moments(&self, places: &Self, mass: f32) -> (f32, f32) {
+        let mean = sum([self, places], |[weight, at]| weight * at) / mass;
+        (mean, sum([self, places], |[weight, at]| weight * (at - mean) * (at - mean)) / mass)
+    }
+
     #[inline(always)]
     pub fn mean(&self) -> f32 {
         sum([self], |[value]| value) / self.values.len() as f32
@@ -111,7 +121,11 @@ pub(super) fn combine<T: Copy + Default, U: Copy + Default, const N: usize>(
     }
     let output = &mut result.values[..count];
     for at in 0..count {
-        output[at] = pixel(array::from_fn(|plane| inputs[plane][at]));
+        let mut values = [T::default(); N];
+        for plane in 0..N {
+            values[plane] = inputs[plane][at];
+        }
+        output[at] = pixel(values);
     }
     result
 }
@@ -132,14 +146,15 @@ pub(super) fn sum<const N: usize>(planes: [&Plane; N], term: impl Fn([f32; N]) -
     lanes.iter().chain(rest).sum()
 }
 
+/// A whole number from 0 to 255. Unlike `as`, which saturates, this vectorises: the sum's lowest bits are the number.
 #[inline(always)]
-pub(super) fn luma(rgb: &Rgb) -> Plane {
-    combine(rgb.each_ref(), |colour| opponent(colour)[0])
+pub(super) fn byte(whole: f32) -> u8 {
+    (whole + 1.0 / f32::EPSILON).to_bits() as u8
 }
 
-/// Luma, blueness and redness: JPEG's YCbCr, with grey at 0.
+/// Luma, blueness and redness: JPEG's YCbCr, written so that grey has exactly no colour.
 #[inline(always)]
 pub(super) fn opponent([red, green, blue]: [f32; 3]) -> [f32; 3] {
-    let luma = 0.299 * red + 0.587 * green + 0.114 * blue;
-    [luma, 0.564 * (blue - luma), 0.713 * (red - luma)]
+    let (red, blue) = (red - green, blue - green);
+    [green + 0.299 * red + 0.114 * blue, 0.5 * blue - 0.169 * red, 0.5 * red - 0.081 * blue]
 }

@@ -3,46 +3,50 @@
 use image::RgbImage;
 use multiversion::multiversion;
 
-use super::edges::Edges;
 use super::flicm::{self, Cluster};
-use super::plane::{Plane, Rgb, opponent, sum};
+use super::gradient::Gradient;
+use super::plane::{Plane, combine, opponent, sum};
 use super::resample;
+use super::weights::runs;
+use super::working::{self, Working};
 use crate::picture::Picture;
 
 const REGIONS: usize = 4;
-/// Area; luma, blueness, redness; centroid and spread across and down; edge strength across and down.
-const REGION_WEIGHTS: [f32; 10] = [1.0; 10];
 
-pub(super) static WEIGHTS: [f32; REGIONS * REGION_WEIGHTS.len()] = {
-    let mut weights = [0.0; _];
-    let mut at = 0;
-    while at < weights.len() {
-        weights[at] = REGION_WEIGHTS[at % REGION_WEIGHTS.len()];
-        at += 1;
-    }
-    weights
-};
+pub(super) static WEIGHTS: [f32; REGIONS * 12] = runs(&[
+    (2, 0.5),  // Area and luma.
+    (2, 0.75), // Blueness and redness.
+    (2, 0.25), // Centroid.
+    (2, 0.5),  // Spread.
+    (2, 1.0),  // Edges of luma, across and down.
+    (2, 0.75), // Edges of blueness and of redness.
+]);
 
 /// The longer side of a painted segmentation, at most.
 const PAINTED_SIDE: u32 = 384;
 
 #[multiversion(targets("x86_64+avx2"))]
-pub(super) fn describe(rgb: &Rgb, edges: &Edges) -> Vec<f32> {
-    let small = [rgb[0].halved(), rgb[1].halved(), rgb[2].halved()];
-    let slopes = [edges.across.map(f32::abs).halved(), edges.down.map(f32::abs).halved()];
-    let places = small[0].coordinates();
+pub(super) fn describe(working: &Working) -> Vec<f32> {
+    let Working { fine, coarse } = working;
+    let small = working::halved(&coarse.rgb);
+    let blueness = combine(coarse.rgb.each_ref(), |colour| opponent(colour)[1]);
+    let redness = combine(coarse.rgb.each_ref(), |colour| opponent(colour)[2]);
+    let textures = [
+        fine.gradient.across.map(f32::abs).halved().halved(),
+        fine.gradient.down.map(f32::abs).halved().halved(),
+        Gradient::new(&blueness).strength.halved(),
+        Gradient::new(&redness).strength.halved(),
+    ];
+    let [xs, ys] = &small[0].coordinates();
     let mut vector = Vec::with_capacity(WEIGHTS.len());
     for Cluster { centre, membership } in &flicm::cluster::<REGIONS>(&small) {
         let mass = sum([membership], |[share]| share);
         vector.push((mass / membership.values.len() as f32).sqrt());
         vector.extend(opponent(*centre).map(|value| value / 255.0));
-        for place in &places {
-            let centroid = sum([membership, place], |[share, at]| share * at) / mass;
-            let variance = sum([membership, place], |[share, at]| share * (at - centroid) * (at - centroid)) / mass;
-            vector.extend([centroid, variance.sqrt()]);
-        }
-        for slope in &slopes {
-            vector.push((sum([membership, slope], |[share, slope]| share * slope) / mass / 255.0).sqrt());
+        let [(x, x_variance), (y, y_variance)] = [membership.moments(xs, mass), membership.moments(ys, mass)];
+        vector.extend([x, y, x_variance.sqrt(), y_variance.sqrt()]);
+        for texture in &textures {
+            vector.push((sum([membership, texture], |[share, edge]| share * edge) / mass / 255.0).sqrt());
         }
     }
     vector

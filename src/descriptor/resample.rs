@@ -54,25 +54,34 @@ impl Window {
 #[multiversion(targets("x86_64+avx2"))]
 pub(super) fn reduce(image: &RgbImage, width: usize, height: usize) -> Rgb {
     let stride = image.width() as usize * 3;
-    let columns = Window::tiles(image.width() as usize, width);
+    let taps = taps(&Window::tiles(image.width() as usize, width));
     let mut rgb: Rgb = std::array::from_fn(|_| Plane::filled(width, height, 0.0));
-    // One spare value lets the last pixel be read as four lanes, like the others.
+    // A pixel is read as four lanes, of which the last is ignored; the last pixel needs a spare value for that.
     let mut row = vec![0.0; stride + 1];
+    let mut colours = vec![[0.0f32; 4]; width];
     for (y, rows) in Window::tiles(image.height() as usize, height).iter().enumerate() {
         rows.blend_rows(image.as_raw(), &mut row[..stride]);
-        for (x, column) in columns.iter().enumerate() {
-            let mut colour = [0.0f32; 4];
-            for (pixel, weight) in row[column.start * 3..].windows(4).step_by(3).zip(&column.weights) {
-                for (sum, value) in colour.iter_mut().zip(pixel) {
-                    *sum += weight * value;
-                }
+        colours.fill([0.0; 4]);
+        for round in &taps {
+            for (colour, &(pixel, weight)) in colours.iter_mut().zip(round) {
+                let source = &row[pixel as usize * 3..pixel as usize * 3 + 4];
+                *colour = [0, 1, 2, 3].map(|lane| colour[lane] + weight * source[lane]);
             }
-            for (plane, value) in rgb.iter_mut().zip(colour) {
-                plane.values[y * width + x] = value.round_ties_even();
-            }
+        }
+        let [reds, greens, blues] = rgb.each_mut().map(|plane| &mut plane.values[y * width..][..width]);
+        for (((red, green), blue), colour) in reds.iter_mut().zip(greens).zip(blues).zip(&colours) {
+            [*red, *green, *blue] = [0, 1, 2].map(|lane| colour[lane].round_ties_even());
         }
     }
     rgb
+}
+
+/// The first pixel and weight of every window, then the second, and so on: a few long loops, not many short ones.
+fn taps(windows: &[Window]) -> Vec<Vec<(u32, f32)>> {
+    let longest = windows.iter().map(|window| window.weights.len()).max().unwrap_or(0);
+    let tap =
+        |window: &Window, at| window.weights.get(at).map_or((0, 0.0), |&weight| ((window.start + at) as u32, weight));
+    (0..longest).map(|at| windows.iter().map(|window| tap(window, at)).collect()).collect()
 }
 
 /// The means of a square plane over a grid with these windows on both axes, row after row.

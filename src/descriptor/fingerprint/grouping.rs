@@ -5,12 +5,19 @@
 //! nearest to zero: those are tried both ways. Pictures too faint for steady signs are also filed by colour.
 
 use std::array;
-use std::collections::HashMap;
+use std::collections::BTreeMap;
+use std::iter;
+use std::mem;
+use std::sync::LazyLock;
 
-use super::{COLOUR_NOISE, Fingerprint, STEPS, mean_product, size};
+use fixedbitset::FixedBitSet;
+use hashbrown::HashMap;
+use multiversion::multiversion;
+
+use super::{COLOUR_NOISE, Fingerprint, Steps, dot, size};
 
 const SIGN_KEYS: usize = 3;
-const SIGN_BITS: usize = 20;
+const SIGN_BITS: usize = 24;
 /// How many of a key's bits are tried both ways.
 const DOUBTFUL_BITS: usize = 3;
 /// Steps smaller than this are swayed by the noise of compression.
@@ -19,42 +26,34 @@ const FAINT: f32 = 6.0;
 const MAX_TRIED: usize = 512;
 
 /// Rows of ±1, the same on every run.
-static PROJECTIONS: [[i16; STEPS]; SIGN_KEYS * SIGN_BITS] = {
-    let mut rows = [[0; STEPS]; _];
-    let (mut state, mut at) = (1u64, 0);
-    while at < rows.len() * STEPS {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        rows[at / STEPS][at % STEPS] = if state >> 63 == 0 { -1 } else { 1 };
-        at += 1;
-    }
-    rows
-};
+static PROJECTIONS: LazyLock<[[Steps; SIGN_BITS]; SIGN_KEYS]> = LazyLock::new(|| {
+    let mut random = fastrand::Rng::with_seed(1);
+    array::from_fn(|_| array::from_fn(|_| array::from_fn(|_| if random.bool() { 1 } else { -1 })))
+});
 
 /// The groups of two or more copies, as positions in `fingerprints`, ordered by their first.
 ///
 /// Every member is a copy of its group's first, so a chain of small changes does not join different pictures.
 pub fn groups(fingerprints: &[&Fingerprint]) -> Vec<Vec<usize>> {
-    let mut groups: Vec<Vec<usize>> = Vec::new();
-    let mut firsts: Vec<&Fingerprint> = Vec::new();
-    let mut seen: HashMap<&Fingerprint, usize> = HashMap::with_capacity(fingerprints.len());
     let mut files = Files::new(fingerprints.len());
+    let mut first_of: HashMap<&Fingerprint, usize> = HashMap::with_capacity(fingerprints.len());
+    let mut last_tried_for = vec![usize::MAX; fingerprints.len()];
+    let mut groups: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for (position, &fingerprint) in fingerprints.iter().enumerate() {
-        let group = *seen.entry(fingerprint).or_insert_with(|| {
+        let first = *first_of.entry(fingerprint).or_insert_with(|| {
             let keys = keys(fingerprint);
-            let mut candidates = keys.iter().flat_map(Key::variants).flat_map(|key| files.under(key).take(MAX_TRIED));
-            let found = candidates.find(|&group| fingerprint.is_copy_of(firsts[group]));
-            drop(candidates);
-            found.unwrap_or_else(|| {
-                keys.iter().for_each(|key| files.add(key.bits, groups.len()));
-                firsts.push(fingerprint);
-                groups.push(Vec::new());
-                groups.len() - 1
+            let candidates = keys.iter().flat_map(Key::variants).flat_map(|key| files.under(key).take(MAX_TRIED));
+            let untried = candidates.filter(|&first| mem::replace(&mut last_tried_for[first], position) != position);
+            untried.filter(|&first| fingerprint.is_copy_of(fingerprints[first])).min().unwrap_or_else(|| {
+                keys.iter().for_each(|key| files.add(key.bits, position));
+                position
             })
         });
-        groups[group].push(position);
+        if first != position {
+            groups.entry(first).or_insert_with(|| vec![first]).push(position);
+        }
     }
-    groups.retain(|group| group.len() > 1);
-    groups
+    groups.into_values().collect()
 }
 
 struct Key {
@@ -83,12 +82,20 @@ fn keys(fingerprint: &Fingerprint) -> Vec<Key> {
     keys
 }
 
-fn sign_key(steps: &[i16; STEPS], index: usize) -> Key {
-    let mut projected: [(f32, u32); SIGN_BITS] =
-        array::from_fn(|bit| (mean_product(steps, &PROJECTIONS[index * SIGN_BITS + bit]), 1 << bit));
-    let signs: u32 = projected.iter().map(|&(value, bit)| bit * u32::from(value > 0.0)).sum();
-    projected.select_nth_unstable_by(DOUBTFUL_BITS, |a, b| a.0.abs().total_cmp(&b.0.abs()));
-    Key { bits: (index as u32 + 1) << 24 | signs, doubts: array::from_fn(|rank| projected[rank].1) }
+#[multiversion(targets("x86_64+avx2"))]
+fn sign_key(steps: &Steps, index: usize) -> Key {
+    let mut bits = (index as u32 + 1) << SIGN_BITS;
+    // Each holds a projection's distance from zero, and below that the number of its bit.
+    let mut nearest = [u32::MAX; DOUBTFUL_BITS];
+    for (bit, projection) in (0..).zip(&PROJECTIONS[index]) {
+        let value = dot(steps, projection);
+        bits |= u32::from(value > 0) << bit;
+        let mut carried = value.unsigned_abs() * u32::BITS + bit;
+        for kept in &mut nearest {
+            (*kept, carried) = (carried.min(*kept), carried.max(*kept));
+        }
+    }
+    Key { bits, doubts: nearest.map(|kept| 1 << (kept % u32::BITS)) }
 }
 
 /// The box of colour space that holds the picture's middle, and on each axis the nearer box beside it.
@@ -104,32 +111,40 @@ fn colour_key(fingerprint: &Fingerprint) -> Key {
     key
 }
 
-/// Groups by key. Nearly every look-up finds nothing, so a bitmap that fits in the cache answers first.
+/// The groups' first pictures by key.
 struct Files {
-    occupied: Vec<u64>,
-    groups: HashMap<u32, Vec<usize>>,
+    /// Nearly every look-up finds nothing, so a bitmap that fits in the cache answers first.
+    occupied: FixedBitSet,
+    /// The latest entry under each key.
+    latest: HashMap<u32, usize>,
+    /// A picture, and the entry before it under the same key.
+    entries: Vec<(usize, Option<usize>)>,
 }
 
 impl Files {
     fn new(pictures: usize) -> Self {
-        Self { occupied: vec![0; pictures.next_power_of_two()], groups: HashMap::with_capacity(pictures * SIGN_KEYS) }
+        let entries = pictures * SIGN_KEYS;
+        Self {
+            occupied: FixedBitSet::with_capacity((16 * entries).next_power_of_two()),
+            latest: HashMap::with_capacity(entries),
+            entries: Vec::with_capacity(entries),
+        }
     }
 
-    fn flag(&self, key: u32) -> (usize, u64) {
-        let hash = (u64::from(key).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as usize;
-        ((hash / 64) & (self.occupied.len() - 1), 1 << (hash % 64))
+    fn flag(&self, key: u32) -> usize {
+        // Sign bits are random already; only the number of the key, above them, needs spreading.
+        (key ^ (key >> SIGN_BITS).wrapping_mul(0x9E37_79B9)) as usize & (self.occupied.len() - 1)
     }
 
-    fn add(&mut self, key: u32, group: usize) {
-        let (word, bit) = self.flag(key);
-        self.occupied[word] |= bit;
-        self.groups.entry(key).or_default().push(group);
+    fn add(&mut self, key: u32, picture: usize) {
+        self.occupied.insert(self.flag(key));
+        let before = self.latest.insert(key, self.entries.len());
+        self.entries.push((picture, before));
     }
 
     /// Latest first.
     fn under(&self, key: u32) -> impl Iterator<Item = usize> {
-        let (word, bit) = self.flag(key);
-        let groups = if self.occupied[word] & bit == 0 { None } else { self.groups.get(&key) };
-        groups.into_iter().flatten().rev().copied()
+        let latest = if self.occupied[self.flag(key)] { self.latest.get(&key).copied() } else { None };
+        iter::successors(latest, |&entry| self.entries[entry].1).map(|entry| self.entries[entry].0)
     }
 }

@@ -18,14 +18,21 @@ const LUMA_GRID: usize = 10;
 const CHROMA_GRID: usize = 3;
 const STEPS: usize = 2 * LUMA_GRID * (LUMA_GRID - 1);
 
+/// Padded with zeros to whole SIMD vectors.
+type Steps = [i16; STEPS.next_multiple_of(32)];
+
 /// The error, in grey levels, that compression leaves in one step (root mean square).
 const STEP_NOISE: f32 = 0.9;
 /// The further error allowed in the steps, as a share of their size.
-const STEP_TOLERANCE: f32 = 0.08;
+const STEP_TOLERANCE: f32 = 0.035;
+/// What each level of brightening adds to that share, since highlights stop at white.
+const CLIPPING_TOLERANCE: f32 = 0.007;
 /// The error, in levels, that compression leaves in the colour of a cell.
 const COLOUR_NOISE: f32 = 3.0;
 /// The greatest change of brightness or contrast between copies.
 const MAX_GAIN: f32 = 1.15;
+/// The levels that may be added to every pixel besides.
+const MAX_LIFT: f32 = 10.0;
 /// A picture with smaller steps than this is known only by its colour, which then may not change.
 const FLAT: f32 = 1.5;
 /// Proportions may differ by this many 255ths of width plus height, for the rounding of small sizes.
@@ -63,7 +70,7 @@ impl Fingerprint {
         let (own, theirs) = (self.brightness(), other.brightness());
         let shift = (own - theirs).abs();
         // Brightening scales colours too, and bleaches those that reach white.
-        if !within_gain(own, theirs, COLOUR_NOISE) || self.chroma_gap(other) > COLOUR_NOISE + 0.5 * shift {
+        if !within_gain(own, theirs, MAX_LIFT) || self.chroma_gap(other) > COLOUR_NOISE + 0.5 * shift {
             return false;
         }
         let (own, theirs) = (self.steps(), other.steps());
@@ -72,8 +79,8 @@ impl Fingerprint {
             return false;
         }
         // The mean squared difference of the steps, once both are scaled to one size.
-        let error = 2.0 * (own_size * their_size - mean_product(&own, &theirs));
-        let allowed = STEP_NOISE + (STEP_TOLERANCE + 0.01 * shift) * own_size.min(their_size);
+        let error = 2.0 * (own_size * their_size - dot(&own, &theirs) as f32 / STEPS as f32);
+        let allowed = STEP_NOISE + (STEP_TOLERANCE + CLIPPING_TOLERANCE * shift) * own_size.min(their_size);
         within_gain(own_size, their_size, STEP_NOISE) && error <= allowed * allowed
     }
 
@@ -88,28 +95,32 @@ impl Fingerprint {
     }
 
     /// The differences in luma between cells that share a side.
-    fn steps(&self) -> [i16; STEPS] {
-        let step = |(from, to): (&u8, &u8)| i16::from(*to) - i16::from(*from);
-        let mut steps = [0; STEPS];
-        let (down, across) = steps.split_at_mut(STEPS / 2);
+    fn steps(&self) -> Steps {
+        let mut steps: Steps = [0; _];
+        let mut subtract = |at: usize, from: &[u8], to: &[u8]| {
+            for ((step, &from), &to) in steps[at..].iter_mut().zip(from).zip(to) {
+                *step = i16::from(to) - i16::from(from);
+            }
+        };
         let cells = self.luma.as_flattened();
-        down.iter_mut().zip(cells.iter().zip(&cells[LUMA_GRID..])).for_each(|(slot, pair)| *slot = step(pair));
-        for (slots, row) in across.chunks_exact_mut(LUMA_GRID - 1).zip(&self.luma) {
-            slots.iter_mut().zip(row.iter().zip(&row[1..])).for_each(|(slot, pair)| *slot = step(pair));
+        subtract(0, cells, &cells[LUMA_GRID..]);
+        for (y, row) in self.luma.iter().enumerate() {
+            subtract(STEPS / 2 + y * (LUMA_GRID - 1), row, &row[1..]);
         }
         steps
     }
 }
 
-fn within_gain(a: f32, b: f32, noise: f32) -> bool {
-    a.max(b) <= a.min(b) * MAX_GAIN + noise
+fn within_gain(a: f32, b: f32, slack: f32) -> bool {
+    a.max(b) <= a.min(b) * MAX_GAIN + slack
 }
 
-fn mean_product(a: &[i16; STEPS], b: &[i16; STEPS]) -> f32 {
-    a.iter().zip(b).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum::<i32>() as f32 / STEPS as f32
+#[inline(always)]
+fn dot(a: &Steps, b: &Steps) -> i32 {
+    a.iter().zip(b).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum()
 }
 
 /// The root mean square.
-fn size(steps: &[i16; STEPS]) -> f32 {
-    mean_product(steps, steps).sqrt()
+fn size(steps: &Steps) -> f32 {
+    (dot(steps, steps) as f32 / STEPS as f32).sqrt()
 }
