@@ -21,6 +21,14 @@ pub(super) struct Plan {
     pub size: (u32, u32),
 }
 
+impl Plan {
+    /// How many stored pixels become one, along the side that is reduced least.
+    pub fn reduction(&self) -> f64 {
+        let [_, _, width, height] = self.part.map(f64::from);
+        (width / f64::from(self.size.0)).min(height / f64::from(self.size.1))
+    }
+}
+
 pub(super) struct Job<'a> {
     crop: Crop,
     fit: Fit,

@@ -117,3 +117,13 @@ fn compressed_frames_are_read_or_refused_by_name() {
     let refusal = decode(&compressed(uids::JPEGLS_LOSSLESS, (96, 64)));
     assert!(matches!(refusal, Err(PictureError::Unsupported { variant }) if variant.contains("JPEG-LS")));
 }
+
+#[test]
+fn impossible_lengths_and_endless_nesting_are_damage() {
+    let whole = in_colour(&card(4, 4));
+    let four_gigabytes = b"\xE1\x7F\x10\x10OB\0\0\xF0\xFF\xFF\xFF".to_vec();
+    let nested = b"\xE1\x7F\x10\x10SQ\0\0\xFF\xFF\xFF\xFF\xFE\xFF\0\xE0\xFF\xFF\xFF\xFF".repeat(100_000);
+    for field in [four_gigabytes, nested] {
+        assert!(matches!(decode(&[whole.clone(), field].concat()), Err(PictureError::Damaged { .. })));
+    }
+}

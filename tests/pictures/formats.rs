@@ -2,8 +2,7 @@
 
 use std::io::Cursor;
 
-use image::codecs::gif::GifEncoder;
-use image::{DynamicImage, Frame, Rgb, RgbImage};
+use image::{Rgb, RgbImage};
 use jpeg_encoder::ColorType;
 use lookalike::picture::{Decoder, Format, Limits, SNIFF_BYTES};
 use tiff::encoder::TiffEncoder;
@@ -41,10 +40,7 @@ fn the_first_of_several_frames_is_read() {
         assert_close(&read(&fixture(name)), &first, LOSSY, name);
     }
 
-    let mut gif = Vec::new();
-    let frames = [&first, &second].map(|frame| Frame::new(DynamicImage::from(frame.clone()).into_rgba8()));
-    GifEncoder::new(&mut gif).encode_frames(frames).unwrap();
-    assert_close(&read(&gif), &first, PALETTE, "GIF");
+    assert_close(&read(&fixture("two-frames.gif")), &first, PALETTE, "GIF");
 
     let mut big_tiff = Cursor::new(Vec::new());
     let mut encoder = TiffEncoder::new_big(&mut big_tiff).unwrap();
@@ -71,10 +67,11 @@ fn heif_tiles_and_odd_sides_are_read() {
 
 #[test]
 fn a_jpeg_needs_no_end_marker() {
-    for (progressive, width) in [(false, 96), (true, 96), (false, 1400), (true, 1400)] {
-        let whole = jpeg_with(&card(width, width / 2), |encoder| encoder.set_progressive(progressive));
+    let made = [(false, 96), (true, 96), (false, 1400), (true, 1400)]
+        .map(|(progressive, width)| jpeg_with(&card(width, width / 2), |encoder| encoder.set_progressive(progressive)));
+    for whole in made.into_iter().chain([fixture("progressive.jpg")]) {
         for missing in [1, 2] {
-            assert_eq!(read(&whole[..whole.len() - missing]), read(&whole), "{progressive} {width} {missing}");
+            assert_eq!(read(&whole[..whole.len() - missing]), read(&whole), "{missing} of {}", whole.len());
         }
     }
 }

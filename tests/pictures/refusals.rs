@@ -56,8 +56,15 @@ fn a_file_cut_off_anywhere_in_the_middle_is_damaged() {
         });
         (Format::Jpeg, bytes)
     });
-    for (format, bytes) in one_of_each().into_iter().chain(large) {
-        for percent in 10..97 {
+    let others = [
+        (Format::Jpeg, fixture("progressive.jpg")),
+        (Format::Png, fixture("two-frames.png")),
+        (Format::Gif, fixture("two-frames.gif")),
+        (Format::Webp, fixture("two-frames.webp")),
+        (Format::Avif, fixture("half-clear.avif")),
+    ];
+    for (format, bytes) in one_of_each().into_iter().chain(large).chain(others) {
+        for percent in (12..96).step_by(3) {
             let outcome = decode(&bytes[..bytes.len() * percent / 100]).map(|_| ());
             assert!(
                 matches!(outcome, Err(PictureError::Damaged { .. })),

@@ -4,19 +4,23 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use heifer::heifer_hevc_dec::recon::Frame;
 use rusty_av1d::pixel::YUVRange;
-use rusty_av1d::{Decoder, Picture, PixelLayout, PlanarImageComponent, Settings};
+use rusty_av1d::{Decoder, InloopFilterType, Picture, PixelLayout, PlanarImageComponent, Settings};
 
 use crate::picture::PictureError;
 use crate::picture::colour::Profile;
 
 /// The frame, and the colour space that its stream names.
-pub fn decode(stream: &[u8], max_pixels: u64) -> Result<(Frame, Profile), PictureError> {
+pub fn decode(stream: &[u8], max_pixels: u64, smoothed: bool) -> Result<(Frame, Profile), PictureError> {
     let corrupt = || PictureError::damaged("its AV1 data is corrupt");
     let mut settings = Settings::new();
     settings.set_n_threads(1);
     settings.set_max_frame_delay(1);
     settings.set_all_layers(false);
     settings.set_frame_size_limit(max_pixels.try_into().unwrap_or(u32::MAX));
+    if !smoothed {
+        settings.set_inloop_filters(InloopFilterType::empty());
+        settings.set_apply_grain(false);
+    }
     let mut decoder = Decoder::with_settings(&settings).map_err(|_| corrupt())?;
     // The decoder panics on some corrupt streams. It is closed only after the unwinding, when a second panic is safe.
     let picture = catch_unwind(AssertUnwindSafe(|| {

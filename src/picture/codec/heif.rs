@@ -19,6 +19,8 @@ const ALPHA_TYPES: [&str; 2] = ["urn:mpeg:hevc:2015:auxid:1", "urn:mpeg:mpegB:ci
 const BLOCK: u64 = 128;
 /// The planes of a tile while it is decoded, and their copy.
 const TILE_BYTES_PER_PIXEL: u64 = 12;
+/// From here on, the filters with which a codec smooths the edges of its blocks are not worth their time.
+const REDUCTION_THAT_HIDES_BLOCKS: f64 = 6.0;
 
 pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
     let file = HeifFile::parse(whole_boxes(bytes)?)?;
@@ -27,24 +29,26 @@ pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
     let opacity = alpha_item(&file).map(|alpha| Mosaic::of(&file, alpha, job)).transpose()?;
     job.reserve(colour.memory() + opacity.as_ref().map_or(0, Mosaic::memory));
 
-    let (mut samples, stream_profile) = colour.paint()?;
+    let window @ [_, _, width, height] = clean_aperture(&file, colour.size)?;
+    let orientation = orientation(&file)?;
+    let smoothed = job.plan((width, height), orientation).reduction() < REDUCTION_THAT_HIDES_BLOCKS;
+    let (mut samples, stream_profile) = colour.paint(smoothed)?;
     let mut alpha = Alpha::None;
     if let Some(opacity) = opacity {
         if opacity.size != colour.size {
             return Err(PictureError::unsupported("HEIF whose opacity has another size than its colours"));
         }
-        let (grey, _) = opacity.paint()?;
+        let (grey, _) = opacity.paint(true)?;
         samples.chunks_exact_mut(4).zip(grey.chunks_exact(4)).for_each(|(pixel, grey)| pixel[3] = grey[0]);
         alpha = if file.referenced_items(id, b"prem").is_empty() { Alpha::Straight } else { Alpha::Premultiplied };
     }
-    let window @ [_, _, width, height] = clean_aperture(&file, colour.size)?;
     keep_window(&mut samples, colour.size.0 as usize, window.map(|value| value as usize), alpha != Alpha::None);
 
     let named = [id, colour.tiles[0]].into_iter().find_map(|item| profile(&file, item));
     Ok(Raster {
         alpha,
         profile: named.or(stream_profile),
-        orientation: orientation(&file)?,
+        orientation,
         ..Raster::new(samples, (width, height), Model::Rgb)
     })
 }
@@ -99,7 +103,7 @@ impl<'a> Mosaic<'a> {
     }
 
     /// RGBA, and the colour space that the coded stream names.
-    fn paint(&self) -> Result<(Vec<u8>, Option<Profile>), PictureError> {
+    fn paint(&self, smoothed: bool) -> Result<(Vec<u8>, Option<Profile>), PictureError> {
         let [width, height, tile_width, tile_height] =
             [self.size.0, self.size.1, self.tile_size.0, self.tile_size.1].map(|side| side as usize);
         let mut canvas = vec![0; 4 * width * height];
@@ -108,7 +112,7 @@ impl<'a> Mosaic<'a> {
         for (band, tiles) in canvas.chunks_mut(4 * width * tile_height).zip(rows_of_tiles) {
             for (&tile, left) in tiles.iter().zip((0..width).step_by(tile_width)) {
                 let frame;
-                (frame, profile) = self.decode(tile)?;
+                (frame, profile) = self.decode(tile, smoothed)?;
                 let mut rows: Vec<_> = band.chunks_mut(4 * width).map(|row| &mut row[4 * left..]).collect();
                 let (columns, lines) = (tile_width.min(width - left), rows.len());
                 if (frame.widths[0] as usize) < columns || (frame.heights[0] as usize) < lines {
@@ -120,15 +124,16 @@ impl<'a> Mosaic<'a> {
         Ok((canvas, profile))
     }
 
-    fn decode(&self, tile: ItemId) -> Result<(Frame, Option<Profile>), PictureError> {
+    fn decode(&self, tile: ItemId, smoothed: bool) -> Result<(Frame, Option<Profile>), PictureError> {
         let max_pixels = self.coded_tile_pixels();
         let kind = self.file.item(tile)?.item_type;
         match &kind.0 {
             b"hvc1" => {
-                let options = DecodeOptions { max_pixels, ..DecodeOptions::default() };
+                let options = DecodeOptions { max_pixels, skip_loop_filters: !smoothed, ..DecodeOptions::default() };
                 Ok((decode_picture(&self.file.hevc_bitstream(tile)?, options)?, None))
             }
-            b"av01" => av1::decode(&self.file.item_data(tile)?, max_pixels).map(|(frame, named)| (frame, Some(named))),
+            b"av01" => av1::decode(&self.file.item_data(tile)?, max_pixels, smoothed)
+                .map(|(frame, named)| (frame, Some(named))),
             _ => Err(PictureError::unsupported(format_args!("HEIF with an image of type {kind}"))),
         }
     }

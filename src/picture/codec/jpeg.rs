@@ -26,7 +26,7 @@ pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
     }
     let bytes = match outline.end {
         Some(end) => Cow::Borrowed(&bytes[..end]),
-        None if outline.has_every_scan() => Cow::Owned([bytes, &[0xFF, END_OF_IMAGE]].concat()),
+        None if outline.has_every_scan() => Cow::Owned(with_end_marker(bytes)),
         None => return Err(PictureError::cut_off()),
     };
     let (model, colour_space) = match outline.components {
@@ -65,11 +65,15 @@ pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
     Ok(Raster { step, profile, orientation, ..Raster::new(samples, outline.size, model) })
 }
 
-fn smallest_scale(&Plan { part: [_, _, width, height], size }: &Plan) -> Option<JpegScale> {
-    let reduction = (f64::from(width) / f64::from(size.0)).min(f64::from(height) / f64::from(size.1));
+/// No Huffman code is all ones. A whole last scan never reads those before the marker, and a cut one fails on them.
+fn with_end_marker(bytes: &[u8]) -> Vec<u8> {
+    [bytes.strip_suffix(&[0xFF]).unwrap_or(bytes), &[0xFF, 0].repeat(4096), &[0xFF, END_OF_IMAGE]].concat()
+}
+
+fn smallest_scale(plan: &Plan) -> Option<JpegScale> {
     [JpegScale::Eighth, JpegScale::Quarter, JpegScale::Half]
         .into_iter()
-        .find(|scale| scale.denominator() as f64 * HEADROOM <= reduction)
+        .find(|scale| scale.denominator() as f64 * HEADROOM <= plan.reduction())
 }
 
 impl From<DecodeErrors> for PictureError {

@@ -1,5 +1,6 @@
 //! An adapter for each codec library. Each reads the header, passes the gate of its [`Job`], and only then decodes.
 
+mod animation;
 mod av1;
 mod dicom;
 mod heif;

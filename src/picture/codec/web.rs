@@ -5,6 +5,7 @@ use std::io::Cursor;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
 
+use super::animation::{gif_is_cut_off, png_is_cut_off};
 use super::samples::narrowed;
 use crate::picture::PictureError;
 use crate::picture::colour::{Model, Profile};
@@ -15,7 +16,7 @@ use crate::picture::raster::{Alpha, Raster};
 const HEADER_MEMORY: u64 = 64 << 20;
 
 pub fn read(format: ImageFormat, bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
-    check_header(format, bytes, job)?;
+    check_outline(format, bytes, job)?;
     let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
     reader.limits(allowing(HEADER_MEMORY));
     let mut decoder = reader.into_decoder()?;
@@ -50,7 +51,7 @@ pub fn read(format: ImageFormat, bytes: &[u8], job: &mut Job) -> Result<Raster, 
 }
 
 /// Catches what the decoders would let pass, or refuse for the wrong reason.
-fn check_header(format: ImageFormat, bytes: &[u8], job: &Job) -> Result<(), PictureError> {
+fn check_outline(format: ImageFormat, bytes: &[u8], job: &Job) -> Result<(), PictureError> {
     let word = |at: usize| bytes.get(at..).and_then(<[u8]>::first_chunk).copied().ok_or_else(PictureError::cut_off);
     match format {
         ImageFormat::Png if word(12)? == *b"IHDR" => {
@@ -60,10 +61,15 @@ fn check_header(format: ImageFormat, bytes: &[u8], job: &Job) -> Result<(), Pict
             let side = |at| word(at).map(|side| i32::from_le_bytes(side).unsigned_abs());
             job.check((side(18)?, side(22)?))?;
         }
-        ImageFormat::WebP if u32::from_le_bytes(word(4)?) as usize > bytes.len() => return Err(PictureError::cut_off()),
         _ => {}
     }
-    Ok(())
+    let is_cut_off = match format {
+        ImageFormat::Png => png_is_cut_off(bytes),
+        ImageFormat::WebP => u32::from_le_bytes(word(4)?) as usize > bytes.len(),
+        ImageFormat::Gif => gif_is_cut_off(bytes),
+        _ => false,
+    };
+    if is_cut_off { Err(PictureError::cut_off()) } else { Ok(()) }
 }
 
 fn allowing(bytes: u64) -> Limits {

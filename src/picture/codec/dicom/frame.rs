@@ -25,6 +25,9 @@ impl Frame {
         if !matches!(allocated, 8 | 16) {
             return Err(PictureError::unsupported(format_args!("DICOM with {allocated}-bit samples")));
         }
+        if !matches!(channels, 1 | 3) {
+            return Err(PictureError::unsupported(format_args!("DICOM with {channels} samples a pixel")));
+        }
         let pixel_data = object.get(tags::PIXEL_DATA).ok_or_else(PictureError::cut_off)?;
         let count = size.0 as usize * size.1 as usize * channels;
         let syntax = object.meta().transfer_syntax();

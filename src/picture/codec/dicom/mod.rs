@@ -1,13 +1,15 @@
 //! The first frame of a DICOM file, as a viewer first shows it.
 
 mod frame;
+mod survey;
 mod window;
 
 use dicom_core::Tag;
 use dicom_dictionary_std::tags;
-use dicom_object::{DefaultDicomObject, InMemDicomObject, ReadError};
+use dicom_object::InMemDicomObject;
 
 use self::frame::Frame;
+use self::survey::Survey;
 use super::samples::{level, ycbcr_to_rgb};
 use crate::picture::PictureError;
 use crate::picture::colour::{Model, Profile};
@@ -19,20 +21,13 @@ const PREAMBLE: usize = 128;
 const BYTES_PER_SAMPLE: u64 = 16;
 
 pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
-    // Parsing copies the whole file, and so does taking a frame from it.
-    let copies = 2 * bytes.len() as u64;
-    job.reserve(copies);
-    let object = parse(bytes)?;
-    let (Some(width), Some(height)) = (number(&object, tags::COLUMNS), number(&object, tags::ROWS)) else {
+    let Survey { width, height, channels, memory } = Survey::of(bytes)?;
+    let size = (width, height);
+    if size == (0, 0) {
         return Err(PictureError::NotAPicture { seems: "a DICOM file without pixels, such as a report" });
-    };
-    let size = (width as u32, height as u32);
-    let channels = if number(&object, tags::SAMPLES_PER_PIXEL) == Some(3.0) { 3 } else { 1 };
-    let frame_memory = job.check(size)? * channels * BYTES_PER_SAMPLE;
-    // Nothing may be held while waiting for memory, so the file is parsed again afterwards.
-    drop(object);
-    job.reserve(copies + frame_memory);
-    let object = parse(bytes)?;
+    }
+    job.reserve(memory + job.check(size)? * u64::from(channels) * BYTES_PER_SAMPLE);
+    let object = dicom_object::from_reader(&bytes[PREAMBLE..]).map_err(corrupt)?;
 
     let frame = Frame::first(&object, size, channels as usize)?;
     let (samples, model) = match (text(&object, tags::PHOTOMETRIC_INTERPRETATION).as_str(), channels) {
@@ -52,13 +47,9 @@ pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
     Ok(Raster { profile: icc.map(|icc| Profile::Icc(icc.into_owned())), ..Raster::new(samples, size, model) })
 }
 
-fn parse(bytes: &[u8]) -> Result<DefaultDicomObject, PictureError> {
-    dicom_object::from_reader(&bytes[PREAMBLE..]).map_err(|error| match error {
-        ReadError::ReadUnrecognizedTransferSyntax { uid, .. } => rare_syntax(&uid),
-        ReadError::ReadUnsupportedTransferSyntax { uid, .. }
-        | ReadError::ReadUnsupportedTransferSyntaxWithSuggestion { uid, .. } => rare_syntax(uid),
-        _ => PictureError::damaged("its DICOM fields are cut off or corrupt"),
-    })
+/// The parser's own messages may quote a field, and fields are private.
+fn corrupt(_: impl std::error::Error) -> PictureError {
+    PictureError::damaged("its DICOM fields are cut off or corrupt")
 }
 
 fn rare_syntax(uid: &str) -> PictureError {
