@@ -3,16 +3,16 @@
 //! Tokens are rows of one flat `Vec<f32>`.
 
 use rayon::prelude::*;
+use rten_simd::SimdUnaryOp;
 use rten_tensor::Matrix;
 use serde::Deserialize;
 
-use super::attention::attend;
+use super::attention::Attention;
 use super::checkpoint::Checkpoint;
 use super::error::ModelError;
 use super::linear::{FloatLinear, Linear, WeightRange};
 use super::scheduler::Turn;
-use super::simd::add;
-use super::token_ops::{Activation, Norm};
+use super::token_ops::{Gelu, Norm};
 
 /// A tower's part of `config.json`. That file leaves out what equals these defaults.
 #[derive(Deserialize)]
@@ -23,7 +23,7 @@ pub struct TowerConfig {
     pub num_hidden_layers: usize,
     pub num_attention_heads: usize,
     pub layer_norm_eps: f32,
-    pub hidden_act: Activation,
+    pub hidden_act: String,
     pub image_size: usize,
     pub patch_size: usize,
     pub vocab_size: usize,
@@ -38,7 +38,7 @@ impl Default for TowerConfig {
             num_hidden_layers: 12,
             num_attention_heads: 12,
             layer_norm_eps: 1e-6,
-            hidden_act: Activation::GeluPytorchTanh,
+            hidden_act: "gelu".into(),
             image_size: 224,
             patch_size: 16,
             vocab_size: 32_000,
@@ -81,11 +81,12 @@ impl Parts<'_> {
 
     /// `norm` and `scale` are names within `layer`.
     pub fn perceptron(&self, layer: &str, norm: &str, scale: Option<&str>) -> Result<Perceptron, ModelError> {
-        let TowerConfig { hidden_size, intermediate_size, hidden_act, .. } = self.config;
+        let TowerConfig { hidden_size, intermediate_size, .. } = self.config;
+        let mut norm = self.norm(&format!("{layer}.{norm}"))?;
+        let widen = self.float_linear(&format!("{layer}.mlp.fc1"), &[intermediate_size, hidden_size])?;
         Ok(Perceptron {
-            norm: self.norm(&format!("{layer}.{norm}"))?,
-            widen: self.linear(&format!("{layer}.mlp.fc1"), &[intermediate_size, hidden_size])?,
-            activation: hidden_act,
+            widen: widen.balance(&mut norm).quantize(self.range),
+            norm,
             narrow: self.output(layer, "mlp.fc2", intermediate_size, scale)?,
         })
     }
@@ -95,6 +96,9 @@ impl Parts<'_> {
         if depth == 0 || heads == 0 || !width.is_multiple_of(heads) {
             let reason = format!("it cannot have {depth} layers with {heads} heads over {width} channels");
             return Err(self.checkpoint.unsupported(reason));
+        }
+        if !["gelu", "gelu_pytorch_tanh"].contains(&self.config.hidden_act.as_str()) {
+            return Err(self.checkpoint.unsupported(format!("its hidden_act is {:?}", self.config.hidden_act)));
         }
         let layer = |index| self.layer(&format!("{layers}.{index}"), names);
         // Loading takes memory for each thread at work, so only a few layers are in flight.
@@ -106,9 +110,10 @@ impl Parts<'_> {
         let width = self.config.hidden_size;
         let [query, key, value] =
             names.query_key_value.map(|name| self.float_linear(&format!("{layer}.{name}"), &[width, width]));
+        let mut norm = self.norm(&format!("{layer}.{}", names.norms[0]))?;
         Ok(Layer {
-            norm: self.norm(&format!("{layer}.{}", names.norms[0]))?,
-            query_key_value: query?.stack(key?).stack(value?).quantize(self.range),
+            query_key_value: query?.stack(key?).stack(value?).balance(&mut norm).quantize(self.range),
+            norm,
             attention_output: self.output(layer, names.attention_output, width, names.output_scales[0])?,
             perceptron: self.perceptron(layer, names.norms[1], names.output_scales[1])?,
         })
@@ -128,14 +133,17 @@ impl Parts<'_> {
 pub struct Perceptron {
     norm: Norm,
     widen: Linear,
-    activation: Activation,
     narrow: Linear,
 }
 
 impl Perceptron {
     pub fn update(&self, tokens: &mut [f32]) {
         let wide = self.widen.apply_after(tokens, |token| self.norm.apply(token));
-        add(tokens, &self.narrow.apply_after(&wide, |token| self.activation.apply(token)));
+        let activated = |index, token: &mut [f32]| {
+            wide.write_token(index, token);
+            Gelu.map_mut(token);
+        };
+        self.narrow.apply_to(wide.count(), activated).add_to(tokens);
     }
 }
 
@@ -169,7 +177,7 @@ impl Encoder {
         let (width, count) = (self.width, tokens.len() / self.width);
         for (index, layer) in self.layers.iter().enumerate() {
             turn.give_way();
-            let projected = layer.query_key_value.apply_after(&tokens, |token| layer.norm.apply(token));
+            let projected = layer.query_key_value.apply_after(&tokens, |token| layer.norm.apply(token)).into_floats();
             let projected = Matrix::from_data([count, 3 * width], projected.as_slice());
             let [mut queries, keys, values] = [0, 1, 2].map(|at| projected.slice((.., at * width..(at + 1) * width)));
             if let Wanted::Only(token) = wanted
@@ -178,7 +186,7 @@ impl Encoder {
                 queries = queries.slice(token..token + 1);
                 tokens = tokens[token * width..][..width].to_vec();
             }
-            add(&mut tokens, &layer.attention_output.apply(&attend(queries, keys, values, self.heads)));
+            Attention::new(queries, keys, values, self.heads).project(&layer.attention_output).add_to(&mut tokens);
             turn.give_way();
             layer.perceptron.update(&mut tokens);
         }

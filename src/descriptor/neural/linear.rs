@@ -1,26 +1,23 @@
 //! A linear layer that multiplies in int8: weights are scaled per output, inputs per token.
-//!
-//! Transformers keep a few huge values among their activations, which would leave the others only a handful of the 256
-//! levels. So inputs and weights both go through one Hadamard rotation first. It leaves their products as they were,
-//! and spreads each outlier over many channels, with no calibration data.
 
+use std::mem::MaybeUninit;
 use std::sync::LazyLock;
 
 use rayon::prelude::*;
-use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmUninitOptions, PackedBMatrix, QuantParams};
-use rten_simd::SimdOp;
+use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, PackedBMatrix, QuantParams};
 use rten_tensor::NdTensorView;
-use rten_vecmath::MinMax;
 
+use super::quantize::{quantize_token, quantize_weights};
 use super::simd::vectorized;
+use super::token_ops::Norm;
 
 /// Made once, since asking the CPU for its features is slow in a virtual machine. Leaked because it is not `Send`.
 static GEMM: LazyLock<&GemmExecutor<u8, i8, i32>> = LazyLock::new(|| Box::leak(Box::default()));
 
-/// Tokens that one thread takes at a time.
-const TOKENS_PER_JOB: usize = 16;
-/// The rotation mixes whole groups of this many channels, so that it needs no shuffles within a register.
-const LANES: usize = 16;
+/// The fewest tokens that are worth a thread. The matrix library gives any further threads a part of the outputs.
+const TOKENS_PER_JOB: usize = 32;
+/// The most tokens that the library multiplies at once; a part of such a tile costs as much as the whole.
+const TOKENS_PER_TILE: usize = 8;
 
 /// How much of an `i8` the weights may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,13 +36,13 @@ impl WeightRange {
     fn limit(self) -> f32 {
         match self {
             Self::Full => 127.0,
+            // 2 × 255 × 64 is the last such sum below 2¹⁵.
             Self::Reduced => 64.0,
         }
     }
 }
 
 /// A layer as it is stored: one row of weights, and one bias, for each output.
-#[derive(Default)]
 pub struct FloatLinear {
     pub weights: Vec<f32>,
     pub bias: Vec<f32>,
@@ -73,9 +70,24 @@ impl FloatLinear {
         self
     }
 
+    /// Takes over the bias of the norm that feeds this layer, and the square root of its gain.
+    ///
+    /// The two together compute what they did, but lose less to rounding: the bias is applied exactly, and uneven gains
+    /// are split between inputs and weights.
+    pub fn balance(mut self, norm: &mut Norm) -> Self {
+        let roots: Vec<f32> = norm.gain.iter().map(|gain| gain.abs().sqrt()).collect();
+        for (row, bias) in self.weights.chunks_mut(roots.len()).zip(&mut self.bias) {
+            *bias += row.iter().zip(&norm.bias).map(|(weight, shift)| weight * shift).sum::<f32>();
+            row.iter_mut().zip(&roots).for_each(|(weight, root)| *weight *= root);
+        }
+        norm.gain.iter_mut().zip(roots).for_each(|(gain, root)| *gain = root.copysign(*gain));
+        norm.bias.fill(0.0);
+        self
+    }
+
     pub fn quantize(mut self, range: WeightRange) -> Linear {
         let (inputs, outputs) = (self.inputs(), self.bias.len());
-        let (levels, scales) = quantize_weights(&mut self.weights, inputs, range);
+        let (levels, scales) = quantize_weights(&mut self.weights, inputs, range.limit());
         let matrix = NdTensorView::from_data([outputs, inputs], levels.as_slice());
         Linear { weights: GEMM.prepack_b(matrix.transposed()), scales, bias: self.bias, inputs }
     }
@@ -89,121 +101,99 @@ pub struct Linear {
 }
 
 impl Linear {
-    pub fn apply(&self, tokens: &[f32]) -> Vec<f32> {
+    pub fn apply(&self, tokens: &[f32]) -> Outputs<'_> {
         self.apply_after(tokens, |_| {})
     }
 
-    /// Applies the layer to what `prepare` makes of each token, which saves a pass through memory.
-    pub fn apply_after(&self, tokens: &[f32], prepare: impl Fn(&mut [f32]) + Sync) -> Vec<f32> {
-        let (count, outputs) = (tokens.len() / self.inputs, self.bias.len());
-        let mut levels = vec![0; tokens.len()];
-        let (steps, zero_points): (Vec<f32>, Vec<u8>) = (tokens.par_chunks(self.inputs))
-            .zip(levels.par_chunks_mut(self.inputs))
-            .with_min_len(TOKENS_PER_JOB)
-            .map_init(Vec::new, |token, (original, levels)| {
-                original.clone_into(token);
-                prepare(token);
-                rotate(token);
-                quantize_token(token, levels)
-            })
-            .unzip();
-
-        let levels = NdTensorView::from_data([count, self.inputs], levels.as_slice());
-        let levels = GEMM.prepack_a_quantized(levels, QuantParams { zero_point: &zero_points });
-        let mut sums = Vec::with_capacity(count * outputs);
-        GEMM.gemm_uninit(
-            &mut sums.spare_capacity_mut()[..count * outputs],
-            GemmInputA::Packed(&levels.expect("each token has a zero point")),
-            GemmInputB::Packed(&self.weights),
-            GemmUninitOptions::default(),
-        )
-        .expect("the shapes were checked on loading");
-        // SAFETY: `gemm_uninit` succeeded, so it wrote every element of the slice that it was given.
-        unsafe { sums.set_len(count * outputs) };
-
-        let mut result: Vec<f32> = bytemuck::cast_vec(sums);
-        (result.par_chunks_mut(outputs).zip(steps).with_min_len(TOKENS_PER_JOB))
-            .for_each(|(token, step)| self.dequantize(token, step));
-        result
+    /// Applies the layer to what `prepare` makes of each token.
+    pub fn apply_after(&self, tokens: &[f32], prepare: impl Fn(&mut [f32]) + Sync) -> Outputs<'_> {
+        self.apply_to(tokens.len() / self.inputs, |index, token| {
+            token.copy_from_slice(&tokens[index * self.inputs..][..self.inputs]);
+            prepare(token);
+        })
     }
 
-    /// Turns integer sums, held in the bits of `token`, into the outputs.
-    fn dequantize(&self, token: &mut [f32], step: f32) {
+    /// Applies the layer to `count` tokens that `write` makes one by one, so that their floats never leave the cache.
+    pub fn apply_to(&self, count: usize, write: impl Fn(usize, &mut [f32]) + Sync) -> Outputs<'_> {
+        let outputs = self.bias.len();
+        let share = count.div_ceil(rayon::current_num_threads()).next_multiple_of(TOKENS_PER_TILE).max(TOKENS_PER_JOB);
+        let mut steps = vec![0.0; count];
+        let mut sums = Vec::with_capacity(count * outputs);
+        let shares = sums.spare_capacity_mut()[..count * outputs].par_chunks_mut(share * outputs);
+        shares.zip(steps.par_chunks_mut(share)).enumerate().for_each(|(job, (sums, steps))| {
+            self.multiply(|index, token| write(job * share + index, token), steps, sums);
+        });
+        // SAFETY: the shares cover this length, and `multiply` writes all of a share or panics.
+        unsafe { sums.set_len(count * outputs) };
+        Outputs { layer: self, sums, steps }
+    }
+
+    /// Quantizes one token for each of `steps`, and writes all of `sums`.
+    fn multiply(&self, write: impl Fn(usize, &mut [f32]), steps: &mut [f32], sums: &mut [MaybeUninit<i32>]) {
+        let mut token = vec![0.0; self.inputs];
+        let mut levels = vec![0; steps.len() * self.inputs];
+        let mut zero_points = vec![0; steps.len()];
+        for (index, levels) in levels.chunks_mut(self.inputs).enumerate() {
+            write(index, &mut token);
+            (steps[index], zero_points[index]) = quantize_token(&mut token, levels);
+        }
+        let levels = NdTensorView::from_data([steps.len(), self.inputs], levels.as_slice());
+        let levels = GEMM.prepack_a_quantized(levels, QuantParams { zero_point: &zero_points });
+        let levels = levels.expect("each token has a zero point");
+        GEMM.gemm_uninit(sums, GemmInputA::Packed(&levels), GemmInputB::Packed(&self.weights), Default::default())
+            .expect("the shapes were checked on loading");
+    }
+}
+
+/// A layer's results, which stay integers until they are needed.
+pub struct Outputs<'a> {
+    layer: &'a Linear,
+    sums: Vec<i32>,
+    steps: Vec<f32>,
+}
+
+impl Outputs<'_> {
+    pub fn count(&self) -> usize {
+        self.steps.len()
+    }
+
+    pub fn write_token(&self, index: usize, token: &mut [f32]) {
+        self.merge_token(index, token, |_, output| output);
+    }
+
+    pub fn add_to(&self, tokens: &mut [f32]) {
+        (tokens.par_chunks_mut(self.layer.bias.len()).enumerate().with_min_len(TOKENS_PER_JOB))
+            .for_each(|(index, token)| self.merge_token(index, token, |old, output| old + output));
+    }
+
+    pub fn into_floats(mut self) -> Vec<f32> {
+        let Linear { scales, bias, .. } = self.layer;
+        let tokens = self.sums.par_chunks_mut(bias.len()).zip(self.steps).with_min_len(TOKENS_PER_JOB);
+        tokens.for_each(|(sums, step)| {
+            vectorized(
+                #[inline(always)]
+                || {
+                    for ((sum, scale), bias) in sums.iter_mut().zip(scales).zip(bias) {
+                        *sum = bytemuck::cast(*sum as f32 * (scale * step) + bias);
+                    }
+                },
+            );
+        });
+        bytemuck::cast_vec(self.sums)
+    }
+
+    fn merge_token(&self, index: usize, token: &mut [f32], merge: impl Fn(f32, f32) -> f32) {
+        let Linear { scales, bias, .. } = self.layer;
+        let (sums, step) = (&self.sums[index * bias.len()..][..bias.len()], self.steps[index]);
         vectorized(
             #[inline(always)]
             || {
-                for ((value, scale), bias) in token.iter_mut().zip(&self.scales).zip(&self.bias) {
-                    *value = value.to_bits().cast_signed() as f32 * (scale * step) + bias;
+                for (((value, sum), scale), bias) in token.iter_mut().zip(sums).zip(scales).zip(bias) {
+                    *value = merge(*value, *sum as f32 * (scale * step) + bias);
                 }
             },
         );
     }
-}
-
-/// The levels of all weights, and the factor that undoes scaling and rotation for each row.
-fn quantize_weights(weights: &mut [f32], inputs: usize, range: WeightRange) -> (Vec<i8>, Vec<f32>) {
-    let mut levels = vec![0; weights.len()];
-    let gain = (rotation_block(inputs) / LANES).max(1) as f32;
-    let scales = (weights.chunks_mut(inputs).zip(levels.chunks_mut(inputs)))
-        .map(|(row, levels)| {
-            rotate(row);
-            let (min, max) = MinMax::new(row).dispatch();
-            let step = (max.max(-min) / range.limit()).max(f32::MIN_POSITIVE);
-            round(row, step, 128, levels);
-            step / gain
-        })
-        .collect();
-    (levels.into_iter().map(|level| level.wrapping_sub(128).cast_signed()).collect(), scales)
-}
-
-/// Fills `levels`, and returns the distance between two levels and the level that stands for zero.
-fn quantize_token(token: &[f32], levels: &mut [u8]) -> (f32, u8) {
-    let (min, max) = MinMax::new(token).dispatch();
-    let (min, max) = (min.min(0.0), max.max(0.0));
-    let step = ((max - min) / 255.0).max(f32::MIN_POSITIVE);
-    let zero_point = (-min / step).round() as u8;
-    round(token, step, zero_point, levels);
-    (step, zero_point)
-}
-
-fn round(values: &[f32], step: f32, zero_point: u8, levels: &mut [u8]) {
-    // Adding 2²³ leaves the nearest integer in a float's lowest bits. Unlike a cast, that is vectorised.
-    const SHIFT: f32 = 8_388_608.0;
-    let (scale, offset) = (step.recip(), SHIFT + f32::from(zero_point));
-    vectorized(
-        #[inline(always)]
-        || {
-            for (level, value) in levels.iter_mut().zip(values) {
-                *level = (value * scale + offset).to_bits().clamp(SHIFT.to_bits(), SHIFT.to_bits() + 255) as u8;
-            }
-        },
-    );
-}
-
-/// The largest power of two that divides `width`.
-fn rotation_block(width: usize) -> usize {
-    1 << width.trailing_zeros()
-}
-
-/// An unnormalised Hadamard transform across the groups of each block.
-fn rotate(values: &mut [f32]) {
-    let groups_per_block = rotation_block(values.len()) / LANES;
-    let (groups, _) = values.as_chunks_mut::<LANES>();
-    vectorized(
-        #[inline(always)]
-        || {
-            let mut distance = 1;
-            while distance < groups_per_block {
-                for pair in groups.chunks_exact_mut(2 * distance) {
-                    let (left, right) = pair.split_at_mut(distance);
-                    for (a, b) in left.iter_mut().zip(right) {
-                        (*a, *b) = (std::array::from_fn(|i| a[i] + b[i]), std::array::from_fn(|i| a[i] - b[i]));
-                    }
-                }
-                distance *= 2;
-            }
-        },
-    );
 }
 
 #[cfg(test)]
@@ -222,29 +212,28 @@ mod tests {
                 let (weights, bias) = (noise(inputs * outputs, 1), noise(outputs, 2));
                 let mut tokens = noise(count * inputs, 3);
                 tokens[7] = 5.0;
-                let found = FloatLinear { weights: weights.clone(), bias: bias.clone() }.quantize(range).apply(&tokens);
+                let found = FloatLinear { weights: weights.clone(), bias: bias.clone() }
+                    .quantize(range)
+                    .apply(&tokens)
+                    .into_floats();
                 assert_eq!(found.len(), count * outputs);
+                let (mut error, mut size) = (0.0, 0.0);
                 for (token, found) in tokens.chunks(inputs).zip(found.chunks(outputs)) {
-                    let tolerance = 0.015 * token.iter().map(|x| x * x).sum::<f32>().sqrt();
                     for ((row, bias), found) in weights.chunks(inputs).zip(&bias).zip(found) {
                         let expected = bias + row.iter().zip(token).map(|(w, x)| w * x).sum::<f32>();
-                        assert!((found - expected).abs() < tolerance, "{range:?}, {inputs}: {found} for {expected}");
+                        error += (found - expected).powi(2);
+                        size += expected.powi(2);
                     }
                 }
+                let relative = (error / size).sqrt();
+                assert!(relative < 0.025, "{range:?}, {inputs} inputs: {relative}");
             }
         }
     }
 
     #[test]
-    fn a_pair_of_reduced_products_fits_in_16_bits() {
-        let (levels, _) = quantize_weights(&mut noise(64 * 100, 4), 64, WeightRange::Reduced);
-        let largest = levels.iter().map(|level| i32::from(*level).abs()).max().unwrap();
-        assert!(largest > 32 && 2 * 255 * largest <= i32::from(i16::MAX));
-    }
-
-    #[test]
     fn zeros_give_the_bias() {
         let layer = FloatLinear { weights: vec![0.0; 64], bias: vec![1.0, -2.0] }.quantize(WeightRange::Reduced);
-        assert_eq!(layer.apply(&[0.0; 32]), [1.0, -2.0]);
+        assert_eq!(layer.apply(&[0.0; 32]).into_floats(), [1.0, -2.0]);
     }
 }

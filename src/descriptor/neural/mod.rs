@@ -14,6 +14,7 @@ mod linear;
 mod model;
 mod patches;
 mod product;
+mod quantize;
 mod scheduler;
 mod siglip;
 mod simd;

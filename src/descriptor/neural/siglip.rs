@@ -6,7 +6,7 @@ use image::RgbImage;
 use rten_tensor::Matrix;
 use serde::Deserialize;
 
-use super::attention::attend;
+use super::attention::Attention;
 use super::checkpoint::{CONFIG, Checkpoint};
 use super::encoder::{Encoder, LayerNames, Parts, Perceptron, TowerConfig, Wanted};
 use super::error::ModelError;
@@ -94,7 +94,7 @@ impl Pooling {
         let key_value =
             FloatLinear { weights: query.weights.split_off(width * width), bias: query.bias.split_off(width) };
         Ok(Self {
-            query: query.quantize(parts.range).apply(&tensor("probe", &[1, 1, width])?),
+            query: query.quantize(parts.range).apply(&tensor("probe", &[1, 1, width])?).into_floats(),
             key_value: key_value.quantize(parts.range),
             heads: parts.config.num_attention_heads,
             output: parts.linear("vision_model.head.attention.out_proj", &[width, width])?,
@@ -104,11 +104,12 @@ impl Pooling {
 
     fn apply(&self, tokens: &[f32]) -> Vec<f32> {
         let width = self.query.len();
-        let projected = self.key_value.apply(tokens);
+        let projected = self.key_value.apply(tokens).into_floats();
         let projected = Matrix::from_data([tokens.len() / width, 2 * width], projected.as_slice());
         let query = Matrix::from_data([1, width], self.query.as_slice());
-        let mixed = attend(query, projected.slice((.., ..width)), projected.slice((.., width..)), self.heads);
-        let mut pooled = self.output.apply(&mixed);
+        let attention =
+            Attention::new(query, projected.slice((.., ..width)), projected.slice((.., width..)), self.heads);
+        let mut pooled = attention.project(&self.output).into_floats();
         self.perceptron.update(&mut pooled);
         pooled
     }
@@ -143,6 +144,6 @@ impl TextTower {
         let word = |id: &u32| &self.words[*id as usize * width..][..width];
         let mut tokens: Vec<f32> = ids.iter().flat_map(word).map(|value| value.to_f32()).collect();
         add(&mut tokens, &self.positions);
-        self.head.apply(&self.encoder.run(tokens, Wanted::Only(ids.len() - 1), turn))
+        self.head.apply(&self.encoder.run(tokens, Wanted::Only(ids.len() - 1), turn)).into_floats()
     }
 }

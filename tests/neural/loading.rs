@@ -1,0 +1,82 @@
+//! Models in folders: their identity, and what is said about broken ones.
+
+use std::fs;
+
+use lookalike::descriptor::neural::{Model, ModelError};
+use tempfile::TempDir;
+
+use crate::tiny_model::write_siglip;
+use crate::{folder_with, load};
+
+fn edited(file: &str, edit: impl FnOnce(&mut Vec<u8>)) -> TempDir {
+    let folder = folder_with(write_siglip, 1);
+    let path = folder.path().join(file);
+    let mut bytes = fs::read(&path).unwrap();
+    edit(&mut bytes);
+    fs::write(path, bytes).unwrap();
+    folder
+}
+
+fn set_last_weight(value: f32) -> TempDir {
+    edited("model.safetensors", |bytes| *bytes.last_chunk_mut().unwrap() = value.to_le_bytes())
+}
+
+fn assert_refused(folder: &TempDir, expected: &str) {
+    let message = load(folder).err().expect("the model is broken").to_string();
+    assert!(message.contains(expected), "{expected:?} is not in {message:?}");
+}
+
+#[test]
+fn identity_follows_the_weights_and_not_the_folder() {
+    let identity = |folder| load(&folder).unwrap().identity();
+    let original = identity(folder_with(write_siglip, 1));
+    assert_eq!(identity(folder_with(write_siglip, 1)), original);
+    assert_ne!(identity(set_last_weight(0.125)), original);
+}
+
+#[test]
+fn a_model_loads_again_by_its_name() {
+    let folder = folder_with(write_siglip, 1);
+    let model = load(&folder).unwrap();
+    assert_eq!(Model::load(model.name()).unwrap().identity(), model.identity());
+}
+
+#[test]
+fn an_unknown_name_is_refused() {
+    assert!(matches!(Model::load("no-such-model"), Err(ModelError::Unknown { .. })));
+}
+
+#[test]
+fn a_missing_or_truncated_file_is_named() {
+    for file in ["config.json", "preprocessor_config.json", "tokenizer.json", "model.safetensors"] {
+        let folder = edited(file, |bytes| bytes.truncate(bytes.len() / 2));
+        assert_refused(&folder, &format!("{file}: "));
+        fs::remove_file(folder.path().join(file)).unwrap();
+        assert_refused(&folder, &format!("{file}: "));
+    }
+}
+
+#[test]
+fn damaged_weights_are_refused() {
+    assert_refused(&set_last_weight(f32::NAN), "not finite");
+    let pointer = b"version https://git-lfs.github.com/spec/v1";
+    assert_refused(&edited("model.safetensors", |bytes| *bytes = pointer.to_vec()), "not a safetensors file");
+}
+
+#[test]
+fn settings_that_do_not_fit_are_refused() {
+    for (file, from, to, expected) in [
+        ("config.json", r#""siglip""#, r#""clip""#, "model_type"),
+        ("config.json", r#""hidden_size":64"#, r#""hidden_size":32"#, "has shape"),
+        ("config.json", r#""patch_size":8"#, r#""patch_size":0"#, "has shape"),
+        ("config.json", r#""num_hidden_layers":2"#, r#""num_hidden_layers":3"#, "no tensor"),
+        ("config.json", r#""num_attention_heads":2"#, r#""num_attention_heads":0"#, "0 heads"),
+        ("preprocessor_config.json", r#""width":32"#, r#""width":48"#, "square"),
+        ("tokenizer.json", r#"["a",-1.0]"#, r#"["a",-1.0],["ab",-1.0]"#, "more than"),
+    ] {
+        assert_refused(
+            &edited(file, |bytes| *bytes = str::from_utf8(bytes).unwrap().replace(from, to).into()),
+            expected,
+        );
+    }
+}
