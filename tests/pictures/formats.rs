@@ -66,6 +66,16 @@ fn heif_tiles_and_odd_sides_are_read() {
 }
 
 #[test]
+fn grey_in_video_levels_fills_the_range() {
+    let mut greys = card(96, 64);
+    for pixel in greys.pixels_mut() {
+        let [red, green, blue] = pixel.0.map(f64::from);
+        *pixel = Rgb([(0.299 * red + 0.587 * green + 0.114 * blue).round() as u8; 3]);
+    }
+    assert_close(&read(&fixture("video-levels.avif")), &greys, 1.0, "AVIF");
+}
+
+#[test]
 fn a_jpeg_needs_no_end_marker() {
     let made = [(false, 96), (true, 96), (false, 1400), (true, 1400)]
         .map(|(progressive, width)| jpeg_with(&card(width, width / 2), |encoder| encoder.set_progressive(progressive)));

@@ -9,12 +9,14 @@ use heifer::{heifer_hevc_dec as hevc, heifer_isobmff as container};
 use image::metadata::Orientation;
 
 use super::av1;
+use super::samples::level;
 use crate::picture::PictureError;
 use crate::picture::colour::{Model, Profile};
 use crate::picture::job::Job;
 use crate::picture::raster::{Alpha, Raster};
 
 const ALPHA_TYPES: [&str; 2] = ["urn:mpeg:hevc:2015:auxid:1", "urn:mpeg:mpegB:cicp:systems:auxiliary:alpha"];
+const VIDEO_LEVELS: (f64, f64) = (16.0, 235.0);
 /// Encoders round a tile up to whole blocks, of at most this side.
 const BLOCK: u64 = 128;
 /// The planes of a tile while it is decoded, and their copy.
@@ -118,7 +120,13 @@ impl<'a> Mosaic<'a> {
                 if (frame.widths[0] as usize) < columns || (frame.heights[0] as usize) < lines {
                     return Err(PictureError::damaged("a tile is smaller than its header says"));
                 }
-                frame_to_rgba_into(&frame, self.matrix(tile, &frame), &mut rows, columns, lines);
+                let matrix = self.matrix(tile, &frame);
+                frame_to_rgba_into(&frame, matrix, &mut rows, columns, lines);
+                // The conversion widens the range of video levels only for frames that have colour.
+                if frame.chroma_format == 0 && !matrix.full_range {
+                    let greys = rows.iter_mut().flat_map(|row| &mut row[..4 * columns]);
+                    greys.for_each(|grey| *grey = level(f64::from(*grey), VIDEO_LEVELS));
+                }
             }
         }
         Ok((canvas, profile))

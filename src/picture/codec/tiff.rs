@@ -3,7 +3,7 @@
 use std::io::Cursor;
 
 use image::metadata::Orientation;
-use tiff::decoder::{Decoder, DecodingResult, Limits};
+use tiff::decoder::{ChunkType, Decoder, DecodingResult, Limits};
 use tiff::tags::Tag;
 use tiff::{ColorType, TiffError};
 
@@ -43,6 +43,10 @@ pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
     let profile = decoder.get_tag_u8_vec(Tag::IccProfile).ok().map(Profile::Icc);
 
     let layout = decoder.image_buffer_layout()?;
+    // The `tiff` crate misplaces the last row of such tiles.
+    if layout.planes > 1 && decoder.get_chunk_type() == ChunkType::Tile && size.1 % decoder.chunk_dimensions().1 != 0 {
+        return Err(PictureError::unsupported("TIFF with partial tiles in separate planes"));
+    }
     let converted = pixels * if colour_map.is_some() { 4 } else { channels as u64 };
     job.reserve(layout.complete_len as u64 + converted * if layout.planes > 1 { 2 } else { 1 });
     let mut limits = Limits::default();
