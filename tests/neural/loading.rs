@@ -2,11 +2,14 @@
 
 use std::fs;
 
+use half::{bf16, f16};
 use lookalike::descriptor::neural::{Model, ModelError};
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
 use tempfile::TempDir;
 
 use crate::tiny_model::write_siglip;
-use crate::{folder_with, load};
+use crate::{dot, folder_with, load};
 
 fn edited(file: &str, edit: impl FnOnce(&mut Vec<u8>)) -> TempDir {
     let folder = folder_with(write_siglip, 1);
@@ -39,6 +42,25 @@ fn a_model_loads_again_by_its_name() {
     let folder = folder_with(write_siglip, 1);
     let model = load(&folder).unwrap();
     assert_eq!(Model::load(model.name()).unwrap().identity(), model.identity());
+}
+
+fn narrowed(dtype: Dtype, narrow: fn(f32) -> [u8; 2]) -> TempDir {
+    edited("model.safetensors", |bytes| {
+        let tensors = SafeTensors::deserialize(bytes).unwrap().tensors();
+        let convert = |data: &[u8]| data.as_chunks().0.iter().flat_map(|x| narrow(f32::from_le_bytes(*x))).collect();
+        let data: Vec<Vec<u8>> = tensors.iter().map(|(_, tensor)| convert(tensor.data())).collect();
+        let views = (tensors.iter().zip(&data))
+            .map(|((name, tensor), data)| (name, TensorView::new(dtype, tensor.shape().into(), data).unwrap()));
+        *bytes = safetensors::serialize(views, None).unwrap();
+    })
+}
+
+#[test]
+fn half_precision_weights_give_nearly_the_same_vectors() {
+    let embed = |folder| load(&folder).unwrap().embed_text("a bus").unwrap();
+    let expected = embed(folder_with(write_siglip, 1));
+    assert!(dot(&embed(narrowed(Dtype::F16, |x| f16::from_f32(x).to_le_bytes())), &expected) > 0.998);
+    assert!(dot(&embed(narrowed(Dtype::BF16, |x| bf16::from_f32(x).to_le_bytes())), &expected) > 0.998);
 }
 
 #[test]
