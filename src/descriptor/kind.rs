@@ -20,8 +20,6 @@ pub enum Scaling {
     /// Each component is centred on the library's mean, divided by 3σ, clipped to ±1 and multiplied by its weight;
     /// then squared Euclidean distance.
     Gaussian { weights: &'static [f32] },
-    /// Squared Euclidean distance on the raw values, which lie within ±1.
-    Plain,
     /// Chi-square distance on non-negative bins that sum to 1.
     Histogram,
     /// Squared Euclidean distance on vectors of length 1.

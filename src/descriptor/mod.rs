@@ -11,6 +11,7 @@ mod gradient;
 mod kind;
 mod layout;
 mod mth;
+pub mod neural;
 mod patterns;
 mod plane;
 mod regions;
@@ -50,10 +51,5 @@ impl Describer {
 
     pub fn fingerprint(&self) -> Fingerprint {
         Fingerprint::new(&self.working.coarse.rgb, self.aspect)
-    }
-
-    /// The picture's FLICM regions, each painted in its mean colour.
-    pub fn segmentation(picture: &Picture) -> Picture {
-        segmentation(picture)
     }
 }

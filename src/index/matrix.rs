@@ -1,0 +1,160 @@
+//! One descriptor's normalised rows.
+
+use fixedbitset::FixedBitSet;
+
+use super::metric::Metric;
+use super::simd::prefetch;
+
+pub struct Matrix {
+    pub(super) metric: Metric,
+    pub(super) dimensions: usize,
+    values: Values,
+    /// Rows whose vector is not computed yet. They hold zeros and are never hits.
+    pub(super) missing: FixedBitSet,
+}
+
+enum Values {
+    Float(Vec<f32>),
+    /// Whole multiples of `unit`, at half the memory.
+    Fixed {
+        unit: f32,
+        steps: Vec<i16>,
+    },
+}
+
+impl Matrix {
+    /// An empty matrix for any finite values.
+    pub fn new(metric: Metric, dimensions: usize) -> Self {
+        Self { metric, dimensions, values: Values::Float(Vec::new()), missing: FixedBitSet::new() }
+    }
+
+    /// An empty matrix for values that are 16-bit multiples of `unit`.
+    pub(super) fn fixed(metric: Metric, dimensions: usize, unit: f32) -> Self {
+        Self { values: Values::Fixed { unit, steps: Vec::new() }, ..Self::new(metric, dimensions) }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.missing.len()
+    }
+
+    pub fn reserve(&mut self, rows: usize) {
+        match &mut self.values {
+            Values::Float(values) => values.reserve_exact(rows * self.dimensions),
+            Values::Fixed { steps, .. } => steps.reserve_exact(rows * self.dimensions),
+        }
+    }
+
+    pub fn push(&mut self, vector: Option<&[f32]>) {
+        let row = self.rows();
+        self.missing.grow(row + 1);
+        self.missing.set(row, vector.is_none());
+        assert!(vector.is_none_or(|vector| vector.len() == self.dimensions), "a row has the matrix's dimensions");
+        let (vector, end) = (vector.unwrap_or_default(), (row + 1) * self.dimensions);
+        match &mut self.values {
+            Values::Float(values) => {
+                values.extend(vector);
+                values.resize(end, 0.0);
+            }
+            Values::Fixed { unit, steps } => {
+                let per_unit = unit.recip();
+                steps.extend(vector.iter().map(|value| nearest_integer(value * per_unit) as i16));
+                steps.resize(end, 0);
+            }
+        }
+    }
+
+    pub fn row(&self, row: usize) -> Option<Vec<f32>> {
+        (!self.missing[row]).then(|| {
+            let mut vector = vec![0.0; self.dimensions];
+            self.read(row, &mut vector);
+            vector
+        })
+    }
+
+    /// Writes a row as it lies in the metric's Euclidean space.
+    pub(super) fn read_embedded(&self, row: usize, out: &mut [f32]) {
+        self.read(row, out);
+        self.metric.embed(out);
+    }
+
+    fn read(&self, row: usize, out: &mut [f32]) {
+        match &self.values {
+            Values::Float(values) => out.copy_from_slice(self.slice(values, row)),
+            Values::Fixed { unit, steps } => {
+                out.iter_mut().zip(self.slice(steps, row)).for_each(|(out, &step)| *out = f32::from(step) * unit);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn slice<'a, T>(&self, values: &'a [T], row: usize) -> &'a [T] {
+        &values[row * self.dimensions..][..self.dimensions]
+    }
+
+    #[inline(always)]
+    pub(super) fn distance(&self, query: &[f32], row: usize) -> f32 {
+        match &self.values {
+            Values::Float(values) => self.metric.measure(query, self.slice(values, row), |value| value),
+            &Values::Fixed { unit, ref steps } => {
+                self.metric.measure(query, self.slice(steps, row), |step| f32::from(step) * unit)
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch(&self, row: usize) {
+        match &self.values {
+            Values::Float(values) => prefetch(self.slice(values, row)),
+            Values::Fixed { steps, .. } => prefetch(self.slice(steps, row)),
+        }
+    }
+
+    /// Puts old row `order[i]` at row `i`, in place: a copy would double a large table's memory.
+    pub(super) fn reorder(&mut self, order: &[u32]) {
+        match &mut self.values {
+            Values::Float(values) => reorder(values, self.dimensions, order),
+            Values::Fixed { steps, .. } => reorder(steps, self.dimensions, order),
+        }
+        let before = self.missing.clone();
+        for (row, &from) in order.iter().enumerate() {
+            self.missing.set(row, before[from as usize]);
+        }
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        match &self.values {
+            Values::Float(values) => size_of_val(&values[..]),
+            Values::Fixed { steps, .. } => size_of_val(&steps[..]),
+        }
+    }
+}
+
+/// Rounds a value within ±2²² in a way that vectorises on every CPU: the sum's low bits are the integer.
+#[inline(always)]
+pub(super) fn nearest_integer(value: f32) -> i32 {
+    const SHIFT: f32 = 12_582_912.0;
+    (value + SHIFT).to_bits().cast_signed().wrapping_sub(SHIFT.to_bits().cast_signed())
+}
+
+fn reorder<T: Copy>(values: &mut Vec<T>, width: usize, order: &[u32]) {
+    values.shrink_to_fit();
+    let mut placed = FixedBitSet::with_capacity(order.len());
+    let mut held = Vec::with_capacity(width);
+    for start in 0..order.len() {
+        if placed[start] {
+            continue;
+        }
+        held.clear();
+        held.extend_from_slice(&values[start * width..][..width]);
+        let mut row = start;
+        while !placed.put(row) {
+            let from = order[row] as usize;
+            if from == start {
+                values[row * width..][..width].copy_from_slice(&held);
+            } else {
+                values.copy_within(from * width..(from + 1) * width, row * width);
+            }
+            row = from;
+        }
+    }
+}

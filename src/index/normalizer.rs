@@ -1,0 +1,125 @@
+//! Raw descriptors to the vectors that a table holds (paper 1's eq. 5 and 6).
+
+use itertools::izip;
+use serde::{Deserialize, Serialize};
+
+use super::matrix::{Matrix, nearest_integer};
+use super::metric::Metric;
+use crate::descriptor::Scaling;
+
+/// Running sums from which a [`Normalizer`] is fitted.
+pub struct Moments {
+    count: usize,
+    /// Sums are taken around the first vector, so that a constant component has a deviation of exactly 0.
+    origin: Vec<f32>,
+    sums: Vec<f64>,
+    squares: Vec<f64>,
+}
+
+impl Moments {
+    pub fn new(dimensions: usize) -> Self {
+        Self { count: 0, origin: vec![0.0; dimensions], sums: vec![0.0; dimensions], squares: vec![0.0; dimensions] }
+    }
+
+    pub fn add(&mut self, raw: &[f32]) {
+        if self.count == 0 {
+            self.origin.copy_from_slice(raw);
+        }
+        self.count += 1;
+        for (value, origin, sum, square) in izip!(raw, &self.origin, &mut self.sums, &mut self.squares) {
+            let offset = f64::from(value - origin);
+            *sum += offset;
+            *square += offset * offset;
+        }
+    }
+
+    fn means_and_deviations(&self) -> impl Iterator<Item = (f32, f32)> {
+        let count = self.count.max(1) as f64;
+        izip!(&self.origin, &self.sums, &self.squares).map(move |(origin, sum, square)| {
+            let variance = (square - sum * sum / count).max(0.0) / (count - 1.0).max(1.0);
+            (origin + (sum / count) as f32, variance.sqrt() as f32)
+        })
+    }
+}
+
+/// Shifts, scales, clips to ±1 and weights each component, then rounds it to 16 bits.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Normalizer {
+    metric: Metric,
+    means: Vec<f32>,
+    /// 1 / 3σ, or 0 for a constant component.
+    factors: Vec<f32>,
+    weights: Vec<f32>,
+    /// A power of two, so that rounded values are exact in `f32`.
+    unit: f32,
+}
+
+impl Normalizer {
+    pub fn fit(scaling: Scaling, moments: &Moments) -> Self {
+        let ones = vec![1.0; moments.origin.len()];
+        let ((means, factors), weights) = match scaling {
+            Scaling::Gaussian { weights } => {
+                let factor = |deviation: f32| if deviation > 0.0 { (3.0 * deviation).recip() } else { 0.0 };
+                let fitted = moments.means_and_deviations().map(|(mean, deviation)| (mean, factor(deviation)));
+                (fitted.unzip(), weights.to_vec())
+            }
+            Scaling::Histogram | Scaling::Unit => ((vec![0.0; ones.len()], ones.clone()), ones),
+        };
+        let metric = if matches!(scaling, Scaling::Histogram) { Metric::ChiSquare } else { Metric::SquaredEuclidean };
+        let largest = weights.iter().fold(1.0_f32, |largest, &weight| largest.max(weight));
+        let unit = ((largest as u32 + 1).next_power_of_two() as f32) / 32_768.0;
+        Self { metric, means, factors, weights, unit }
+    }
+
+    pub fn apply(&self, raw: &[f32]) -> Vec<f32> {
+        let (unit, per_unit) = (self.unit, self.unit.recip());
+        (raw.iter().zip(&self.means).zip(&self.factors).zip(&self.weights))
+            .map(|(((value, mean), factor), weight)| ((value - mean) * factor).clamp(-1.0, 1.0) * weight)
+            .map(|value| nearest_integer(value * per_unit) as f32 * unit)
+            .collect()
+    }
+
+    pub fn metric(&self) -> Metric {
+        self.metric
+    }
+
+    pub fn dimensions(&self) -> usize {
+        self.means.len()
+    }
+
+    /// An empty matrix that holds the results of [`Self::apply`] without loss.
+    pub fn matrix(&self) -> Matrix {
+        Matrix::fixed(self.metric, self.dimensions(), self.unit)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fitted(rows: &[[f32; 3]]) -> Normalizer {
+        let mut moments = Moments::new(3);
+        rows.iter().for_each(|row| moments.add(row));
+        Normalizer::fit(Scaling::Gaussian { weights: &[1.0, 1.0, 2.0] }, &moments)
+    }
+
+    #[test]
+    fn follows_the_gaussian_formula_and_zeroes_constant_components() {
+        let normalizer = fitted(&[[1.0, 0.3, 0.0], [2.0, 0.3, 2.0], [3.0, 0.3, 4.0]]);
+        assert_eq!(normalizer.apply(&[3.5, 9.0, -100.0]), [0.5, 0.0, -2.0]);
+    }
+
+    #[test]
+    fn libraries_of_none_and_one_give_zeros() {
+        assert_eq!(fitted(&[]).apply(&[1.0, 2.0, 3.0]), [0.0; 3]);
+        assert_eq!(fitted(&[[4.0, 5.0, 6.0]]).apply(&[1.0, 2.0, 3.0]), [0.0; 3]);
+    }
+
+    #[test]
+    fn its_matrix_loses_nothing() {
+        let normalizer = fitted(&[[1.0, 0.1, 0.0], [2.0, 0.7, 2.0]]);
+        let (mut matrix, vector) = (normalizer.matrix(), normalizer.apply(&[1.234, -50.0, 50.0]));
+        matrix.push(Some(&vector));
+        assert_eq!(matrix.row(0), Some(vector));
+    }
+}
