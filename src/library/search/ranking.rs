@@ -1,0 +1,114 @@
+//! An order over one catalog, handed out as far as it is asked for.
+
+use std::collections::{HashSet, VecDeque};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::measure::Measure;
+use super::spec::{Method, Spec};
+use crate::catalog::{Catalog, Request};
+use crate::descriptor::Fingerprint;
+use crate::index::Term;
+use crate::library::Result;
+use crate::record::{ContentHash, Filter, Record};
+
+pub struct Ranking {
+    pub catalog: Arc<dyn Catalog>,
+    pub measure: Measure,
+    pub query: Vec<Term>,
+    pub method: Option<Method>,
+    pub fingerprint: Option<Fingerprint>,
+    /// The subject's own group, which gets no hit.
+    pub own_group: Option<String>,
+    /// Each runs out before the next begins, and leaves out what the earlier ones gave.
+    pub phases: VecDeque<Phase>,
+    /// Rows scored since this was last read.
+    pub scored: usize,
+}
+
+pub enum Phase {
+    /// Matching images in the order of their ids, at distance 0.
+    Listed { filter: Filter, after: Box<str> },
+    /// Images whose order was settled beforehand.
+    Ordered(VecDeque<(f32, Arc<Record>)>),
+    /// Exact search, with `offset` added to each distance so that they keep rising.
+    Nearest { filter: Filter, offset: f32 },
+}
+
+/// A place in a search's results.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Ranked {
+    pub distance: f32,
+    pub id: Box<str>,
+    /// Tells whether the id still holds the picture that was ranked.
+    pub hash: ContentHash,
+    pub group: Option<String>,
+}
+
+impl Ranking {
+    /// About `count` more hits after `ranked`, leaving out `gone`; none when the ranking has ended.
+    pub fn more(&mut self, spec: &Spec, ranked: &[Ranked], gone: &[Box<str>], count: usize) -> Result<Vec<Ranked>> {
+        let excluded: HashSet<&str> =
+            ranked.iter().map(|hit| &*hit.id).chain(gone.iter().map(|id| &**id)).chain(spec.hidden()).collect();
+        let taken: HashSet<&str> =
+            ranked.iter().filter_map(|hit| hit.group.as_deref()).chain(self.own_group.as_deref()).collect();
+        let max_distance = spec.max_distance.unwrap_or(f32::INFINITY);
+        let (mut found, mut found_groups) = (Vec::new(), HashSet::new());
+        while found.is_empty()
+            && let Some(phase) = self.phases.front_mut()
+        {
+            let candidates: Vec<(f32, Arc<Record>)> = match phase {
+                Phase::Listed { filter, after } => {
+                    let records = self.catalog.list(filter, after, count)?;
+                    records.last().into_iter().for_each(|last| *after = last.id.clone());
+                    records.into_iter().map(|record| (0.0, record)).collect()
+                }
+                Phase::Ordered(ordered) => ordered.drain(..count.min(ordered.len())).collect(),
+                Phase::Nearest { offset, .. } if *offset > max_distance => Vec::new(),
+                Phase::Nearest { filter, offset } => {
+                    let found = self.catalog.nearest(&Request {
+                        query: &self.query,
+                        algorithm: spec.algorithm,
+                        filter,
+                        count,
+                        max_distance: max_distance - *offset,
+                        excluded: &excluded,
+                        group_by: spec.group_by.as_deref().map(|key| (key, &taken)),
+                    })?;
+                    self.scored += found.scored;
+                    found.hits.into_iter().map(|hit| (hit.distance + *offset, hit.key.0)).collect()
+                }
+            };
+            if candidates.len() < count {
+                self.phases.pop_front();
+            }
+            for (distance, record) in candidates {
+                if distance > max_distance || excluded.contains(&*record.id) {
+                    continue;
+                }
+                let group = spec.group_by.as_deref().and_then(|key| record.metadata.group(key));
+                if group
+                    .as_ref()
+                    .is_none_or(|group| !taken.contains(group.as_str()) && found_groups.insert(group.clone()))
+                {
+                    found.push(Ranked { distance, id: record.id.clone(), hash: record.hash, group });
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// Roughly the memory that this holds beside its catalog.
+    pub fn bytes(&self) -> usize {
+        let ordered = self
+            .phases
+            .iter()
+            .map(|phase| if let Phase::Ordered(ordered) = phase { 16 * ordered.capacity() } else { 0 });
+        // The query's vectors stand here and, raw, in the spec.
+        size_of::<Self>()
+            + 1024
+            + ordered.sum::<usize>()
+            + self.query.iter().map(|term| 6 * term.vector.len()).sum::<usize>()
+    }
+}
