@@ -1,0 +1,151 @@
+//! `lookalike serve`.
+
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use clap::builder::BoolishValueParser;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::net::TcpSocket;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::DataFolder;
+use super::import::ImportFlags;
+use super::logging::Logging;
+use crate::http::{self, Access};
+use crate::library::Library;
+use crate::picture::Limits;
+use crate::store;
+
+const BACKLOG: u32 = 1024;
+
+#[derive(Args)]
+pub struct Serve {
+    /// A folder of pictures to import while serving
+    #[arg(env = "LOOKALIKE_FOLDER")]
+    folder: Option<PathBuf>,
+    #[command(flatten)]
+    place: DataFolder,
+    /// Any address but loopback needs --api-key or --no-auth
+    #[arg(long, env = "LOOKALIKE_LISTEN", default_value = "127.0.0.1:8080", value_name = "ADDR")]
+    listen: String,
+    /// Adds the `neural` descriptor: siglip (images and text), dinov2 (images), a folder, or none
+    #[arg(long, env = "LOOKALIKE_MODEL")]
+    model: Option<String>,
+    /// Asks for `Authorization: Bearer KEY`
+    #[arg(long, env = "LOOKALIKE_API_KEY", hide_env_values = true, value_name = "KEY")]
+    api_key: Option<String>,
+    /// A second key that can list, search, give feedback and see thumbnails
+    #[arg(long, env = "LOOKALIKE_READ_KEY", hide_env_values = true, requires = "api_key", value_name = "KEY")]
+    read_key: Option<String>,
+    /// Lets anyone who can reach the address read, change and delete everything
+    #[arg(long, env = "LOOKALIKE_NO_AUTH", value_parser = BoolishValueParser::new())]
+    no_auth: bool,
+    /// A site whose pages may call the API, such as https://shop.example
+    #[arg(long, env = "LOOKALIKE_CORS_ORIGIN", value_delimiter = ',', value_name = "ORIGIN")]
+    cors_origin: Vec<String>,
+    /// A name besides localhost under which a server without a key is reached
+    #[arg(long, env = "LOOKALIKE_ALLOW_HOST", value_delimiter = ',', value_name = "NAME")]
+    allow_host: Vec<String>,
+    /// The largest picture, in megabytes
+    #[arg(long, env = "LOOKALIKE_MAX_MEGABYTES", default_value_t = 100, value_name = "N")]
+    max_megabytes: u32,
+    /// The largest picture, in megapixels
+    #[arg(long, env = "LOOKALIKE_MAX_MEGAPIXELS", default_value_t = 250, value_name = "N")]
+    max_megapixels: u32,
+    #[command(flatten)]
+    import: ImportFlags,
+    #[command(flatten)]
+    pub logging: Logging,
+}
+
+impl Serve {
+    pub fn run(self) -> Result<()> {
+        let address = self.listen.to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
+        let address =
+            address.with_context(|| format!("--listen {} is not an address such as 127.0.0.1:8080", self.listen))?;
+        let access = self.access(address)?;
+        if let Some(folder) = &self.folder {
+            ensure!(folder.is_dir(), "{} is not a folder or a command; see `lookalike --help`", folder.display());
+        }
+        // The usual soft limit of 1,024 files is below the number of connections allowed.
+        let files = getrlimit(Resource::Nofile);
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
+
+        let storage = store::local::open(&self.place.data)
+            .with_context(|| format!("cannot open {}", self.place.data.display()))?;
+        let runtime = tokio::runtime::Runtime::new()?;
+        let _inside = runtime.enter();
+        // Binding before the slow part reports a taken port at once; connections are refused until it listens.
+        let socket =
+            bind(address).with_context(|| format!("cannot listen on {address}; choose another with --listen"))?;
+        let model = super::model::load(self.model.as_deref(), &*storage.records)?;
+        let limits = Limits {
+            max_pixels: u64::from(self.max_megapixels) * 1_000_000,
+            max_bytes: (self.max_megabytes as usize) << 20,
+        };
+        let library = Library::open(storage, limits, model)?;
+
+        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let listener = socket.listen(BACKLOG).with_context(|| format!("cannot listen on {address}"))?;
+        let (images, model) = (library.status()?.summary.images, library.model().map(|model| model.name()));
+        tracing::info!(images, model, "listening on http://{}", listener.local_addr()?);
+        if let Some(folder) = self.folder {
+            import_meanwhile(library.clone(), folder, self.import);
+        }
+        runtime.block_on(http::serve(listener, http::router(library, access), async {
+            tokio::select! {
+                _ = terminate.recv() => {}
+                _ = interrupt.recv() => {}
+            }
+            tracing::info!("stopping after the requests in flight");
+        }));
+        // All that was answered is on disk, and background work resumes at the next start.
+        std::process::exit(0)
+    }
+
+    fn access(&self, address: SocketAddr) -> Result<Access> {
+        for key in self.api_key.iter().chain(&self.read_key) {
+            ensure!(
+                !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_graphic()),
+                "a key is printable ASCII without spaces, and not empty"
+            );
+        }
+        ensure!(self.api_key.is_none() || self.api_key != self.read_key, "--read-key must differ from --api-key");
+        let is_loopback = address.ip().is_loopback();
+        ensure!(
+            is_loopback || self.api_key.is_some() || self.no_auth,
+            "other machines can reach {address}: set --api-key (or LOOKALIKE_API_KEY), or --no-auth to let anyone in"
+        );
+        let origins: Vec<String> =
+            self.cors_origin.iter().map(|origin| origin.trim().trim_end_matches('/').to_lowercase()).collect();
+        for origin in &origins {
+            ensure!(
+                origin == "*" || origin.contains("://"),
+                "--cors-origin {origin} lacks its scheme, as in https://{origin}"
+            );
+        }
+        let hosts = (is_loopback || !self.allow_host.is_empty()).then(|| self.allow_host.clone());
+        Ok(Access { api_key: self.api_key.clone(), read_key: self.read_key.clone(), origins, hosts })
+    }
+}
+
+fn bind(address: SocketAddr) -> std::io::Result<TcpSocket> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    Ok(socket)
+}
+
+fn import_meanwhile(library: Arc<Library>, folder: PathBuf, flags: ImportFlags) {
+    let pending = library.begin_import();
+    std::thread::spawn(move || {
+        match crate::import::import(&folder, &flags.into(), &*library) {
+            Ok(tally) => tracing::info!("imported {}: {tally}", folder.display()),
+            Err(error) => tracing::error!("the import of {} stopped: {error:#}", folder.display()),
+        }
+        drop(pending);
+    });
+}

@@ -1,0 +1,182 @@
+//! Gathers a request's fields from its URL, its JSON or its multipart parts, so that all three are checked alike.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::request::Parts;
+use axum::http::{Uri, header};
+use bytes::Bytes;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use super::App;
+use super::body::JSON_BYTES;
+use super::problem::{Code, Problem};
+use crate::picture::Format;
+
+/// Outside JSON, these fields are text as typed and these are lists made by repeating them. All others are JSON.
+const TEXT_FIELDS: [&str; 9] = ["id", "label", "text", "group_by", "search_id", "after", "filename", "name", "format"];
+const LIST_FIELDS: [&str; 3] = ["labels", "relevant", "irrelevant"];
+const MAX_PARTS: usize = 20_000;
+
+#[derive(Default)]
+struct Fields(Map<String, Value>);
+
+impl Fields {
+    fn from_url(uri: &Uri) -> Result<Self, Problem> {
+        let mut fields = Self::default();
+        for (name, text) in form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()) {
+            fields.add_text(&name, &text)?;
+        }
+        Ok(fields)
+    }
+
+    fn add(&mut self, name: String, value: Value) -> Result<(), Problem> {
+        if self.0.contains_key(&name) {
+            return Err(Problem::bad_request(format!("`{name}` is given twice; give it once")));
+        }
+        self.0.insert(name, value);
+        Ok(())
+    }
+
+    fn add_text(&mut self, name: &str, text: &str) -> Result<(), Problem> {
+        if LIST_FIELDS.contains(&name) {
+            let items = serde_json::from_str::<Vec<String>>(text).unwrap_or_else(|_| vec![text.to_owned()]);
+            let list = self.0.entry(name).or_insert_with(|| Value::Array(Vec::new()));
+            list.as_array_mut().into_iter().for_each(|list| list.extend(items.iter().map(|item| item.as_str().into())));
+            return Ok(());
+        }
+        let value = match (!TEXT_FIELDS.contains(&name)).then(|| serde_json::from_str(text)) {
+            Some(Ok(value)) => value,
+            Some(Err(error)) if text.starts_with(['{', '[']) => {
+                return Err(Problem::bad_request(format!("`{name}` is not valid JSON: {error}")));
+            }
+            _ => text.into(),
+        };
+        self.add(name.to_owned(), value)
+    }
+
+    fn add_json(&mut self, body: &[u8]) -> Result<(), Problem> {
+        let object: Map<String, Value> = serde_json::from_str(&text("the body", body)?)
+            .map_err(|error| Problem::bad_request(format!("the body is not a JSON object: {error}")))?;
+        object.into_iter().try_for_each(|(name, value)| self.add(name, value))
+    }
+
+    async fn add_multipart(&mut self, body: Bytes, content_type: &str) -> Result<Vec<ImagePart>, Problem> {
+        let malformed =
+            |error: multer::Error| Problem::bad_request(format!("the multipart body is malformed: {error}"));
+        let boundary = multer::parse_boundary(content_type).map_err(malformed)?;
+        // Each part is copied out, and the copies count against the budget through the body that they keep alive.
+        let whole = futures_util::stream::iter([Ok::<_, Infallible>(body.clone())]);
+        let (mut multipart, mut images) = (multer::Multipart::new(whole, boundary), Vec::new());
+        while let Some(part) = multipart.next_field().await.map_err(malformed)? {
+            if part.index() == MAX_PARTS {
+                return Err(Problem::new(Code::TooLarge, format!("a request takes at most {MAX_PARTS} parts")));
+            }
+            let (name, filename) = (part.name().unwrap_or_default().to_owned(), part.file_name().map(str::to_owned));
+            let bytes = part.bytes().await.map_err(malformed)?;
+            if name == "image" {
+                images.push(ImagePart { filename, bytes: Bytes::from_owner(Copied(bytes, body.clone())) });
+            } else if filename.is_some() && Format::sniff(&bytes).is_ok() {
+                return Err(Problem::bad_request(format!("the picture is in a part named `{name}`; name it `image`")));
+            } else {
+                self.add_text(&name, &text(&name, &bytes)?)?;
+            }
+        }
+        Ok(images)
+    }
+
+    fn parse<T: DeserializeOwned>(self) -> Result<T, Problem> {
+        serde_path_to_error::deserialize(Value::Object(self.0)).map_err(Problem::bad_request)
+    }
+}
+
+struct Copied(Bytes, #[expect(dead_code, reason = "held for its share of the budget")] Bytes);
+
+impl AsRef<[u8]> for Copied {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+fn text<'a>(what: &str, bytes: &'a [u8]) -> Result<std::borrow::Cow<'a, str>, Problem> {
+    if bytes.len() > JSON_BYTES {
+        return Err(Problem::new(Code::TooLarge, format!("{what} is over the limit of {JSON_BYTES} bytes for text")));
+    }
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text),
+        _ => Err(Problem::bad_request(format!("{what} is not UTF-8 text"))),
+    }
+}
+
+pub struct ImagePart {
+    pub filename: Option<String>,
+    pub bytes: Bytes,
+}
+
+/// One percent-decoded segment of the path.
+pub struct Segment(pub String);
+
+impl<S: Send + Sync> FromRequestParts<S> for Segment {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        let path = axum::extract::Path::from_request_parts(parts, state).await;
+        Ok(Self(path.map_err(|_| Problem::bad_request("the path is not percent-encoded UTF-8"))?.0))
+    }
+}
+
+/// Fields from the URL alone.
+pub struct Params<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Params<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+        Fields::from_url(&parts.uri)?.parse().map(Self)
+    }
+}
+
+/// Fields from a JSON body, whatever its Content-Type, and the URL.
+pub struct JsonBody<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequest<Arc<App>> for JsonBody<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Problem> {
+        let mut fields = Fields::from_url(request.uri())?;
+        fields.add_json(&app.memory.read(request.into_body(), JSON_BYTES).await?)?;
+        fields.parse().map(Self)
+    }
+}
+
+/// Fields and pictures from the URL and a body that is multipart, JSON or one raw picture.
+pub struct Form<T>(pub T, pub Vec<ImagePart>);
+
+impl<T: DeserializeOwned> FromRequest<Arc<App>> for Form<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Problem> {
+        let (parts, body) = request.into_parts();
+        let content_type =
+            parts.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        let mut fields = Fields::from_url(&parts.uri)?;
+        let bytes = app.memory.read(body, app.memory.largest_body).await?;
+        let is =
+            |prefix: &str| content_type.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix));
+        let start = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(64)]).0;
+        let says_json = is("application/json") && Format::sniff(&bytes).is_err();
+        let images = if is("multipart/") {
+            fields.add_multipart(bytes, content_type).await?
+        } else if bytes.is_empty() && !is("image/") && !is("application/octet-stream") && !fields.0.is_empty() {
+            Vec::new()
+        } else if says_json || start.trim_start().starts_with('{') {
+            fields.add_json(&bytes)?;
+            Vec::new()
+        } else {
+            vec![ImagePart { filename: None, bytes }]
+        };
+        Ok(Self(fields.parse()?, images))
+    }
+}

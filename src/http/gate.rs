@@ -1,0 +1,50 @@
+//! What every request passes through: its id, the access check, safe headers, metrics and the log.
+
+use std::time::Instant;
+
+use axum::extract::{MatchedPath, Request};
+use axum::http::{HeaderName, HeaderValue, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+
+use super::State;
+use super::access::Right;
+
+const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
+/// Routes that are polled or come by the dozen, and are logged only when they fail.
+const QUIET_ROUTES: [&str; 6] =
+    ["/healthz", "/readyz", "/metrics", "/stats", "/static/{*path}", "/images/{id}/thumbnail"];
+
+pub async fn gate(app: State, mut request: Request, next: Next) -> Response {
+    let (started, method, uri) = (Instant::now(), request.method().clone(), request.uri().clone());
+    let matched = request.extensions().get::<MatchedPath>().cloned();
+    let route = matched.as_ref().map(MatchedPath::as_str);
+    let id = request_id(&request);
+    let mut response = match app.access.check(Right::needed(&method, route), request.headers()) {
+        Ok(right) => {
+            request.extensions_mut().insert(right);
+            next.run(request).await
+        }
+        Err(problem) => problem.into_response(),
+    };
+    let (status, elapsed) = (response.status().as_u16(), started.elapsed());
+    app.metrics.observe(route, &method, status, elapsed);
+    if status >= 400 || !route.is_some_and(|route| QUIET_ROUTES.contains(&route)) {
+        let request_id = id.to_str().unwrap_or_default();
+        tracing::info!(target: "lookalike::request", request_id, %method, path = uri.path(), status, micros = elapsed.as_micros() as u64);
+    }
+    let headers = response.headers_mut();
+    headers.insert(REQUEST_ID, id);
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
+    response
+}
+
+/// The caller's own id if it is plain enough for a log, or a new one.
+fn request_id(request: &Request) -> HeaderValue {
+    let is_plain = |id: &&HeaderValue| {
+        (1..=128).contains(&id.len())
+            && id.as_bytes().iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_.:".contains(byte))
+    };
+    request.headers().get(REQUEST_ID).filter(is_plain).cloned().unwrap_or_else(|| HeaderValue::from(fastrand::u64(..)))
+}

@@ -1,0 +1,66 @@
+//! The HTTP interface: parse, call one `library` method, shape the answer.
+
+mod access;
+mod body;
+mod fields;
+mod gate;
+mod metrics;
+mod problem;
+mod routes;
+mod server;
+mod shapes;
+mod workers;
+
+use std::sync::Arc;
+
+use axum::Router;
+use tower_http::catch_panic::CatchPanicLayer;
+
+pub use access::Access;
+pub use problem::{Code, Problem};
+pub use routes::import::ImportEntry;
+pub use routes::openapi_yaml;
+pub use server::serve;
+pub use shapes::{UploadAnswer, UploadResult};
+
+use self::workers::{Lane, Workers};
+use crate::library::{self, Library};
+
+/// What every handler shares.
+struct App {
+    library: Arc<Library>,
+    access: Access,
+    workers: Workers,
+    memory: body::Budget,
+    metrics: metrics::Metrics,
+}
+
+type State = axum::extract::State<Arc<App>>;
+
+impl App {
+    /// Runs a use case on the blocking pool.
+    async fn run<T: Send + 'static>(
+        &self,
+        lane: Lane,
+        work: impl FnOnce(&Library) -> library::Result<T> + Send + 'static,
+    ) -> Result<T, Problem> {
+        let library = self.library.clone();
+        Ok(self.workers.start(lane, move || work(&library)).await?.await??)
+    }
+}
+
+pub fn router(library: Arc<Library>, access: Access) -> Router {
+    let cors = access.cors();
+    let memory = body::Budget::new(library.limits().max_bytes);
+    let app =
+        Arc::new(App { library, access, workers: Workers::default(), memory, metrics: metrics::Metrics::default() });
+    let panicked = |_| axum::response::IntoResponse::into_response(Problem::internal());
+    let router = routes::all()
+        .layer((axum::middleware::from_fn_with_state(app.clone(), gate::gate), CatchPanicLayer::custom(panicked)))
+        .with_state(app);
+    cors.into_iter().fold(router, Router::layer)
+}
+
+fn not_found(detail: impl ToString) -> Problem {
+    Problem::new(Code::NotFound, detail)
+}

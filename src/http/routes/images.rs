@@ -1,0 +1,145 @@
+//! Images' records: listing, reading, patching, deleting, and groups of copies.
+
+use axum::Json;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::http::State;
+use crate::http::fields::{JsonBody, Params, Segment};
+use crate::http::problem::Problem;
+use crate::http::shapes::{Image, SuggestedLabel, encoded};
+use crate::http::workers::Lane;
+use crate::library::search::{PAGE, check_limit};
+use crate::record::{Filter, Label};
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct ListParams {
+    #[param(minimum = 1, maximum = 1000, default = 16)]
+    limit: Option<usize>,
+    /// Starts after this id. `next` sets it.
+    after: Option<String>,
+    /// A filter as JSON.
+    #[param(value_type = Option<String>)]
+    filter: Option<Filter>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct ImageList<'a> {
+    images: Vec<Image<'a>>,
+    #[schema(required)]
+    next: Option<String>,
+    /// How many images match, on all pages.
+    total: usize,
+}
+
+/// List images in the order of their ids
+#[utoipa::path(get, path = "/images", tag = "Images", operation_id = "list_images", params(ListParams),
+    responses((status = 200, description = "A page of images", body = ImageList)))]
+pub async fn list(app: State, Params(params): Params<ListParams>) -> Result<Response, Problem> {
+    let limit = check_limit(params.limit.unwrap_or(PAGE))?;
+    app.run(Lane::Search, move |library| {
+        let filter = params.filter.unwrap_or_default();
+        let listing = library.list(&filter, &params.after.unwrap_or_default(), limit)?;
+        let next = listing.records.last().filter(|_| listing.has_more).map(|last| {
+            let filter = if filter.is_empty() {
+                String::new()
+            } else {
+                format!("&filter={}", encoded(&serde_json::json!(filter).to_string()))
+            };
+            format!("/images?limit={limit}&after={}{filter}", encoded(&last.id))
+        });
+        let images = listing.records.iter().map(|record| Image::from(&**record)).collect();
+        Ok(Json(ImageList { images, next, total: listing.total }).into_response())
+    })
+    .await
+}
+
+/// An image's record, with the labels that its neighbours suggest
+#[utoipa::path(get, path = "/images/{id}", tag = "Images", operation_id = "get_image", params(("id" = String, Path)),
+    responses((status = 200, description = "The record", body = Image)))]
+pub async fn get(app: State, Segment(id): Segment) -> Result<Response, Problem> {
+    app.run(Lane::Search, move |library| {
+        let record = library.record(&id)?;
+        let suggested = library.suggested_labels(&record)?.into_iter();
+        let mut image = Image::from(&*record);
+        image.suggested_labels =
+            Some(suggested.map(|(label, confidence)| SuggestedLabel { label, confidence }).collect());
+        Ok(Json(image).into_response())
+    })
+    .await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Patch {
+    /// Merged into the metadata. A null value removes its key, and null in place of the object removes all.
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = Option<Object>)]
+    metadata: Option<Option<Map<String, Value>>>,
+    /// Replaces the labels.
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = Option<Vec<String>>)]
+    labels: Option<Option<Vec<String>>>,
+}
+
+/// Tells a field that is null from one that is absent.
+fn given<'de, T: Deserialize<'de>, D: Deserializer<'de>>(field: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(field).map(Some)
+}
+
+/// Change metadata or labels with a JSON merge patch
+#[utoipa::path(patch, path = "/images/{id}", tag = "Images", operation_id = "patch_image", params(("id" = String, Path)),
+    request_body = Patch, responses((status = 200, description = "The record as it is now", body = Image)))]
+pub async fn patch(app: State, Segment(id): Segment, JsonBody(patch): JsonBody<Patch>) -> Result<Response, Problem> {
+    let labels = patch.labels.map(|labels| Label::list(&labels.unwrap_or_default())).transpose()?;
+    let metadata = patch.metadata.map(|metadata| metadata.map_or(Value::Null, Value::Object));
+    let record = app.run(Lane::Write, |library| library.patch(id, metadata, labels)).await?;
+    Ok(Json(Image::from(&*record)).into_response())
+}
+
+/// Remove an image everywhere
+///
+/// Its file goes too, unless another id shares it.
+#[utoipa::path(delete, path = "/images/{id}", tag = "Images", operation_id = "delete_image", params(("id" = String, Path)),
+    responses((status = 204, description = "Removed")))]
+pub async fn delete(app: State, Segment(id): Segment) -> Result<StatusCode, Problem> {
+    app.run(Lane::Write, |library| library.delete(id)).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct DuplicatesParams {
+    /// Groups per page.
+    #[param(minimum = 1, maximum = 1000, default = 16)]
+    limit: Option<usize>,
+    /// Starts after the group whose first id is this. `next` sets it.
+    after: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Duplicates {
+    #[schema(value_type = Vec<Vec<String>>)]
+    groups: Vec<Vec<Box<str>>>,
+    #[schema(required)]
+    next: Option<String>,
+    /// The number of groups, on all pages.
+    total: usize,
+}
+
+/// Groups of copies: the same picture resized, re-encoded or slightly brightened
+#[utoipa::path(get, path = "/duplicates", tag = "Images", params(DuplicatesParams),
+    responses((status = 200, description = "A page of groups", body = Duplicates)))]
+pub async fn duplicates(app: State, Params(params): Params<DuplicatesParams>) -> Result<Json<Duplicates>, Problem> {
+    let (limit, after) = (check_limit(params.limit.unwrap_or(PAGE))?, params.after.unwrap_or_default());
+    let all = app.run(Lane::Compute, |library| library.duplicates()).await?;
+    let rest = &all[all.partition_point(|group| *group[0] <= *after)..];
+    let next =
+        (rest.len() > limit).then(|| format!("/duplicates?limit={limit}&after={}", encoded(&rest[limit - 1][0])));
+    Ok(Json(Duplicates { groups: rest.iter().take(limit).cloned().collect(), next, total: all.len() }))
+}

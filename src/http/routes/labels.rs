@@ -1,0 +1,93 @@
+//! Giving labels, listing them and renaming them.
+
+use axum::Json;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::http::State;
+use crate::http::fields::{JsonBody, Segment};
+use crate::http::problem::Problem;
+use crate::http::workers::Lane;
+use crate::library::{Annotation, Targets};
+use crate::record::Label;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AnnotateRequest {
+    ids: Option<Vec<String>>,
+    /// In place of `ids`: all that were judged relevant in this search. The irrelevant ones reject the added labels.
+    search_id: Option<String>,
+    #[serde(default)]
+    add: Vec<String>,
+    #[serde(default)]
+    remove: Vec<String>,
+    /// Removed, and never suggested for these images again.
+    #[serde(default)]
+    reject: Vec<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Annotated {
+    ids: Vec<String>,
+    /// The images that were judged irrelevant in the search.
+    rejected: Vec<String>,
+}
+
+/// Add, remove or reject labels, on all of the images or none
+#[utoipa::path(post, path = "/annotate", tag = "Labels", request_body = AnnotateRequest,
+    responses((status = 200, description = "The images that were annotated", body = Annotated)))]
+pub async fn annotate(app: State, JsonBody(request): JsonBody<AnnotateRequest>) -> Result<Json<Annotated>, Problem> {
+    let targets = match (request.ids, request.search_id) {
+        (Some(ids), None) => Targets::Ids(ids),
+        (None, Some(search)) => Targets::Search(search.parse()?),
+        _ => return Err(Problem::bad_request("give exactly one of `ids` and `search_id`")),
+    };
+    if [&request.add, &request.remove, &request.reject].iter().all(|labels| labels.is_empty()) {
+        return Err(Problem::bad_request("give labels in `add`, `remove` or `reject`"));
+    }
+    let (add, remove, reject) =
+        (Label::list(&request.add)?, Label::list(&request.remove)?, Label::list(&request.reject)?);
+    let (ids, rejected) =
+        app.run(Lane::Write, |library| library.annotate(targets, Annotation { add, remove, reject })).await?;
+    Ok(Json(Annotated { ids, rejected }))
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct LabelCount {
+    #[schema(value_type = String)]
+    label: Label,
+    count: usize,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Labels {
+    labels: Vec<LabelCount>,
+}
+
+/// Every label, with its number of images
+#[utoipa::path(get, path = "/labels", tag = "Labels", operation_id = "list_labels",
+    responses((status = 200, description = "The labels in order", body = Labels)))]
+pub async fn list(app: State) -> Result<Json<Labels>, Problem> {
+    let labels = app.run(Lane::Search, |library| Ok(library.catalog().labels()?)).await?;
+    Ok(Json(Labels { labels: labels.into_iter().map(|(label, count)| LabelCount { label, count }).collect() }))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rename {
+    /// The new name. If a label has it already, the two are merged.
+    name: String,
+}
+
+/// Rename a label, or merge it into another
+#[utoipa::path(patch, path = "/labels/{label}", tag = "Labels", operation_id = "rename_label", params(("label" = String, Path)),
+    request_body = Rename, responses((status = 200, description = "The new name, and how many images moved to it", body = LabelCount)))]
+pub async fn rename(
+    app: State,
+    Segment(label): Segment,
+    JsonBody(rename): JsonBody<Rename>,
+) -> Result<Json<LabelCount>, Problem> {
+    let (from, to) = (Label::new(&label)?, Label::new(&rename.name)?);
+    let (label, count) = app.run(Lane::Write, |library| library.rename_label(from, to)).await?;
+    Ok(Json(LabelCount { label, count }))
+}

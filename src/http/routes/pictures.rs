@@ -1,0 +1,109 @@
+//! An image's pixels: thumbnail, original and segmentation, each cached by ETag.
+
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use crate::descriptor::Kind;
+use crate::http::State;
+use crate::http::fields::{Params, Segment};
+use crate::http::problem::Problem;
+use crate::http::shapes::{Binary, encoded};
+use crate::http::workers::Lane;
+use crate::library::{Error, THUMBNAIL_SIDE};
+use crate::record::ContentHash;
+
+const LARGEST_SIDE: u32 = 4096;
+const CACHING: (header::HeaderName, &str) = (header::CACHE_CONTROL, "private, no-cache");
+
+pub struct Tag(String);
+
+impl Tag {
+    pub fn new(hash: &ContentHash, variant: impl std::fmt::Display) -> Self {
+        Self(format!("\"{hash}{variant}\""))
+    }
+
+    pub fn is_known(&self, headers: &HeaderMap) -> bool {
+        let lists = headers.get_all(header::IF_NONE_MATCH).into_iter().filter_map(|value| value.to_str().ok());
+        lists
+            .flat_map(|list| list.split(','))
+            .map(|tag| tag.trim().trim_start_matches("W/"))
+            .any(|tag| tag == self.0 || tag == "*")
+    }
+
+    pub fn not_modified(&self) -> Response {
+        (StatusCode::NOT_MODIFIED, [(header::ETAG, self.0.as_str()), CACHING]).into_response()
+    }
+
+    pub fn on(&self, media_type: &str, bytes: Bytes) -> Response {
+        ([(header::ETAG, self.0.as_str()), (header::CONTENT_TYPE, media_type), CACHING], bytes).into_response()
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Size {
+    /// The longer side in pixels. A picture is never enlarged.
+    #[param(minimum = 1, maximum = 4096, default = 384)]
+    size: Option<u32>,
+}
+
+/// An upright sRGB preview without the original's metadata
+#[utoipa::path(get, path = "/images/{id}/thumbnail", tag = "Images", params(("id" = String, Path), Size), responses(
+    (status = 200, description = "The preview", body = Binary, content_type = "image/jpeg"),
+    (status = 304, description = "It has not changed"),
+))]
+pub async fn thumbnail(
+    app: State,
+    Segment(id): Segment,
+    Params(Size { size }): Params<Size>,
+    headers: HeaderMap,
+) -> Result<Response, Problem> {
+    let side = size.unwrap_or(THUMBNAIL_SIDE);
+    if !(1..=LARGEST_SIDE).contains(&side) {
+        return Err(Error::impossible("size", format!("must be from 1 to {LARGEST_SIDE}")).into());
+    }
+    let record = app.run(Lane::Search, move |library| library.record(&id)).await?;
+    let tag = Tag::new(&record.hash, format_args!("-{side}"));
+    if tag.is_known(&headers) {
+        return Ok(tag.not_modified());
+    }
+    Ok(tag.on("image/jpeg", app.run(Lane::Compute, move |library| library.thumbnail(&record, side)).await?))
+}
+
+/// The bytes as uploaded
+#[utoipa::path(get, path = "/images/{id}/file", tag = "Images", params(("id" = String, Path)), responses(
+    (status = 200, description = "The original, with its true type", content((Binary = "image/*"), (Binary = "application/dicom"))),
+    (status = 304, description = "It has not changed"),
+))]
+pub async fn file(app: State, Segment(id): Segment, headers: HeaderMap) -> Result<Response, Problem> {
+    let record = app.run(Lane::Search, move |library| library.record(&id)).await?;
+    let (tag, format) = (Tag::new(&record.hash, ""), record.format);
+    if tag.is_known(&headers) {
+        return Ok(tag.not_modified());
+    }
+    // The extension is the true one, so that a saved file never runs as something else.
+    let name = record.filename.as_deref().unwrap_or(&record.id).rsplit(['/', '\\']).next().unwrap_or_default();
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    let disposition = format!("inline; filename*=UTF-8''{}.{}", encoded(stem), format.extension());
+    let share = app.memory.reserve(record.bytes as usize).await?;
+    let bytes = app.run(Lane::Compute, move |library| Ok(share.attach(library.original(&record)?))).await?;
+    Ok(([(header::CONTENT_DISPOSITION, disposition)], tag.on(format.media_type(), bytes)).into_response())
+}
+
+/// The FLICM segmentation, each region in its mean colour
+#[utoipa::path(get, path = "/images/{id}/regions", tag = "Images", params(("id" = String, Path)), responses(
+    (status = 200, description = "The regions", body = Binary, content_type = "image/png"),
+    (status = 304, description = "They have not changed"),
+))]
+pub async fn regions(app: State, Segment(id): Segment, headers: HeaderMap) -> Result<Response, Problem> {
+    let record = app.run(Lane::Search, move |library| library.record(&id)).await?;
+    let tag = Tag::new(&record.hash, format_args!("-regions{}", Kind::Regions.version()));
+    if tag.is_known(&headers) {
+        return Ok(tag.not_modified());
+    }
+    Ok(tag.on("image/png", app.run(Lane::Compute, move |library| library.regions(&record)).await?))
+}

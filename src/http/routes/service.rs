@@ -1,0 +1,120 @@
+//! The state of the service: statistics, metrics and probes.
+
+use axum::http::header;
+use axum::response::IntoResponse;
+use axum::{Extension, Json};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::http::State;
+use crate::http::access::Right;
+use crate::http::problem::{Code, Problem};
+use crate::http::workers::Lane;
+use crate::index::Cpu;
+use crate::library::Library;
+
+#[derive(Serialize, ToSchema)]
+pub struct Stats {
+    images: usize,
+    /// The sum of `work`; 0 when rankings have settled.
+    pending: usize,
+    work: Work,
+    descriptors: Vec<DescriptorStats>,
+    default_descriptor: &'static str,
+    #[schema(required)]
+    model: Option<ModelStats>,
+    limits: LimitStats,
+    /// Whether the caller's key is the read key.
+    read_only: bool,
+    /// The instruction set that searches use.
+    cpu: &'static str,
+    version: &'static str,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Work {
+    /// Imports that the server itself is running.
+    imports: usize,
+    refits: usize,
+    /// Images that still lack a descriptor.
+    recomputing: usize,
+}
+
+#[derive(Serialize, ToSchema)]
+struct DescriptorStats {
+    name: &'static str,
+    dimensions: usize,
+    /// How many images have it.
+    images: usize,
+    /// The mean distance between two images of the library.
+    typical_distance: f32,
+}
+
+#[derive(Serialize, ToSchema)]
+struct ModelStats {
+    name: String,
+    /// Whether queries by text work.
+    text: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+struct LimitStats {
+    max_bytes: usize,
+    max_pixels: u64,
+}
+
+/// The library's size, descriptors and background work
+#[utoipa::path(get, path = "/stats", tag = "Service", responses((status = 200, description = "The state now", body = Stats)))]
+pub async fn stats(app: State, Extension(right): Extension<Right>) -> Result<Json<Stats>, Problem> {
+    app.run(Lane::Search, move |library| {
+        let (status, catalog, limits) = (library.status()?, library.catalog(), library.limits());
+        let descriptors = library.lineup().columns().iter().map(|column| DescriptorStats {
+            name: column.kind.name(),
+            dimensions: column.dimensions,
+            images: status.summary.images - status.summary.missing[column.kind as usize],
+            typical_distance: catalog.fit().typical_distance(column.kind),
+        });
+        Ok(Json(Stats {
+            images: status.summary.images,
+            pending: status.pending(),
+            work: Work { imports: status.imports, refits: status.refitting.into(), recomputing: status.recomputing },
+            descriptors: descriptors.collect(),
+            default_descriptor: library.default_descriptor()?.name(),
+            model: library.model().map(|model| ModelStats { name: model.name().to_owned(), text: model.reads_text() }),
+            limits: LimitStats { max_bytes: limits.max_bytes, max_pixels: limits.max_pixels },
+            read_only: right == Right::Read,
+            cpu: Cpu::best().name(),
+            version: env!("CARGO_PKG_VERSION"),
+        }))
+    })
+    .await
+}
+
+/// Metrics for Prometheus
+#[utoipa::path(get, path = "/metrics", tag = "Service",
+    responses((status = 200, description = "Prometheus text", body = String, content_type = "text/plain")))]
+pub async fn metrics(app: State) -> Result<impl IntoResponse, Problem> {
+    let status = app.run(Lane::Search, Library::status).await?;
+    Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], app.metrics.render(&status)))
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Probe {
+    status: &'static str,
+}
+
+/// Whether the process is alive
+#[utoipa::path(get, path = "/healthz", tag = "Service", responses((status = 200, description = "It is", body = Probe)))]
+pub async fn healthz() -> Json<Probe> {
+    Json(Probe { status: "ok" })
+}
+
+/// Whether the library is loaded and its store answers
+#[utoipa::path(get, path = "/readyz", tag = "Service", responses((status = 200, description = "It is", body = Probe)))]
+pub async fn readyz(app: State) -> Result<Json<Probe>, Problem> {
+    if app.library.is_ready() {
+        Ok(healthz().await)
+    } else {
+        Err(Problem::new(Code::Unavailable, "the store does not answer"))
+    }
+}

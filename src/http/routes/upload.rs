@@ -1,0 +1,108 @@
+//! Adding pictures.
+
+use axum::Json;
+use axum::body::Body;
+use axum::http::StatusCode;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::http::State;
+use crate::http::fields::{Form, Params, Segment};
+use crate::http::problem::Problem;
+use crate::http::shapes::{Binary, UploadAnswer, UploadResult};
+use crate::http::workers::Lane;
+use crate::library::{Outcome, Source, Upload};
+use crate::record::{Label, Metadata, check_length};
+
+pub const MAX_IMAGES: usize = 1000;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct UploadForm {
+    /// One or many pictures.
+    #[serde(default, rename = "image")]
+    #[schema(value_type = Vec<Binary>, required)]
+    _image: (),
+    /// For a single picture. Without it, the id comes from a hash of the bytes.
+    id: Option<String>,
+    /// Added to every picture.
+    #[serde(default)]
+    labels: Vec<String>,
+    /// Set on every picture; keys that it does not name stay.
+    #[serde(default)]
+    #[schema(value_type = Object)]
+    metadata: Map<String, Value>,
+    /// Whether an id that holds another picture takes this one.
+    #[serde(default)]
+    replace: bool,
+}
+
+/// Add one or many pictures
+///
+/// They are on disk and searchable when this answers. If none succeeds, the answer is the first one's error.
+#[utoipa::path(post, path = "/upload", tag = "Images",
+    request_body(content = UploadForm, content_type = "multipart/form-data"),
+    responses((status = 200, description = "A result for each picture", body = UploadAnswer)))]
+pub async fn upload(app: State, Form(form, images): Form<UploadForm>) -> Result<Json<UploadAnswer>, Problem> {
+    if images.is_empty() {
+        return Err(Problem::bad_request(
+            "send the picture as a multipart part named `image`: curl -F image=@photo.jpg",
+        ));
+    }
+    if form.id.is_some() && images.len() > 1 {
+        return Err(Problem::bad_request("`id` names a single picture; leave it out, or send one picture at a time"));
+    }
+    check_length("the request", images.len(), MAX_IMAGES, "pictures")?;
+    let (labels, metadata) = (Label::list(&form.labels)?, Metadata::new(form.metadata)?);
+    let uploads = images.into_iter().map(move |image| Upload {
+        filename: image.filename,
+        labels: labels.clone(),
+        metadata: metadata.to_map(),
+        replace: form.replace,
+        ..Upload::new(form.id.clone(), Source::Bytes(image.bytes))
+    });
+    let answer = UploadAnswer::from(app.run(Lane::Write, |library| library.upload(uploads.collect())).await?);
+    match &answer.images[0].error {
+        Some(error) if answer.images.iter().all(|image| image.error.is_some()) => Err(error.clone()),
+        _ => Ok(Json(answer)),
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct PutParams {
+    filename: Option<String>,
+    /// Added to the labels that the image has.
+    #[serde(default)]
+    #[param(required = false)]
+    labels: Vec<String>,
+    /// A JSON object; keys that it does not name stay.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    metadata: Map<String, Value>,
+}
+
+/// Create or replace a picture
+///
+/// Its labels and metadata stay.
+#[utoipa::path(put, path = "/images/{id}", tag = "Images", operation_id = "put_image", params(("id" = String, Path), PutParams),
+    request_body(content = Binary, content_type = "application/octet-stream"),
+    responses(
+        (status = 201, description = "Created", body = UploadResult),
+        (status = 200, description = "Replaced or unchanged", body = UploadResult),
+    ))]
+pub async fn put(
+    app: State,
+    Segment(id): Segment,
+    Params(params): Params<PutParams>,
+    body: Body,
+) -> Result<(StatusCode, Json<UploadResult>), Problem> {
+    let (labels, bytes) = (Label::list(&params.labels)?, app.memory.read(body, app.library.limits().max_bytes).await?);
+    let upload = Upload::new(Some(id.clone()), Source::Bytes(bytes));
+    let upload = Upload { filename: params.filename, labels, metadata: params.metadata, replace: true, ..upload };
+    let status = app.run(Lane::Write, |library| library.upload_one(upload)).await?;
+    let code = if status == Outcome::Created { StatusCode::CREATED } else { StatusCode::OK };
+    Ok((code, Json(UploadResult { id, status, error: None })))
+}

@@ -1,0 +1,16 @@
+//! Lookalike, an HTTP image search service. ARCHITECTURE.md is the map; the binary and its HTTP API are the product,
+//! and this library's Rust interface is not stable.
+
+pub mod catalog;
+pub mod cli;
+pub mod descriptor;
+pub mod feedback;
+pub mod http;
+pub mod import;
+pub mod index;
+pub mod library;
+mod panics;
+pub mod picture;
+pub mod record;
+pub mod sheet;
+pub mod store;
