@@ -1,0 +1,16 @@
+//! What the tests of the real binary share.
+#![allow(dead_code, reason = "each test binary uses a part")]
+
+pub mod pictures;
+pub mod server;
+
+use std::path::{Path, PathBuf};
+
+
+
+/// A folder of the evaluation data, for tests that are marked as needing it.
+pub fn shared(folder: &str) -> PathBuf {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data").join(folder);
+    assert!(path.exists(), "{} is missing", path.display());
+    path
+}
