@@ -1,74 +1,89 @@
-//! A support-vector classifier over the judgements, and the descriptors' weights that suit them.
+//! A least-squares support-vector classifier over the judgements.
+//!
+//! It fits 1 at the relevant examples and 0 at the others, with a radial kernel and no bias, so what resembles no
+//! example counts as irrelevant.
 
+use itertools::{chain, izip};
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+use rten_simd::SimdUnaryOp;
+
+use super::cholesky::Cholesky;
+use super::space::{embed, squared_distances};
 use super::{Part, Point, distance};
 
-/// The most that one example can weigh, which limits the harm of a wrong click.
-const PENALTY: f32 = 3.0;
-/// The kernel falls to 1/e at this share of the mean distance between examples.
-const KERNEL_WIDTH: f32 = 1.0;
-const SWEEPS: usize = 60;
+/// How loosely the fit follows an example: enough for its neighbours to outvote a wrong click.
+const JUDGED_SLACK: f32 = 0.25;
+/// Nobody looked at a background image, and it may well be relevant.
+const BACKGROUND_SLACK: f32 = 3.0;
+/// The kernel falls to 1/e at this multiple of the mean distance from the judged images to the candidates.
+const KERNEL_WIDTH: f32 = 1.1;
+/// The score of the best match to the words before any judgement; the worst starts at 0.
+const TRUST_IN_WORDS: f32 = 0.5;
+/// Distances below this share of a point's squared length may be rounding alone.
+const RESOLUTION: f32 = 1e-5;
 
-/// Scales each descriptor's weight by how well it keeps the relevant together and the irrelevant away.
-/// The result is the factor for each part; none falls below a half, since a few judgements can mislead.
-pub fn reweigh(parts: &[Part], relevant: &[&Point], irrelevant: &[&Point]) -> Vec<f32> {
-    const COMPARED: usize = 32;
-    if parts.len() < 2 || relevant.len() < 2 || irrelevant.is_empty() {
-        return vec![1.0; parts.len()];
-    }
-    let (relevant, irrelevant) =
-        (&relevant[..relevant.len().min(COMPARED)], &irrelevant[..irrelevant.len().min(COMPARED)]);
-    let separations: Vec<f32> = (parts.iter().enumerate())
-        .map(|(index, part)| {
-            let total = |others: &[&Point]| -> f32 {
-                itertools::iproduct!(relevant, others).map(|(a, b)| part.metric.distance(&a[index], &b[index])).sum()
-            };
-            let within = total(relevant) / (relevant.len() - 1) as f32;
-            let between = total(irrelevant) / irrelevant.len() as f32;
-            ((between - within) / (between + within).max(f32::MIN_POSITIVE)).max(0.0)
-        })
-        .collect();
-    let mean = separations.iter().sum::<f32>() / parts.len() as f32;
-    separations.iter().map(|separation| if mean > 0.0 { 0.5 + 0.5 * separation / mean } else { 1.0 }).collect()
+#[derive(Default)]
+pub struct Lesson<'a> {
+    pub relevant: Vec<&'a Point>,
+    pub irrelevant: Vec<&'a Point>,
+    /// Images taken at random. They show what is merely common in the library.
+    pub background: Vec<&'a Point>,
+    /// A text query. Words lie apart from all pictures, so they set the starting scores and are no example.
+    pub words: Option<&'a Point>,
 }
 
-pub struct Classifier<'a> {
-    parts: &'a [Part],
-    /// The examples that matter, each with its signed weight.
-    supports: Vec<(f32, &'a Point)>,
-    sharpness: f32,
+impl Lesson<'_> {
+    /// For each candidate a number between 0 and 1: the lower, the likelier it is to be relevant.
+    pub fn doubts(&self, parts: &[Part], candidates: &[&Point]) -> Vec<f32> {
+        let points: Vec<&Point> =
+            chain!(&self.relevant, &self.irrelevant, &self.background, candidates).copied().collect();
+        let mut scores = self.starting_scores(parts, &points);
+        let examples = points.len() - candidates.len();
+        if examples > 0 && !candidates.is_empty() {
+            let learnt = self.learn(&embed(parts, &points), &scores.as_slice().expect("contiguous")[..examples]);
+            scores.slice_mut(s![examples..]).scaled_add(1.0, &learnt);
+        }
+        scores.iter().skip(examples).map(|score| (1.0 + (4.0 * (score - 0.5)).exp()).recip()).collect()
+    }
+
+    fn starting_scores(&self, parts: &[Part], points: &[&Point]) -> Array1<f32> {
+        let Some(words) = self.words else { return Array1::zeros(points.len()) };
+        let distances: Array1<f32> = points.iter().map(|point| distance(parts, words, point)).collect();
+        let (nearest, farthest) = distances.fold((f32::MAX, 0.0_f32), |(least, most), &d| (least.min(d), most.max(d)));
+        (farthest - distances) * (TRUST_IN_WORDS / (farthest - nearest).max(1e-6))
+    }
+
+    /// What the examples add to each candidate's score. The rows are the examples, then the candidates.
+    fn learn(&self, rows: &Array2<f32>, starting_scores: &[f32]) -> Array1<f32> {
+        let (judged, examples) = (self.relevant.len() + self.irrelevant.len(), starting_scores.len());
+        let (mut kernel, longest) = squared_distances(rows, examples);
+        let resolution = RESOLUTION * longest + f32::MIN_POSITIVE;
+        let twins = twins(kernel.slice(s![examples.., judged..]), resolution);
+        let spread = kernel.slice(s![examples.., ..judged.max(1)]).mean().unwrap_or_default();
+        kernel *= -(KERNEL_WIDTH * spread).max(100.0 * resolution).recip();
+        rten_vecmath::Exp {}.map_mut(kernel.as_slice_mut().expect("contiguous"));
+
+        let (mut system, kernel) = kernel.view_mut().split_at(Axis(0), examples);
+        let slack = |example: usize| if example < judged { JUDGED_SLACK } else { BACKGROUND_SLACK };
+        system.diag_mut().iter_mut().enumerate().for_each(|(example, entry)| *entry += slack(example));
+        let target = |(example, start): (usize, &f32)| f32::from(example < self.relevant.len()) - start;
+        let factor = Cholesky::new(system.view());
+        let weights = factor.solve(starting_scores.iter().enumerate().map(target).collect());
+
+        let mut scores = kernel.dot(&weights);
+        // A candidate that was drawn as background is scored as if it had not been, which has this closed form.
+        for (score, twin) in izip!(&mut scores, twins) {
+            if let Some(example) = twin.map(|twin| judged + twin) {
+                *score = -starting_scores[example] - weights[example] / factor.inverse_diagonal(example);
+            }
+        }
+        scores
+    }
 }
 
-impl<'a> Classifier<'a> {
-    pub fn train(parts: &'a [Part], relevant: &[&'a Point], irrelevant: &[&'a Point]) -> Self {
-        let signed = |sign: f32| move |&point: &&'a Point| (sign, point);
-        let examples: Vec<_> = relevant.iter().map(signed(1.0)).chain(irrelevant.iter().map(signed(-1.0))).collect();
-        let count = examples.len();
-        let mut kernel = ndarray::Array2::zeros((count, count));
-        for (a, b) in (0..count).flat_map(|a| (0..a).map(move |b| (a, b))) {
-            kernel[[a, b]] = distance(parts, examples[a].1, examples[b].1);
-            kernel[[b, a]] = kernel[[a, b]];
-        }
-        let mean = kernel.sum() / (count * count.saturating_sub(1)).max(1) as f32;
-        let sharpness = if mean > 1e-12 { (KERNEL_WIDTH * mean).recip() } else { 1.0 };
-        kernel.mapv_inplace(|distance| (-sharpness * distance).exp());
-
-        // Coordinate ascent on the dual. The bias is fixed at −1, so what resembles no example counts as irrelevant.
-        let mut weights = ndarray::Array1::<f32>::zeros(count);
-        for (index, &(sign, _)) in examples.iter().enumerate().cycle().take(SWEEPS * count) {
-            let margin = sign * (kernel.row(index).dot(&weights) - 1.0);
-            weights[index] = sign * (sign * weights[index] + 1.0 - margin).clamp(0.0, PENALTY);
-        }
-        let supports = weights.iter().zip(examples).filter(|(weight, _)| **weight != 0.0);
-        Self { parts, supports: supports.map(|(&weight, (_, point))| (weight, point)).collect(), sharpness }
-    }
-
-    /// Between 0 and 1; below a half for what the classifier takes to be relevant.
-    pub fn doubt(&self, point: &Point) -> f32 {
-        let vote =
-            |(weight, support): &(f32, &Point)| weight * (-self.sharpness * distance(self.parts, support, point)).exp();
-        let margin = self.supports.iter().map(vote).sum::<f32>() - 1.0;
-        (1.0 + (2.0 * margin).exp()).recip()
-    }
+/// For each row, a column at no distance from it.
+fn twins(distances: ArrayView2<f32>, resolution: f32) -> Vec<Option<usize>> {
+    distances.rows().into_iter().map(|row| row.iter().position(|&distance| distance <= resolution)).collect()
 }
 
 #[cfg(test)]
@@ -76,21 +91,48 @@ mod tests {
     use super::*;
     use crate::index::Metric;
 
-    const PART: Part = Part { metric: Metric::SquaredEuclidean, weight: 1.0 };
+    const PARTS: [Part; 1] = [Part { metric: Metric::SquaredEuclidean, weight: 1.0 }];
 
-    #[test]
-    fn finds_two_separate_kinds_of_relevant_image() {
-        let point = |x: f32| vec![vec![x]];
-        let (relevant, irrelevant) = ([-2.0, -1.8, 1.8, 2.0].map(point), [-0.2, 0.0, 0.2].map(point));
-        let classifier = Classifier::train(&[PART], &relevant.each_ref(), &irrelevant.each_ref());
-        assert!(classifier.doubt(&point(1.9)) < 0.5 && classifier.doubt(&point(-1.9)) < 0.5);
-        assert!(classifier.doubt(&point(0.1)) > 0.5 && classifier.doubt(&point(30.0)) > 0.5);
+    fn points(places: &[f32]) -> Vec<Point> {
+        places.iter().map(|&place| vec![vec![place]]).collect()
+    }
+
+    fn doubts([relevant, irrelevant, background]: [&[f32]; 3], words: Option<f32>, candidates: &[f32]) -> Vec<f32> {
+        let lists = [relevant, irrelevant, background, words.as_slice(), candidates].map(points);
+        let [relevant, irrelevant, background, words, candidates] = lists.each_ref().map(Vec::from_iter);
+        Lesson { relevant, irrelevant, background, words: words.first().copied() }.doubts(&PARTS, &candidates)
     }
 
     #[test]
-    fn favours_the_descriptor_that_explains_the_judgements() {
-        let point = |telling: f32, noise: f32| vec![vec![telling], vec![noise]];
-        let (relevant, irrelevant) = ([point(0.0, 0.0), point(0.1, 1.0)], [point(1.0, 0.1), point(0.9, 0.9)]);
-        assert_eq!(reweigh(&[PART; 2], &relevant.each_ref(), &irrelevant.each_ref()), [1.5, 0.5]);
+    fn finds_two_separate_kinds_of_relevant_image() {
+        let found = doubts([&[-2.0, -1.8, 1.8, 2.0], &[-0.2, 0.0, 0.2], &[]], None, &[1.9, -1.9, 0.1, 7.0]);
+        assert!(found[0] < 0.5 && found[1] < 0.5 && found[2] > 0.5 && found[3] > 0.5, "{found:?}");
+    }
+
+    #[test]
+    fn neighbours_outvote_a_wrong_click() {
+        let found = doubts([&[0.0, 0.1, 0.3, 0.4], &[0.2, 3.0, 3.2], &[]], None, &[0.21, 3.1]);
+        assert!(found[0] < 0.5 && found[1] > 0.5, "{found:?}");
+    }
+
+    #[test]
+    fn being_drawn_as_background_does_not_count_against_an_image() {
+        let with = doubts([&[0.0], &[2.0], &[0.5, 3.0]], None, &[0.5, 1.5]);
+        let without = doubts([&[0.0], &[2.0], &[3.0]], None, &[0.5, 1.5]);
+        assert!((with[0] - without[0]).abs() < 1e-4 && with[1] != without[1], "{with:?} {without:?}");
+    }
+
+    #[test]
+    fn words_order_what_the_judgements_leave_open() {
+        let found = doubts([&[], &[0.0], &[]], Some(50.0), &[-1.0, 1.0]);
+        assert!(found[1] < found[0], "{found:?}");
+    }
+
+    #[test]
+    fn one_picture_judged_both_ways_gives_finite_doubts() {
+        for place in [0.0, 5.0] {
+            let found = doubts([&[place; 3], &[place; 3], &[place]], None, &[place; 2]);
+            assert!(found.iter().all(|doubt| (0.0..=1.0).contains(doubt)), "{found:?}");
+        }
     }
 }

@@ -1,10 +1,14 @@
 //! Judgements to a new query or a new order. No I/O.
 
+mod cholesky;
 mod compose;
 mod learn;
+mod reweigh;
+mod space;
 
 pub use compose::{compose, default_mix};
-pub use learn::{Classifier, reweigh};
+pub use learn::Lesson;
+pub use reweigh::reweigh;
 
 use crate::index::Metric;
 

@@ -25,4 +25,5 @@ pub use error::ModelError;
 pub use hub::Hub;
 pub use linear::WeightRange;
 pub use model::{Model, ModelOptions};
+pub(crate) use product::Factor;
 pub use scheduler::Urgency;

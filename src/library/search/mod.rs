@@ -3,17 +3,19 @@
 //! A [`Spec`](spec::Spec) says what is asked, a [`Ranking`](ranking::Ranking) is that made concrete for one catalog,
 //! and the open search keeps the hits that it has given out.
 
+mod examples;
 mod measure;
 mod neighbours;
 mod open;
 mod page;
 mod plan;
 mod ranking;
+mod rerank;
 mod spec;
 
 use std::time::Instant;
 
-pub use measure::Descriptor;
+pub use measure::{Descriptor, Measure};
 pub use open::{OpenSearches, SearchId};
 pub use page::{Page, PageHit};
 pub use spec::{Feedback, Lambdas, MAX_JUDGEMENTS, Method, Options, PAGE, Subject, check_limit};

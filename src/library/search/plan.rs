@@ -1,37 +1,18 @@
 //! Turns what a search asks for into a ranking over one catalog.
 
-use std::collections::{HashSet, VecDeque};
-use std::sync::Arc;
+use std::collections::VecDeque;
 
-use itertools::Itertools;
-
+use super::examples::Examples;
 use super::measure::Measure;
-use super::neighbours;
 use super::ranking::{Phase, Ranking};
 use super::spec::{Lambdas, Method, Source, Spec};
-use crate::catalog::{Catalog, Request};
+use crate::catalog::Catalog;
 use crate::descriptor::Kind;
-use crate::feedback::{self, Classifier, Point};
+use crate::feedback::{self, Point};
 use crate::library::browse::respelt;
 use crate::library::{Error, Library, Result};
-use crate::record::{Filter, Label, Record};
+use crate::record::{Filter, Record};
 use crate::store::Vector;
-
-/// How many of the composed query's nearest images a classifier or the labels put in a new order.
-const RERANKED: usize = 1000;
-/// The classifier learns from at most this many of the latest examples on each side.
-const EXAMPLES: usize = 128;
-/// Most of a library does not deserve a given label, so a few images taken at random serve as counter-examples.
-const BACKGROUND: usize = 32;
-
-/// Normalised vectors of what is wanted and what is not, the latest first.
-#[derive(Default)]
-struct Examples {
-    subject: Option<Point>,
-    relevant: Vec<Point>,
-    irrelevant: Vec<Point>,
-    background: Vec<Point>,
-}
 
 impl Library {
     pub(super) fn plan(&self, spec: &Spec) -> Result<Ranking> {
@@ -40,12 +21,8 @@ impl Library {
             return Err(Error::NoModel { needed_for: "the `neural` descriptor" });
         }
         let record = spec.subject_id().map(|id| catalog.record(id)).transpose()?.flatten();
-        let mut examples = Examples {
-            subject: self.subject_point(&*catalog, spec, record.as_deref(), &kinds)?,
-            relevant: points(&*catalog, spec.judged(true).rev(), &kinds)?,
-            irrelevant: points(&*catalog, spec.judged(false).rev(), &kinds)?,
-            ..Examples::default()
-        };
+        let subject = self.subject_point(&*catalog, spec, record.as_deref(), &kinds)?;
+        let mut examples = Examples::new(&*catalog, spec, subject, &kinds)?;
         let (mut filter, mut phases) = (respelt(&*catalog, &spec.filter)?, VecDeque::new());
         if let Source::Label { label, lists_labelled } = &spec.source {
             let label = catalog.spelling(label)?.unwrap_or_else(|| label.clone());
@@ -58,15 +35,20 @@ impl Library {
             filter.not_rejected = Some(label);
         }
 
-        let wanted: Vec<&Point> = examples.subject.iter().chain(&examples.relevant).collect();
-        let unwanted: Vec<&Point> = examples.irrelevant.iter().collect();
-        let method = choose_method(spec, &examples);
+        let method = choose_method(spec);
+        let learns = method == Some(Method::Learn);
+        if learns {
+            examples.add_background(&*catalog, spec, filter.not_rejected.as_ref(), &kinds)?;
+        }
+        let (lesson, wanted) = (examples.lesson(spec), examples.wanted());
+        let mut unwanted: Vec<&Point> = examples.irrelevant.iter().collect();
         let mut measure = Measure::new(&spec.descriptor, catalog.fit());
-        // Words lie apart from all pictures, so they guide the candidates but would mislead a classifier.
-        let pictured = &wanted[usize::from(matches!(spec.source, Source::Text(_)) && wanted.len() > 1)..];
-        if method == Some(Method::Learn) {
-            let factors = feedback::reweigh(&measure.parts, pictured, &unwanted);
+        if learns {
+            let factors = feedback::reweigh(&measure.parts, &lesson.relevant, &lesson.irrelevant);
             measure = measure.reweighed(&factors, catalog.fit());
+        }
+        if learns && unwanted.is_empty() && !lesson.relevant.is_empty() {
+            unwanted.clone_from(&lesson.background);
         }
         let query = match (&spec.lambdas, &spec.source) {
             (Some(lambdas), _) => compose_as_told(&*catalog, &measure, lambdas, examples.subject.as_ref())?,
@@ -90,15 +72,14 @@ impl Library {
             method,
             phases,
         };
-        let mut offset = 0.0;
-        if method == Some(Method::Learn) {
-            let unwanted: Vec<&Point> = unwanted.into_iter().take(EXAMPLES).chain(&examples.background).collect();
-            ranking.order_by_classifier(spec, &filter, &pictured[..pictured.len().min(EXAMPLES)], &unwanted)?;
-            offset = 1.0;
-        } else if spec.use_labels {
-            ranking.order_by_labels(spec, &filter, record.as_deref())?;
+        let favoured = ranking.favoured(spec, record.as_deref())?;
+        if learns {
+            ranking.order_by_classifier(spec, &filter, &lesson, &favoured)?;
+        } else {
+            ranking.order_by_labels(spec, &filter, &favoured)?;
         }
-        ranking.phases.push_back(Phase::Nearest { filter, offset });
+        // A classifier's doubts end at 1.
+        ranking.phases.push_back(Phase::Nearest { filter, offset: f32::from(learns) });
         Ok(ranking)
     }
 
@@ -132,17 +113,11 @@ impl Library {
     }
 }
 
-/// A classifier needs something to tell apart; until then composing does better.
-fn choose_method(spec: &Spec, examples: &Examples) -> Option<Method> {
+/// `learn` measures better as soon as there is a judgement, even with one side missing: see docs/quality.md.
+fn choose_method(spec: &Spec) -> Option<Method> {
     let is_label = matches!(spec.source, Source::Label { .. });
-    let has_both_sides = !examples.relevant.is_empty() && !examples.irrelevant.is_empty();
-    let default = if is_label || has_both_sides { Method::Learn } else { Method::Compose };
+    let default = if is_label || !spec.judgements.is_empty() { Method::Learn } else { Method::Compose };
     (spec.is_feedback || is_label).then(|| spec.method.unwrap_or(default))
-}
-
-fn points<'a>(catalog: &dyn Catalog, ids: impl Iterator<Item = &'a str>, kinds: &[Kind]) -> Result<Vec<Point>> {
-    let ids: Vec<&str> = ids.collect();
-    Ok(if ids.is_empty() { Vec::new() } else { catalog.points(&ids, kinds)?.into_iter().flatten().collect() })
 }
 
 fn compose_as_told(
@@ -163,86 +138,4 @@ fn compose_as_told(
     }
     mix.iter_mut().for_each(|(weight, _)| *weight /= total);
     Ok(feedback::compose(&measure.parts, &mix))
-}
-
-impl Examples {
-    fn add_label(&mut self, catalog: &dyn Catalog, spec: &Spec, label: &Label, kinds: &[Kind]) -> Result<()> {
-        let judged: HashSet<&str> = spec.judgements.iter().map(|(id, _)| id.as_str()).collect();
-        let unjudged = |records: Vec<Arc<Record>>, count: usize| {
-            // Ids often group like pictures, so examples are taken by hash, which does not.
-            let chosen = records
-                .iter()
-                .filter(|record| !judged.contains(&*record.id))
-                .k_smallest_by_key(count, |record| record.hash.as_bytes());
-            points(catalog, chosen.map(|record| &*record.id), kinds)
-        };
-        let matching = |filter: Filter| catalog.list(&filter, "", 64 * EXAMPLES);
-        self.relevant
-            .extend(unjudged(matching(Filter { labels: vec![label.clone()], ..Filter::default() })?, EXAMPLES)?);
-        self.irrelevant
-            .extend(unjudged(matching(Filter { rejected: Some(label.clone()), ..Filter::default() })?, EXAMPLES)?);
-        // In a small library, the few images left are the very ones to suggest.
-        let count = BACKGROUND.min(catalog.summary()?.images / 16);
-        let mut background = catalog.sample(count)?;
-        background.retain(|record| !record.has_label(label));
-        self.background = unjudged(background, count)?;
-        Ok(())
-    }
-}
-
-impl Ranking {
-    /// The query's nearest images that may be hits.
-    fn candidates(&mut self, spec: &Spec, filter: &Filter, count: usize) -> Result<Vec<(f32, Arc<Record>)>> {
-        let excluded = &spec.hidden().collect();
-        let (query, algorithm) = (&self.query[..], spec.algorithm);
-        let request =
-            Request { query, algorithm, filter, count, max_distance: f32::INFINITY, excluded, group_by: None };
-        let found = self.catalog.nearest(&request)?;
-        self.scored += found.scored;
-        Ok(found.hits.into_iter().map(|hit| (hit.distance, hit.key.0)).collect())
-    }
-
-    fn order_by_classifier(
-        &mut self,
-        spec: &Spec,
-        filter: &Filter,
-        wanted: &[&Point],
-        unwanted: &[&Point],
-    ) -> Result<()> {
-        let candidates = self.candidates(spec, filter, RERANKED)?;
-        let ids: Vec<&str> = candidates.iter().map(|(_, record)| &*record.id).collect();
-        let points = self.catalog.points(&ids, &self.measure.kinds)?;
-        let classifier = Classifier::train(&self.measure.parts, wanted, unwanted);
-        let doubts = points.iter().map(|point| point.as_ref().map_or(1.0, |point| classifier.doubt(point)));
-        let reranked = doubts.zip(candidates).map(|(doubt, (_, record))| (doubt, record)).collect();
-        self.push_ordered(reranked);
-        Ok(())
-    }
-
-    /// Shortens the distance of images that share labels with the subject or its labelled neighbours.
-    fn order_by_labels(&mut self, spec: &Spec, filter: &Filter, subject: Option<&Record>) -> Result<()> {
-        const STRONGEST_PULL: f32 = 0.6;
-        let mut votes = neighbours::votes(&*self.catalog, &self.query, &self.measure, spec.subject_id())?;
-        votes.extend(subject.iter().flat_map(|record| &record.labels).map(|label| (label.clone(), 1.0)));
-        if votes.is_empty() {
-            return Ok(());
-        }
-        let mut candidates = self.candidates(spec, filter, RERANKED)?;
-        // Only what comes no later than the last candidate can be placed before the exact search goes on.
-        let horizon = candidates.last().map_or(0.0, |(distance, _)| *distance);
-        candidates.extend(self.candidates(spec, &Filter { labelled: true, ..filter.clone() }, RERANKED)?);
-        let pulled = candidates.into_iter().unique_by(|(_, record)| record.id.clone()).map(|(distance, record)| {
-            let share =
-                record.labels.iter().filter_map(|label| votes.get(label)).fold(0.0_f32, |best, &share| best.max(share));
-            (distance * (1.0 - STRONGEST_PULL * share), record)
-        });
-        self.push_ordered(pulled.filter(|(distance, _)| *distance <= horizon).collect());
-        Ok(())
-    }
-
-    /// The sort is stable, so equal scores keep the order of the exact search.
-    fn push_ordered(&mut self, mut scored: Vec<(f32, Arc<Record>)>) {
-        scored.sort_by(|a, b| a.0.total_cmp(&b.0));
-        self.phases.push_back(Phase::Ordered(scored.into()));
-    }
 }

@@ -1,0 +1,40 @@
+//! Points as rows of one Euclidean space, where all their distances cost one matrix product.
+
+use itertools::izip;
+use ndarray::{Array1, Array2, Axis};
+use rten_tensor::Matrix;
+
+use super::{Part, Point};
+use crate::descriptor::neural::Factor;
+use crate::index::Metric;
+
+/// χ² lies between one and two times Σ (√a − √b)².
+const CHI_SQUARE_RATIO: f32 = 1.5;
+
+/// Squared distances between the rows are the points' own, or close to them where a part is chi-square.
+pub fn embed(parts: &[Part], points: &[&Point]) -> Array2<f32> {
+    let width = points.first().map_or(0, |point| point.iter().map(Vec::len).sum());
+    let mut values = Vec::with_capacity(points.len() * width);
+    for (part, vector) in points.iter().flat_map(|&point| izip!(parts, point)) {
+        let (weight, scale) = (CHI_SQUARE_RATIO * part.weight, part.weight.sqrt());
+        match part.metric {
+            Metric::SquaredEuclidean => values.extend(vector.iter().map(|value| scale * value)),
+            Metric::ChiSquare => values.extend(vector.iter().map(|bin| (weight * bin).sqrt())),
+        }
+    }
+    Array2::from_shape_vec((points.len(), width), values).expect("the points have the same parts")
+}
+
+/// From every row to each of the first `count`; also the largest squared length of a row.
+pub fn squared_distances(rows: &Array2<f32>, count: usize) -> (Array2<f32>, f32) {
+    let (values, (height, width)) = (rows.as_slice().expect("contiguous"), rows.dim());
+    let first = |count: usize| Matrix::from_data([count, width], &values[..count * width]);
+    let mut distances = Array2::zeros((height, count));
+    Factor::new(first(count).transposed()).multiply(first(height), -2.0, distances.as_slice_mut().expect("contiguous"));
+    let lengths: Array1<f32> = rows.map_axis(Axis(1), |row| row.dot(&row));
+    let others = lengths.slice(ndarray::s![..count]);
+    for (mut row, own) in izip!(distances.rows_mut(), &lengths) {
+        row.zip_mut_with(&others, |distance, other| *distance = (*distance + own + other).max(0.0));
+    }
+    (distances, lengths.fold(0.0, |longest, &length| length.max(longest)))
+}

@@ -1,0 +1,104 @@
+//! Puts a query's nearest images in a new order, by a classifier or by labels.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::neighbours;
+use super::ranking::{Phase, Ranking};
+use super::spec::Spec;
+use crate::catalog::Request;
+use crate::feedback::Lesson;
+use crate::index::Term;
+use crate::library::Result;
+use crate::record::{Filter, Label, Record};
+
+const RERANKED: usize = 1000;
+/// The share of its distance that an image loses for a label with all the votes.
+const STRONGEST_PULL: f32 = 0.9;
+
+type Scored = Vec<(f32, Arc<Record>)>;
+
+/// The labels that a search with `use_labels` favours, each with its share of the votes.
+#[derive(Default)]
+pub struct Favoured(HashMap<Label, f32>);
+
+impl Favoured {
+    fn pull(&self, distance: f32, record: &Record) -> f32 {
+        let share = record.labels.iter().filter_map(|label| self.0.get(label)).fold(0.0, |best, share| share.max(best));
+        distance * (1.0 - STRONGEST_PULL * share)
+    }
+}
+
+impl Ranking {
+    /// The labels of the subject and of the query's labelled neighbours.
+    pub fn favoured(&self, spec: &Spec, subject: Option<&Record>) -> Result<Favoured> {
+        if !spec.use_labels {
+            return Ok(Favoured::default());
+        }
+        let mut votes = neighbours::votes(&*self.catalog, &self.query, &self.measure, spec.subject_id())?;
+        votes.extend(subject.iter().flat_map(|record| &record.labels).map(|label| (label.clone(), 1.0)));
+        Ok(Favoured(votes))
+    }
+
+    pub fn order_by_classifier(
+        &mut self,
+        spec: &Spec,
+        filter: &Filter,
+        lesson: &Lesson,
+        favoured: &Favoured,
+    ) -> Result<()> {
+        let mut candidates = self.candidates(self.query.clone(), spec, filter)?;
+        // Any picture in a composed query drowns the words, so their own matches are fetched as well.
+        if let Some(words) = lesson.words {
+            candidates.extend(self.candidates(self.measure.terms(words.clone()), spec, filter)?);
+        }
+        let records: Vec<_> = without_repeats(candidates).map(|(_, record)| record).collect();
+        let ids: Vec<&str> = records.iter().map(|record| &*record.id).collect();
+        let points = self.catalog.points(&ids, &self.measure.kinds)?;
+        let (points, records): (Vec<_>, Vec<_>) =
+            points.iter().zip(records).filter_map(|(point, record)| Some((point.as_ref()?, record))).unzip();
+        let doubts = lesson.doubts(&self.measure.parts, &points).into_iter().zip(records);
+        self.push_ordered(doubts.map(|(doubt, record)| (favoured.pull(doubt, &record), record)).collect());
+        Ok(())
+    }
+
+    pub fn order_by_labels(&mut self, spec: &Spec, filter: &Filter, favoured: &Favoured) -> Result<()> {
+        if favoured.0.is_empty() {
+            return Ok(());
+        }
+        let mut candidates = self.candidates(self.query.clone(), spec, filter)?;
+        // Only what comes no later than the last candidate can be placed before the exact search goes on.
+        let horizon = candidates.last().map_or(0.0, |(distance, _)| *distance);
+        candidates.extend(self.candidates(self.query.clone(), spec, &Filter { labelled: true, ..filter.clone() })?);
+        let pulled = without_repeats(candidates).map(|(distance, record)| (favoured.pull(distance, &record), record));
+        self.push_ordered(pulled.filter(|(distance, _)| *distance <= horizon).collect());
+        Ok(())
+    }
+
+    /// A query's nearest images that may be hits.
+    fn candidates(&mut self, query: Vec<Term>, spec: &Spec, filter: &Filter) -> Result<Scored> {
+        let found = self.catalog.nearest(&Request {
+            query: &query,
+            algorithm: spec.algorithm,
+            filter,
+            count: RERANKED,
+            max_distance: f32::INFINITY,
+            excluded: &spec.hidden().collect(),
+            group_by: None,
+        })?;
+        self.scored += found.scored;
+        Ok(found.hits.into_iter().map(|hit| (hit.distance, hit.key.0)).collect())
+    }
+
+    /// The sort is stable, so equal scores keep the order of the exact search.
+    fn push_ordered(&mut self, mut scored: Scored) {
+        scored.sort_by(|a, b| a.0.total_cmp(&b.0));
+        self.phases.push_back(Phase::Ordered(scored.into()));
+    }
+}
+
+fn without_repeats(candidates: Scored) -> impl Iterator<Item = (f32, Arc<Record>)> {
+    candidates.into_iter().unique_by(|(_, record)| record.id.clone())
+}
