@@ -7,6 +7,8 @@ use crate::descriptor::Kind;
 use crate::index::{Metric, Moments, Normalizer};
 use crate::store::{self, Change, Records, Result, Setting, Vector};
 
+/// A smaller library is fitted again at every change: that is quick, and each picture still moves its statistics.
+pub const SMALL_LIBRARY: usize = 64;
 const SAMPLE: usize = 512;
 const PARTNERS: usize = 8;
 
@@ -53,6 +55,17 @@ impl Fit {
     /// The fewest images that any descriptor was fitted on.
     pub fn images(&self) -> usize {
         self.columns.iter().map(|fit| fit.images).min().unwrap_or(0)
+    }
+
+    pub(super) fn columns(&self) -> impl Iterator<Item = Column> {
+        self.columns.iter().map(|fit| fit.column)
+    }
+
+    /// A vector that this fit normalised, as `other` would have; `None` if that lacks the column.
+    pub(super) fn convert(&self, kind: Kind, vector: &[f32], other: &Self) -> Option<Vec<f32>> {
+        let from = &self.columns[kind as usize];
+        let to = other.columns.get(kind as usize).filter(|to| to.column == from.column)?;
+        Some(to.normalizer.apply(&from.normalizer.revert(vector)))
     }
 
     pub fn normalizers(&self) -> impl Iterator<Item = &Normalizer> {

@@ -1,9 +1,11 @@
 //! What can be read of a library, and how that is kept current as changes are stored.
 //!
-//! The use cases see only [`Catalog`] and [`Keeper`]. [`table`] answers from memory, exactly.
+//! The use cases see only [`Catalog`] and [`Keeper`]. [`table`] answers from memory, exactly, and
+//! [`postgres`] from the database.
 
 mod fit;
 mod lineup;
+pub mod postgres;
 mod selection;
 pub mod table;
 

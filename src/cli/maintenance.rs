@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clap::Args;
 
-use super::DataFolder;
 use super::client::{Client, Remote};
+use super::place::{DataFolder, Place};
 use crate::store::{archive, local};
 
 #[derive(Args)]
@@ -43,13 +43,13 @@ pub struct Restore {
     /// An archive from `lookalike backup`
     file: PathBuf,
     #[command(flatten)]
-    place: DataFolder,
+    place: Place,
 }
 
 impl Restore {
     pub fn run(self) -> Result<()> {
         let file = File::open(&self.file).with_context(|| format!("cannot read {}", self.file.display()))?;
-        let totals = local::restore(BufReader::new(file), &self.place.data)?;
+        let totals = self.place.restore(BufReader::new(file))?;
         println!("restored {} images", totals.images);
         Ok(())
     }

@@ -5,13 +5,13 @@ mod import;
 mod logging;
 mod maintenance;
 mod model;
+mod place;
 mod serve;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand};
+use clap::{Parser, Subcommand};
 
 /// Image search with relevance feedback and labels. Without a command, it serves.
 #[derive(Parser)]
@@ -37,13 +37,6 @@ enum Command {
     Verify(maintenance::Verify),
     /// Succeed if a server answers; for container health checks
     Health(client::Remote),
-}
-
-#[derive(Args)]
-struct DataFolder {
-    /// The folder that holds the library
-    #[arg(long, env = "LOOKALIKE_DATA", default_value = "lookalike-data", value_name = "DIR")]
-    data: PathBuf,
 }
 
 pub fn main() -> ExitCode {

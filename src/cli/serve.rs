@@ -11,13 +11,14 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpSocket;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::DataFolder;
 use super::import::ImportFlags;
 use super::logging::Logging;
+use super::place::Place;
+use crate::catalog::postgres::PostgresKeeper;
 use crate::http::{self, Access};
 use crate::library::Library;
 use crate::picture::Limits;
-use crate::store;
+use crate::store::postgres::Index;
 
 const BACKLOG: u32 = 1024;
 
@@ -27,7 +28,10 @@ pub struct Serve {
     #[arg(env = "LOOKALIKE_FOLDER")]
     folder: Option<PathBuf>,
     #[command(flatten)]
-    place: DataFolder,
+    place: Place,
+    /// Where to search
+    #[arg(long, env = "LOOKALIKE_INDEX", value_enum, default_value_t = Index::Memory, requires_if("postgres", "database_url"))]
+    index: Index,
     /// Any address but loopback needs --api-key or --no-auth
     #[arg(long, env = "LOOKALIKE_LISTEN", default_value = "127.0.0.1:8080", value_name = "ADDR")]
     listen: String,
@@ -74,8 +78,7 @@ impl Serve {
         let files = getrlimit(Resource::Nofile);
         let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
 
-        let storage = store::local::open(&self.place.data)
-            .with_context(|| format!("cannot open {}", self.place.data.display()))?;
+        let (storage, searched_database) = self.place.open(self.index)?;
         let runtime = tokio::runtime::Runtime::new()?;
         let _inside = runtime.enter();
         // Binding before the slow part reports a taken port at once; connections are refused until it listens.
@@ -86,7 +89,12 @@ impl Serve {
             max_pixels: u64::from(self.max_megapixels) * 1_000_000,
             max_bytes: (self.max_megabytes as usize) << 20,
         };
-        let library = Library::open(storage, limits, model)?;
+        let library = match searched_database {
+            None => Library::open(storage, limits, model)?,
+            Some(database) => Library::open_with(storage, limits, model, |lineup, pool| {
+                Ok(Box::new(PostgresKeeper::open(database, lineup, pool)?))
+            })?,
+        };
 
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         let listener = socket.listen(BACKLOG).with_context(|| format!("cannot listen on {address}"))?;

@@ -37,7 +37,7 @@ impl Metric {
     }
 
     /// Moves a vector to where squared Euclidean distance never exceeds this metric's: Σ (√a − √b)² ≤ χ².
-    pub(super) fn embed(self, vector: &mut [f32]) {
+    pub fn embed(self, vector: &mut [f32]) {
         if self == Self::ChiSquare {
             vector.iter_mut().for_each(|bin| *bin = bin.sqrt());
         }

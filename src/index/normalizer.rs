@@ -79,6 +79,15 @@ impl Normalizer {
             .collect()
     }
 
+    /// A raw vector that gives this normalised one; what was clipped stays so.
+    pub fn revert(&self, normalized: &[f32]) -> Vec<f32> {
+        izip!(normalized, &self.means, &self.factors, &self.weights)
+            .map(|(value, mean, factor, weight)| {
+                mean + if factor * weight > 0.0 { value / (factor * weight) } else { 0.0 }
+            })
+            .collect()
+    }
+
     pub fn metric(&self) -> Metric {
         self.metric
     }

@@ -35,9 +35,9 @@ impl Library {
         Ok(csv.finish()?.flush()?)
     }
 
-    pub fn backup(&self, out: impl Write) -> Result<()> {
+    pub fn backup(&self, mut out: impl Write) -> Result<()> {
         let _kept = self.writer.keep_originals();
-        Ok(archive::write(&self.storage, out).map(drop)?)
+        Ok(self.storage.records.keeping_originals(&mut || archive::write(&self.storage, &mut out).map(drop))?)
     }
 }
 

@@ -205,9 +205,11 @@ impl WriterThread {
             return;
         }
         let Storage { records, blobs } = self.storage.clone();
-        let Ok(_lock) = self.lock(&*records) else { return };
+        let Ok(mut lock) = self.lock(&*records) else { return };
         let catalog = self.keeper.catalog();
-        while let Some(hash) = self.released.pop() {
+        while matches!(lock.may_remove_originals(), Ok(true))
+            && let Some(hash) = self.released.pop()
+        {
             match catalog.holds_picture(&hash).and_then(|held| if held { Ok(()) } else { blobs.remove(&hash) }) {
                 Err(StoreError::Unavailable { .. }) => return self.released.push(hash),
                 Err(error) => tracing::warn!(%error, %hash, "an original could not be removed"),

@@ -80,6 +80,10 @@ impl Condition {
         failed.map(|(_, side, _)| side.reverse()).min().unwrap_or(Ordering::Equal)
     }
 
+    pub fn edges(&self) -> &[(Scalar, Ordering, bool)] {
+        &self.edges
+    }
+
     /// The condition as the caller gave it.
     pub fn typed(&self) -> &Value {
         &self.typed

@@ -52,8 +52,11 @@ impl Metadata {
 
     /// A name for a key's value that is equal exactly when the values are; `None` if it is absent or null.
     pub fn group(&self, key: &str) -> Option<String> {
-        let value = self.get(key).filter(|value| !value.is_null())?;
-        Some(Scalar::new(&value).map_or_else(|| value.to_string(), |scalar| format!("{scalar:?}")))
+        Self::group_of(&self.get(key)?)
+    }
+
+    pub fn group_of(value: &Value) -> Option<String> {
+        (!value.is_null()).then(|| Scalar::new(value).map_or_else(|| value.to_string(), |scalar| format!("{scalar:?}")))
     }
 
     fn parse<'a, T: Deserialize<'a>>(&'a self) -> T {

@@ -25,6 +25,8 @@ pub enum StoreError {
     NotEmpty { place: String },
     #[error("the archive is incomplete or damaged ({cause}); nothing was restored")]
     BadArchive { cause: String },
+    #[error("{option} cannot be used: {cause}")]
+    BadOption { option: &'static str, cause: String },
     #[error("input or output failed: {cause}")]
     Io { cause: String },
 }

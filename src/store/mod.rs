@@ -1,9 +1,12 @@
 //! Records, vectors and image files at rest. The only module that names sled, PostgreSQL or S3.
 
 pub mod archive;
+pub mod bucket;
 mod change;
 mod error;
 pub mod local;
+mod network;
+pub mod postgres;
 
 use std::sync::Arc;
 
@@ -47,6 +50,11 @@ pub trait Records: Send + Sync {
     /// The whole library at one moment, as the changes that would build it.
     fn dump(&self, visit: &mut dyn FnMut(Change) -> Result<()>) -> Result<()>;
 
+    /// Runs `work` while no other server removes an original.
+    fn keeping_originals(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        work()
+    }
+
     /// Present when other servers may be asked to continue a search.
     fn shared_searches(&self) -> Option<&dyn SharedSearches> {
         None
@@ -56,10 +64,16 @@ pub trait Records: Send + Sync {
 pub trait Transaction {
     /// Stores all of the changes, in order, or none. They are durable on return.
     fn commit(self: Box<Self>, changes: &[Change]) -> Result<()>;
+
+    /// False while any server is inside [`Records::keeping_originals`]. An error means that the lock may be lost.
+    fn may_remove_originals(&mut self) -> Result<bool> {
+        Ok(true)
+    }
 }
 
 pub trait SharedSearches {
-    fn save(&self, id: u128, state: &[u8], keep_for: std::time::Duration) -> Result<()>;
+    /// A state replaces only one of less `progress`.
+    fn save(&self, id: u128, progress: usize, state: &[u8], keep_for: std::time::Duration) -> Result<()>;
     fn load(&self, id: u128) -> Result<Option<Vec<u8>>>;
 }
 

@@ -3,10 +3,9 @@
 
 pub mod pictures;
 pub mod server;
+pub mod services;
 
 use std::path::{Path, PathBuf};
-
-
 
 /// A folder of the evaluation data, for tests that are marked as needing it.
 pub fn shared(folder: &str) -> PathBuf {

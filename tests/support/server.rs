@@ -10,6 +10,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use ureq::http::{HeaderMap, Request};
 
+use super::services::Database;
+
 /// The binary, deaf to the `LOOKALIKE_*` variables of whoever runs the tests.
 pub fn lookalike() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_lookalike"));
@@ -44,6 +46,10 @@ pub struct Server {
     /// The options that say where the library lives.
     pub storage: Vec<String>,
     pub child: Option<Child>,
+    /// Further environment variables.
+    pub variables: Vec<(&'static str, String)>,
+    /// Present when the library has a database of its own.
+    pub database: Option<Database>,
     agent: ureq::Agent,
 }
 
@@ -65,12 +71,37 @@ impl Server {
         server
     }
 
+    /// On sled, or on PostgreSQL and S3 under `.ci/services`, where `LOOKALIKE_TEST_INDEX` chooses the `--index`.
     pub fn stopped() -> Self {
-        let scratch = TempDir::new().unwrap();
-        // The place for another back end.
-        let storage = vec!["--data".into(), scratch.path().join("data").to_str().unwrap().into()];
+        if std::env::var_os("LOOKALIKE_TEST_DATABASE_URL").is_none() {
+            return Self::on_sled();
+        }
+        let database = Database::create();
+        let mut server = Self::at(database.options());
+        server.variables.extend(std::env::var("LOOKALIKE_TEST_INDEX").map(|index| ("LOOKALIKE_INDEX", index)));
+        server.database = Some(database);
+        server
+    }
+
+    pub fn on_sled() -> Self {
+        let mut server = Self::at(Vec::new());
+        server.storage = vec!["--data".into(), server.data().to_str().unwrap().into()];
+        server
+    }
+
+    pub fn at(storage: Vec<String>) -> Self {
         let agent = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().into();
-        Self { url: String::new(), key: None, scratch, storage, child: None, agent }
+        let scratch = TempDir::new().unwrap();
+        Self {
+            url: String::new(),
+            key: None,
+            scratch,
+            storage,
+            child: None,
+            variables: Vec::new(),
+            database: None,
+            agent,
+        }
     }
 
     pub fn data(&self) -> PathBuf {
@@ -97,13 +128,19 @@ impl Server {
     pub fn try_run(&mut self, options: &[&str]) -> Result<(), String> {
         self.kill();
         let mut command = lookalike();
-        command.args(["serve", "--listen", "127.0.0.1:0"]).args(&self.storage).args(options);
+        command
+            .args(["serve", "--listen", "127.0.0.1:0"])
+            .args(&self.storage)
+            .args(options)
+            .envs(self.variables.clone());
         let mut child = command.stderr(File::create(self.scratch.path().join("log")).unwrap()).spawn().unwrap();
         let url = wait_until("the server listens", || {
-            let port = self.log().split_once("listening on http://127.0.0.1:").and_then(|(_, rest)| {
-                rest.find(|next: char| !next.is_ascii_digit()).map(|end| rest[..end].to_owned())
-            });
-            port.map(|port| Ok(format!("http://127.0.0.1:{port}"))).or_else(|| child.try_wait().unwrap().map(|_| Err(self.log())))
+            let port = self
+                .log()
+                .split_once("listening on http://127.0.0.1:")
+                .and_then(|(_, rest)| rest.find(|next: char| !next.is_ascii_digit()).map(|end| rest[..end].to_owned()));
+            port.map(|port| Ok(format!("http://127.0.0.1:{port}")))
+                .or_else(|| child.try_wait().unwrap().map(|_| Err(self.log())))
         });
         self.child = Some(child);
         url.map(|url| self.url = url)
@@ -127,7 +164,13 @@ impl Server {
         lookalike().arg("import").arg(folder).args(["--url", &self.url]).args(key).args(options).output().unwrap()
     }
 
-    pub fn try_call(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &[u8]) -> Result<Answer, ureq::Error> {
+    pub fn try_call(
+        &self,
+        method: &str,
+        path: &str,
+        headers: &[(&str, &str)],
+        body: &[u8],
+    ) -> Result<Answer, ureq::Error> {
         let mut request = Request::builder().method(method).uri(format!("{}{path}", self.url));
         if let Some(key) = &self.key {
             request = request.header("authorization", format!("Bearer {key}"));
@@ -136,7 +179,11 @@ impl Server {
         let has_body = matches!(method, "POST" | "PUT" | "PATCH");
         let response = if has_body { self.agent.run(request.body(body)?) } else { self.agent.run(request.body(())?) };
         let (parts, body) = response?.into_parts();
-        Ok(Answer { status: parts.status.as_u16(), headers: parts.headers, body: body.into_with_config().read_to_vec()? })
+        Ok(Answer {
+            status: parts.status.as_u16(),
+            headers: parts.headers,
+            body: body.into_with_config().read_to_vec()?,
+        })
     }
 
     #[track_caller]
@@ -168,7 +215,9 @@ impl Server {
         let mut body = Vec::new();
         for (name, bytes) in parts {
             let filename = if *name == "image" { "; filename=\"photo.jpg\"" } else { "" };
-            body.extend(format!("--cut-here\r\nContent-Disposition: form-data; name=\"{name}\"{filename}\r\n\r\n").bytes());
+            body.extend(
+                format!("--cut-here\r\nContent-Disposition: form-data; name=\"{name}\"{filename}\r\n\r\n").bytes(),
+            );
             body.extend([bytes, &b"\r\n"[..]].concat());
         }
         body.extend(b"--cut-here--\r\n");

@@ -7,11 +7,10 @@ use std::sync::mpsc::{Receiver, TryRecvError};
 use std::time::{Duration, Instant};
 
 use super::snapshot::Snapshot;
+use crate::catalog::fit::SMALL_LIBRARY;
 use crate::catalog::{Catalog, Fit, Keeper, Lineup, Summary};
 use crate::store::{self, Change, Records, Result, Setting};
 
-/// A smaller library is fitted again at every change: that is quick, and each picture still moves its statistics.
-const SMALL_LIBRARY: usize = 64;
 /// While writes keep coming, a refit waits until the library has doubled.
 const QUIET: Duration = Duration::from_millis(100);
 const RETRY: Duration = Duration::from_secs(2);

@@ -155,7 +155,7 @@ impl Library {
         if let Some(shared) = self.storage.records.shared_searches() {
             let state = serde_json::to_vec(&*locked).map_err(|error| StoreError::Io { cause: error.to_string() })?;
             // Queries go on while the database is away; only this server can then continue them.
-            if let Err(error) = shared.save(id.0, &state, age) {
+            if let Err(error) = shared.save(id.0, locked.served, &state, age) {
                 tracing::debug!(%error, "a search could not be shared");
             }
         }

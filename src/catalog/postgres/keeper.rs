@@ -1,0 +1,149 @@
+//! Watches the database's counts, and decides when the normalisers are fitted and the vector table is rebuilt.
+
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, SyncSender, TryRecvError};
+use std::time::{Duration, Instant};
+
+use super::indexer::{self, Rebuild};
+use super::view::View;
+use crate::catalog::fit::SMALL_LIBRARY;
+use crate::catalog::{Catalog, Fit, Keeper, Lineup};
+use crate::store::postgres::{Database, Overview};
+use crate::store::{Change, Records, Result, Setting};
+
+/// While writes keep coming, work that reads the whole library waits until that has grown a good deal more.
+const QUIET: Duration = Duration::from_millis(500);
+
+pub struct PostgresKeeper {
+    lineup: Lineup,
+    pool: Arc<rayon::ThreadPool>,
+    view: Arc<View>,
+    refit_requested: bool,
+    fitting: Option<Receiver<Result<Fit>>>,
+    last_change: Instant,
+    /// Wakes the indexer, which ends when this is dropped.
+    indexer: SyncSender<Option<Rebuild>>,
+    /// A server asks once for columns that the vector table lacks, so two with different models do not take turns.
+    has_offered_columns: bool,
+}
+
+impl PostgresKeeper {
+    pub fn open(database: Arc<Database>, lineup: Lineup, pool: Arc<rayon::ThreadPool>) -> Result<Self> {
+        let overview = database.overview()?;
+        let fit = Arc::new(current_fit(&database, &lineup, &overview)?);
+        let (indexer, orders) = mpsc::sync_channel(0);
+        let shared = database.clone();
+        std::thread::Builder::new().name("indexer".into()).spawn(move || indexer::run(&shared, &orders))?;
+        let indexed = database.vector_state()?.fit;
+        Ok(Self {
+            has_offered_columns: indexer::lacking_columns(indexed.as_deref(), &fit)?.is_empty(),
+            view: Arc::new(View { database, fit, overview }),
+            refit_requested: false,
+            fitting: None,
+            last_change: Instant::now(),
+            lineup,
+            pool,
+            indexer,
+        })
+    }
+
+    /// A failure is already reported by the writer, which asks the same database for news.
+    fn refresh(&mut self) -> Result<()> {
+        let View { database, fit, overview: old } = &*self.view;
+        let overview = database.overview()?;
+        if overview == *old {
+            return Ok(());
+        }
+        let is_altered = overview.revision != old.revision;
+        let is_refitted =
+            if overview.images < SMALL_LIBRARY { is_altered } else { overview.fit_version != old.fit_version };
+        let fit = if is_refitted { Arc::new(current_fit(database, &self.lineup, &overview)?) } else { fit.clone() };
+        if is_refitted {
+            (self.fitting, self.refit_requested) = (None, false);
+        }
+        if is_altered {
+            self.last_change = Instant::now();
+        }
+        self.view = Arc::new(View { database: database.clone(), fit, overview });
+        Ok(())
+    }
+
+    fn needs_fit(&self) -> bool {
+        let (Overview { images, altered, .. }, fitted) = (&self.view.overview, self.view.fit.images());
+        let drifted = 4 * altered >= fitted || fitted < SMALL_LIBRARY;
+        *altered > 0 && *images >= SMALL_LIBRARY && (drifted || self.refit_requested)
+    }
+
+    /// The changes since the vector table was rebuilt, as a multiple of the library's size then.
+    fn index_drift(&self) -> f32 {
+        let Overview { revision, indexed: (indexed_revision, indexed_images), .. } = self.view.overview;
+        (revision - indexed_revision) as f32 / indexed_images.max(1) as f32
+    }
+
+    fn needs_rebuild(&self) -> bool {
+        self.index_drift() >= 0.5 || !self.has_offered_columns
+    }
+
+    fn wake_indexer(&mut self, is_quiet: bool) {
+        let overview = &self.view.overview;
+        let is_settled = is_quiet && !self.needs_fit();
+        let is_first = overview.indexed.0 < 0;
+        let rebuild = (self.needs_rebuild() && (is_settled || is_first || self.index_drift() >= 4.0))
+            .then(|| Rebuild { fit: self.view.fit.clone(), replaces: overview.indexed.0 });
+        let offers_columns = rebuild.is_some();
+        if (offers_columns || overview.is_indexing) && self.indexer.try_send(rebuild).is_ok() {
+            self.has_offered_columns |= offers_columns;
+        }
+    }
+}
+
+/// As with a table, a small library is fitted afresh by each server.
+fn current_fit(database: &Database, lineup: &Lineup, overview: &Overview) -> Result<Fit> {
+    match database.setting(Setting::Fit)?.filter(|_| overview.images >= SMALL_LIBRARY) {
+        Some(bytes) => Fit::decode(&bytes, lineup),
+        None => Fit::learn(database, lineup),
+    }
+}
+
+impl Keeper for PostgresKeeper {
+    fn catalog(&self) -> Arc<dyn Catalog> {
+        self.view.clone()
+    }
+
+    fn apply(&mut self, _: &[Change]) {
+        let _ = self.refresh();
+    }
+
+    fn tend(&mut self) -> Option<Change> {
+        if self.view.database.is_away() {
+            return None;
+        }
+        self.refresh().ok()?;
+        let is_quiet = self.last_change.elapsed() > QUIET;
+        self.wake_indexer(is_quiet);
+        let is_urgent = self.refit_requested || self.view.overview.altered >= self.view.fit.images();
+        match self.fitting.as_ref().map(Receiver::try_recv) {
+            None if self.needs_fit() && (is_quiet || is_urgent) => {
+                let ((sender, result), database) = (mpsc::channel(), self.view.database.clone());
+                let lineup = self.lineup.clone();
+                self.pool.spawn(move || drop(sender.send(Fit::learn(&*database, &lineup))));
+                self.fitting = Some(result);
+            }
+            None | Some(Err(TryRecvError::Empty)) => {}
+            Some(Ok(Ok(fit))) => return Some(fit.to_change()),
+            Some(Ok(Err(error))) => tracing::warn!(%error, "the normalisers could not be fitted"),
+            Some(Err(TryRecvError::Disconnected)) => self.fitting = None,
+        }
+        None
+    }
+
+    /// A fit reads the whole library, which a small import into a very large one does not justify.
+    fn request_refit(&mut self) {
+        let Overview { images, altered, .. } = self.view.overview;
+        self.refit_requested = altered > images / 100 && images >= SMALL_LIBRARY;
+    }
+
+    fn is_busy(&self) -> bool {
+        self.needs_fit() || self.needs_rebuild() || self.view.overview.is_indexing
+    }
+}

@@ -1,0 +1,55 @@
+//! Where a library lives: in a folder, or in a database and a bucket.
+
+use std::io::Read;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use clap::Args;
+
+use crate::store::archive::Totals;
+use crate::store::postgres::{Database, Index};
+use crate::store::{Blobs, Storage, bucket, local};
+
+#[derive(Args)]
+pub struct DataFolder {
+    /// The folder that holds the library
+    #[arg(long, env = "LOOKALIKE_DATA", default_value = "lookalike-data", value_name = "DIR")]
+    pub data: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Place {
+    #[command(flatten)]
+    folder: DataFolder,
+    /// Keeps the library in PostgreSQL, where several servers can share it, and not in --data
+    #[arg(long, env = "LOOKALIKE_DATABASE_URL", hide_env_values = true, requires = "blobs", value_name = "URL")]
+    database_url: Option<String>,
+    /// With --database-url, where the pictures go: s3://bucket/prefix or file:///folder
+    #[arg(long, env = "LOOKALIKE_BLOBS", hide_env_values = true, requires = "database_url", value_name = "URL")]
+    blobs: Option<String>,
+}
+
+impl Place {
+    /// The storage, and its database if that is also to be searched.
+    pub fn open(&self, index: Index) -> Result<(Storage, Option<Arc<Database>>)> {
+        let Some((database, blobs)) = self.shared(index)? else {
+            let data = &self.folder.data;
+            return Ok((local::open(data).with_context(|| format!("cannot open {}", data.display()))?, None));
+        };
+        Ok((Storage { records: database.clone(), blobs }, (index == Index::Postgres).then_some(database)))
+    }
+
+    pub fn restore(&self, archive: impl Read) -> Result<Totals> {
+        Ok(match self.shared(Index::Memory)? {
+            Some((database, blobs)) => database.restore(archive, &*blobs)?,
+            None => local::restore(archive, &self.folder.data)?,
+        })
+    }
+
+    fn shared(&self, index: Index) -> Result<Option<(Arc<Database>, Arc<dyn Blobs>)>> {
+        let (Some(database), Some(blobs)) = (&self.database_url, &self.blobs) else { return Ok(None) };
+        let database = Database::open(database, index).context("cannot open the library at --database-url")?;
+        Ok(Some((database, bucket::open(blobs).context("cannot open the pictures at --blobs")?)))
+    }
+}

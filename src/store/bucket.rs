@@ -1,0 +1,124 @@
+//! Originals and thumbnails that several servers share: in an S3 bucket, or in a folder that all of them mount.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey};
+use object_store::path::Path;
+use object_store::{ClientConfigKey, ObjectStore, ObjectStoreExt, RetryConfig};
+use reqwest::Url;
+
+use super::local::Files;
+use super::network::{causes, cryptography, wait, within};
+use super::{Blobs, Result, StoreError};
+use crate::record::ContentHash;
+
+const SERVICE: &str = "the bucket";
+const PARALLEL_PUTS: usize = 32;
+const PATIENCE: Duration = Duration::from_secs(10);
+/// An upload gets time for this rate on top, in bytes a second.
+const SLOWEST_RATE: u64 = 2 << 20;
+const DOWNLOAD_PATIENCE: Duration = Duration::from_secs(120);
+
+/// Opens `s3://bucket/prefix`, with the `AWS_*` variables, or `file:///folder`.
+pub fn open(url: &str) -> Result<Arc<dyn Blobs>> {
+    let malformed = || bad_option("write s3://bucket/prefix or file:///folder, with credentials in AWS_* variables");
+    let url = Url::parse(url).ok().filter(|url| url.username().is_empty() && url.password().is_none());
+    match url.ok_or_else(malformed)? {
+        url if url.scheme() == "s3" => Ok(Arc::new(Bucket::open(&url)?)),
+        url if url.scheme() == "file" => Ok(Arc::new(Files::open(&url.to_file_path().map_err(|()| malformed())?)?)),
+        _ => Err(malformed()),
+    }
+}
+
+struct Bucket {
+    client: AmazonS3,
+    prefix: Path,
+}
+
+impl Bucket {
+    fn open(url: &Url) -> Result<Self> {
+        // An error means that a provider is installed already.
+        let _ = cryptography().install_default();
+        let client = AmazonS3Builder::from_env()
+            .with_bucket_name(url.host_str().ok_or_else(|| bad_option("it names no bucket"))?)
+            // Plain HTTP is used only if AWS_ENDPOINT_URL asks for it.
+            .with_allow_http(true)
+            .with_config(AmazonS3ConfigKey::Client(ClientConfigKey::Timeout), "1h")
+            .with_retry(RetryConfig { max_retries: 2, retry_timeout: PATIENCE, ..RetryConfig::default() })
+            .build()
+            .map_err(bad_option)?;
+        let prefix = Path::from_url_path(url.path()).map_err(bad_option)?;
+        // A missing bucket would later look like missing files.
+        wait(within(SERVICE, PATIENCE, async { client.list_with_delimiter(Some(&prefix)).await.map_err(away) }))?;
+        Ok(Self { client, prefix })
+    }
+
+    /// The same names as in a data folder, so that files can be copied between the two.
+    fn path(&self, folder: &str, hash: &ContentHash) -> Path {
+        let name = hash.to_hex();
+        self.prefix.parts().chain([folder, &name[..2], &name].map(Into::into)).collect()
+    }
+
+    fn put(&self, folder: &str, files: &[(ContentHash, Bytes)]) -> Result<()> {
+        let bytes: u64 = files.iter().map(|(_, bytes)| bytes.len() as u64).sum();
+        let limit = PATIENCE + Duration::from_secs(bytes / SLOWEST_RATE);
+        let puts = stream::iter(files).map(|(hash, bytes)| {
+            within(SERVICE, limit, async {
+                self.client.put(&self.path(folder, hash), bytes.clone().into()).await.map(drop).map_err(away)
+            })
+        });
+        wait(puts.buffer_unordered(PARALLEL_PUTS).try_collect())
+    }
+
+    fn get(&self, folder: &str, hash: &ContentHash) -> Result<Option<Bytes>> {
+        let Some(found) = if_present(self.client.get(&self.path(folder, hash)))? else { return Ok(None) };
+        wait(within(SERVICE, DOWNLOAD_PATIENCE, async { found.bytes().await.map(Some).map_err(away) }))
+    }
+}
+
+impl Blobs for Bucket {
+    fn put_originals(&self, originals: &[(ContentHash, Bytes)]) -> Result<()> {
+        self.put("originals", originals)
+    }
+
+    fn has_original(&self, hash: &ContentHash) -> Result<bool> {
+        Ok(if_present(self.client.head(&self.path("originals", hash)))?.is_some())
+    }
+
+    fn original(&self, hash: &ContentHash) -> Result<Option<Bytes>> {
+        self.get("originals", hash)
+    }
+
+    fn put_thumbnail(&self, hash: &ContentHash, jpeg: Bytes) -> Result<()> {
+        self.put("thumbnails", &[(*hash, jpeg)])
+    }
+
+    fn thumbnail(&self, hash: &ContentHash) -> Result<Option<Bytes>> {
+        self.get("thumbnails", hash)
+    }
+
+    fn remove(&self, hash: &ContentHash) -> Result<()> {
+        let remove = |folder| if_present(self.client.delete(&self.path(folder, hash))).map(drop);
+        remove("thumbnails").and_then(|()| remove("originals"))
+    }
+}
+
+fn if_present<T>(request: impl Future<Output = object_store::Result<T>>) -> Result<Option<T>> {
+    wait(within(SERVICE, PATIENCE, async {
+        match request.await {
+            Err(object_store::Error::NotFound { .. }) => Ok(None),
+            other => other.map(Some).map_err(away),
+        }
+    }))
+}
+
+fn away(error: object_store::Error) -> StoreError {
+    StoreError::Unavailable { service: SERVICE, cause: causes(&error) }
+}
+
+fn bad_option(cause: impl ToString) -> StoreError {
+    StoreError::BadOption { option: "--blobs", cause: cause.to_string() }
+}
