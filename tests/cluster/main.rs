@@ -7,6 +7,9 @@ mod relay;
 mod servers;
 #[path = "../support/mod.rs"]
 mod support;
+#[allow(dead_code, reason = "one model is enough here")]
+#[path = "../neural/tiny_model.rs"]
+mod tiny_model;
 
 use parking_lot::RwLock;
 use serde_json::{Value, json};

@@ -5,12 +5,13 @@ use serde_json::json;
 use crate::relay::{Mode, Relay};
 use crate::support::pictures::png;
 use crate::support::server::{Server, hit_ids, wait_until};
-use crate::support::services::{Database, variable};
+use crate::support::services::{Database, sql, variable};
 use crate::{MEMORY, POSTGRES, agree, annotate, fill, serve};
 
 fn behind_relay(database: &Database) -> (Relay, Server) {
     let (relay, mut options) = (Relay::to(&database.url), database.options());
-    options[1].clone_from(&relay.url);
+    // In the clear, so that the relay can tell a commit.
+    options[1] = format!("{}?sslmode=disable", relay.url);
     let mut server = Server::at(options);
     server.run(MEMORY);
     (relay, server)
@@ -84,4 +85,21 @@ fn a_wrong_password_or_bucket_stops_the_start_and_is_named() {
     let log = refusal("test-password", "mistyped");
     assert!(log.contains("password authentication failed") && !log.contains("mistyped"), "{log}");
     assert!(refusal("s3://", "s3://no-").contains("--blobs"));
+}
+
+#[test]
+#[ignore = "needs .ci/services"]
+fn connections_are_encrypted_and_verify_full_needs_a_trusted_certificate() {
+    let (_running, database) = (POSTGRES.read(), Database::create());
+    let start = |query: &str| {
+        let mut server = Server::at(database.options());
+        server.storage[1] += query;
+        server.try_run(&[]).map(|()| server)
+    };
+    let trusted = format!("?sslmode=verify-full&sslrootcert={}", variable("LOOKALIKE_TEST_CERTIFICATE"));
+    let _servers = ["", "?sslmode=require", &trusted].map(|query| start(query).unwrap());
+    let encrypted = "SELECT bool_and(ssl) FROM pg_stat_ssl JOIN pg_stat_activity USING (pid)
+        WHERE datname = current_database() AND application_name = 'lookalike'";
+    assert_eq!(sql(&database.url, encrypted).unwrap(), ["t"]);
+    assert!(start("?sslmode=verify-full").err().unwrap().contains("certificate"));
 }

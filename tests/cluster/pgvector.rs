@@ -103,3 +103,24 @@ fn filters_and_groups_mean_the_same_in_sql() {
     }
     assert_eq!(approximate.get("/images/a%00b").status, 404);
 }
+
+#[test]
+#[ignore = "needs .ci/services"]
+fn a_new_model_takes_the_place_of_the_old_one_in_the_vector_table() {
+    let (_running, database) = (POSTGRES.read(), Database::create());
+    let mut approximate = serve(&database, PGVECTOR);
+    fill(&approximate, 21, 100);
+    for seed in [1, 2] {
+        let model = tempfile::tempdir().unwrap();
+        crate::tiny_model::write_siglip(model.path(), seed);
+        let options = ["--model", model.path().to_str().unwrap()];
+        approximate.run(&[PGVECTOR, &options].concat());
+        approximate.settle();
+        let exact = serve(&database, &options);
+        exact.settle();
+        for descriptor in ["neural", "classic"] {
+            let recall = recall(&exact, &approximate, &json!({"descriptor": descriptor}));
+            assert!(recall >= 0.95, "recall is {recall} for {descriptor} with model {seed}");
+        }
+    }
+}

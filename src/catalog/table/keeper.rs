@@ -110,8 +110,10 @@ impl TableKeeper {
     }
 
     fn refit_now(&mut self) -> Result<()> {
+        // Rows first: another server's write in between is then still news to the table, and fits it again.
+        let pages: Vec<_> = store::pages(&*self.records).collect();
         let fit = Arc::new(Fit::learn(&*self.records, &self.lineup)?);
-        self.replace(Snapshot::load(fit.clone(), store::pages(&*self.records), SMALL_LIBRARY)?);
+        self.replace(Snapshot::load(fit.clone(), pages.into_iter(), SMALL_LIBRARY)?);
         (self.fit, self.job) = (fit, None);
         Ok(())
     }
