@@ -15,6 +15,8 @@ mod probe;
 mod search;
 mod segment;
 mod simd;
+#[cfg(test)]
+mod tests;
 
 pub use matrix::Matrix;
 pub use metric::Metric;

@@ -69,3 +69,14 @@ impl<K: Ord> Nearest<K> {
         self.kept.into_sorted_vec()
     }
 }
+
+/// Keeps each hit as its segment and row.
+impl Collector for Nearest<(usize, usize)> {
+    fn limit(&self) -> f32 {
+        Nearest::limit(self)
+    }
+
+    fn offer(&mut self, segment: usize, row: usize, distance: f32) {
+        self.push(Hit { distance, key: (segment, row) });
+    }
+}

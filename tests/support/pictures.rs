@@ -17,7 +17,8 @@ pub fn drawn(class: u64, seed: u64) -> Picture {
         })
         .collect();
     Picture::new(RgbImage::from_fn(96, 64, |x, y| {
-        let disc = discs.iter().find(|(cx, cy, radius, _)| (x as i32 - cx).pow(2) + (y as i32 - cy).pow(2) < radius.pow(2));
+        let disc =
+            discs.iter().find(|(cx, cy, radius, _)| (x as i32 - cx).pow(2) + (y as i32 - cy).pow(2) < radius.pow(2));
         Rgb(disc.map_or(colours[0], |disc| disc.3))
     }))
 }

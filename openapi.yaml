@@ -1,0 +1,1712 @@
+components:
+  responses:
+    Failed:
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+      description: 500 fault, 503 busy (with Retry-After), 507 disk full
+    Refused:
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+      description: 400 malformed or unknown field, 401 and 403 key, 404 not found, 408 too slow, 409 conflict, 410 expired search, 413 too large, 415 not a picture, 422 damaged picture or impossible value
+  schemas:
+    Algorithm:
+      description: Which bounds a search uses. All give the same hits.
+      enum:
+      - efvqcs
+      - mean
+      - full
+      type: string
+    AnnotateRequest:
+      additionalProperties: false
+      properties:
+        add:
+          items:
+            type: string
+          type: array
+        ids:
+          items:
+            type: string
+          type:
+          - array
+          - 'null'
+        reject:
+          description: Removed, and never suggested for these images again.
+          items:
+            type: string
+          type: array
+        remove:
+          items:
+            type: string
+          type: array
+        search_id:
+          description: 'In place of `ids`: all that were judged relevant in this search. The irrelevant ones reject the added labels.'
+          type:
+          - string
+          - 'null'
+      type: object
+    Annotated:
+      properties:
+        ids:
+          items:
+            type: string
+          type: array
+        rejected:
+          description: The images that were judged irrelevant in the search.
+          items:
+            type: string
+          type: array
+      required:
+      - ids
+      - rejected
+      type: object
+    Binary:
+      description: A file's bytes, in any format that the service reads.
+      format: binary
+      type: string
+    Code:
+      description: A stable name for what went wrong.
+      enum:
+      - bad_request
+      - unauthorized
+      - forbidden
+      - not_found
+      - method_not_allowed
+      - timeout
+      - conflict
+      - search_expired
+      - too_large
+      - not_a_picture
+      - unsupported_picture
+      - damaged_picture
+      - invalid_value
+      - no_model
+      - internal
+      - damaged_store
+      - busy
+      - unavailable
+      - disk_full
+      type: string
+    DescriptorChoice:
+      description: '`classic`, `regions`, `mth`, `layout`, `combined` or `neural`; or weights, such as `{"classic": 1, "mth": 0.5}`.'
+      oneOf:
+      - type: string
+      - additionalProperties:
+          format: float
+          type: number
+        propertyNames:
+          type: string
+        type: object
+    DescriptorStats:
+      properties:
+        dimensions:
+          minimum: 0
+          type: integer
+        images:
+          description: How many images have it.
+          minimum: 0
+          type: integer
+        name:
+          type: string
+        typical_distance:
+          description: The mean distance between two images of the library.
+          format: float
+          type: number
+      required:
+      - name
+      - dimensions
+      - images
+      - typical_distance
+      type: object
+    Duplicates:
+      properties:
+        groups:
+          items:
+            items:
+              type: string
+            type: array
+          type: array
+        next:
+          type:
+          - string
+          - 'null'
+        total:
+          description: The number of groups, on all pages.
+          minimum: 0
+          type: integer
+      required:
+      - groups
+      - next
+      - total
+      type: object
+    ExportFormat:
+      enum:
+      - jsonl
+      - csv
+      type: string
+    FeedbackRequest:
+      additionalProperties: false
+      properties:
+        algorithm:
+          oneOf:
+          - $ref: '#/components/schemas/Algorithm'
+          - type: 'null'
+        crop:
+          description: '`[left, top, width, height]`, as fractions of the upright picture.'
+          items:
+            format: double
+            type: number
+          maxItems: 4
+          minItems: 4
+          type:
+          - array
+          - 'null'
+        descriptor:
+          oneOf:
+          - $ref: '#/components/schemas/DescriptorChoice'
+            description: By default `classic`, or `neural` once it covers the library.
+          - type: 'null'
+        filter:
+          oneOf:
+          - $ref: '#/components/schemas/Filter'
+            description: Applies before ranking. In a URL or a form, it is JSON.
+          - type: 'null'
+        group_by:
+          description: 'A metadata key: only the best hit for each of its values, leaving out the query image''s own.'
+          type:
+          - string
+          - 'null'
+        hide_judged:
+          description: Whether the relevant images are left out too.
+          type:
+          - boolean
+          - 'null'
+        id:
+          description: A stored image, which is left out of the hits.
+          type:
+          - string
+          - 'null'
+        image:
+          oneOf:
+          - $ref: '#/components/schemas/Binary'
+            description: 'In multipart: the picture to search with. It is not stored.'
+          - type: 'null'
+        irrelevant:
+          description: These never come back.
+          items:
+            type: string
+          type: array
+        label:
+          description: The images with this label, and then their likeliest relatives.
+          type:
+          - string
+          - 'null'
+        limit:
+          default: 16
+          description: Hits per page.
+          maximum: 1000
+          minimum: 1
+          type:
+          - integer
+          - 'null'
+        max_distance:
+          description: Ends the list at this distance.
+          format: float
+          type:
+          - number
+          - 'null'
+        method:
+          oneOf:
+          - $ref: '#/components/schemas/Method'
+            description: By default, whichever does better for the judgements at hand.
+          - type: 'null'
+        relevant:
+          items:
+            type: string
+          type: array
+        search_id:
+          description: The search to refine. A caller who keeps no state sends a query's own fields in its place.
+          type:
+          - string
+          - 'null'
+        text:
+          description: Words, if the server has a model that reads them.
+          type:
+          - string
+          - 'null'
+        use_labels:
+          description: Moves up the images that share labels with the query's nearest labelled neighbours.
+          type:
+          - boolean
+          - 'null'
+        weights:
+          oneOf:
+          - $ref: '#/components/schemas/Lambdas'
+          - type: 'null'
+      type: object
+    Filter:
+      additionalProperties: false
+      description: 'All parts must hold. A metadata condition is a value, `{"in": [...]}`, or a range of `gt`, `gte`, `lt` and `lte`.'
+      example:
+        labels:
+        - shoe
+        metadata:
+          price:
+            gte: 5
+            lt: 20
+      properties:
+        labels:
+          items:
+            type: string
+          type: array
+        metadata:
+          additionalProperties: {}
+          propertyNames:
+            type: string
+          type: object
+        not_labels:
+          items:
+            type: string
+          type: array
+      type: object
+    Hit:
+      properties:
+        contributions:
+          additionalProperties:
+            format: float
+            type: number
+          description: For a weighted sum, each descriptor's part of the distance to the query.
+          propertyNames:
+            type: string
+          type:
+          - object
+          - 'null'
+        distance:
+          format: float
+          type: number
+        duplicate:
+          description: Whether this is a copy of the query's picture.
+          type: boolean
+        id:
+          type: string
+        labels:
+          items:
+            type: string
+          type: array
+        metadata:
+          type: object
+        thumbnail:
+          type: string
+      required:
+      - id
+      - distance
+      - labels
+      - metadata
+      - thumbnail
+      - duplicate
+      type: object
+    Image:
+      properties:
+        filename:
+          type:
+          - string
+          - 'null'
+        format:
+          example: jpeg
+          type: string
+        hash:
+          description: The BLAKE3 hash of the original, in hex.
+          type: string
+        height:
+          format: int32
+          minimum: 0
+          type: integer
+        id:
+          type: string
+        labels:
+          items:
+            type: string
+          type: array
+        metadata:
+          type: object
+        size:
+          description: Of the original, in bytes.
+          format: int64
+          minimum: 0
+          type: integer
+        suggested_labels:
+          description: What labelled neighbours suggest. Only in `GET /images/{id}`.
+          items:
+            $ref: '#/components/schemas/SuggestedLabel'
+          type:
+          - array
+          - 'null'
+        thumbnail:
+          type: string
+        width:
+          description: Of the upright picture, in pixels.
+          format: int32
+          minimum: 0
+          type: integer
+      required:
+      - id
+      - labels
+      - metadata
+      - filename
+      - format
+      - width
+      - height
+      - size
+      - hash
+      - thumbnail
+      type: object
+    ImageList:
+      properties:
+        images:
+          items:
+            $ref: '#/components/schemas/Image'
+          type: array
+        next:
+          type:
+          - string
+          - 'null'
+        total:
+          description: How many images match, on all pages.
+          minimum: 0
+          type: integer
+      required:
+      - images
+      - next
+      - total
+      type: object
+    ImportEntry:
+      additionalProperties: false
+      properties:
+        filename:
+          type:
+          - string
+          - 'null'
+        hash:
+          description: The picture's BLAKE3 hash in hex. Without it and without a picture, the entry is for an image that exists.
+          type:
+          - string
+          - 'null'
+        id:
+          type: string
+        labels:
+          items:
+            type: string
+          type: array
+        metadata:
+          type: object
+        replace:
+          description: Whether an id that holds another picture takes this one.
+          type: boolean
+        restore:
+          description: Whether to bring back a deleted picture, and to add labels that the image has rejected.
+          type: boolean
+      required:
+      - id
+      type: object
+    ImportRequest:
+      additionalProperties: false
+      properties:
+        entries:
+          items:
+            $ref: '#/components/schemas/ImportEntry'
+          type: array
+        image:
+          description: 'In multipart: no pictures, or one for each entry, in order.'
+          items:
+            $ref: '#/components/schemas/Binary'
+          type:
+          - array
+          - 'null'
+      required:
+      - entries
+      type: object
+    LabelCount:
+      properties:
+        count:
+          minimum: 0
+          type: integer
+        label:
+          type: string
+      required:
+      - label
+      - count
+      type: object
+    Labels:
+      properties:
+        labels:
+          items:
+            $ref: '#/components/schemas/LabelCount'
+          type: array
+      required:
+      - labels
+      type: object
+    Lambdas:
+      additionalProperties: false
+      description: The weights of `compose`, which sum to 1.
+      properties:
+        images:
+          additionalProperties:
+            format: float
+            type: number
+          propertyNames:
+            type: string
+          type: object
+        query:
+          format: float
+          type: number
+      type: object
+    LimitStats:
+      properties:
+        max_bytes:
+          minimum: 0
+          type: integer
+        max_pixels:
+          format: int64
+          minimum: 0
+          type: integer
+      required:
+      - max_bytes
+      - max_pixels
+      type: object
+    Method:
+      enum:
+      - compose
+      - learn
+      type: string
+    ModelStats:
+      properties:
+        name:
+          type: string
+        text:
+          description: Whether queries by text work.
+          type: boolean
+      required:
+      - name
+      - text
+      type: object
+    Outcome:
+      enum:
+      - created
+      - unchanged
+      - replaced
+      - deleted
+      - needed
+      - failed
+      type: string
+    Page:
+      properties:
+        descriptor:
+          description: '`combined` for any weighted sum.'
+          type: string
+        exact:
+          description: False when an approximate index proposed the candidates.
+          type: boolean
+        hits:
+          items:
+            $ref: '#/components/schemas/Hit'
+          type: array
+        method:
+          oneOf:
+          - $ref: '#/components/schemas/Method'
+            description: How judgements or labels shaped this search, if they did.
+          - type: 'null'
+        next:
+          type:
+          - string
+          - 'null'
+        page:
+          minimum: 0
+          type: integer
+        search_id:
+          type: string
+        stats:
+          $ref: '#/components/schemas/SearchStats'
+        weights:
+          additionalProperties:
+            format: float
+            type: number
+          description: For a weighted sum, each descriptor's share.
+          propertyNames:
+            type: string
+          type:
+          - object
+          - 'null'
+      required:
+      - search_id
+      - page
+      - descriptor
+      - exact
+      - hits
+      - next
+      - stats
+      type: object
+    Patch:
+      additionalProperties: false
+      properties:
+        labels:
+          description: Replaces the labels.
+          items:
+            type: string
+          type:
+          - array
+          - 'null'
+        metadata:
+          description: Merged into the metadata. A null value removes its key, and null in place of the object removes all.
+          type:
+          - object
+          - 'null'
+      type: object
+    Probe:
+      properties:
+        status:
+          type: string
+      required:
+      - status
+      type: object
+    Problem:
+      properties:
+        code:
+          $ref: '#/components/schemas/Code'
+        detail:
+          description: What to change.
+          type: string
+        status:
+          format: int32
+          minimum: 0
+          type: integer
+        title:
+          type: string
+        type:
+          description: Always `about:blank`; tell errors apart by `code`.
+          type: string
+      required:
+      - type
+      - title
+      - status
+      - code
+      - detail
+      type: object
+    QueryRequest:
+      additionalProperties: false
+      properties:
+        algorithm:
+          oneOf:
+          - $ref: '#/components/schemas/Algorithm'
+          - type: 'null'
+        crop:
+          description: '`[left, top, width, height]`, as fractions of the upright picture.'
+          items:
+            format: double
+            type: number
+          maxItems: 4
+          minItems: 4
+          type:
+          - array
+          - 'null'
+        descriptor:
+          oneOf:
+          - $ref: '#/components/schemas/DescriptorChoice'
+            description: By default `classic`, or `neural` once it covers the library.
+          - type: 'null'
+        filter:
+          oneOf:
+          - $ref: '#/components/schemas/Filter'
+            description: Applies before ranking. In a URL or a form, it is JSON.
+          - type: 'null'
+        group_by:
+          description: 'A metadata key: only the best hit for each of its values, leaving out the query image''s own.'
+          type:
+          - string
+          - 'null'
+        id:
+          description: A stored image, which is left out of the hits.
+          type:
+          - string
+          - 'null'
+        image:
+          oneOf:
+          - $ref: '#/components/schemas/Binary'
+            description: 'In multipart: the picture to search with. It is not stored.'
+          - type: 'null'
+        label:
+          description: The images with this label, and then their likeliest relatives.
+          type:
+          - string
+          - 'null'
+        limit:
+          default: 16
+          description: Hits per page.
+          maximum: 1000
+          minimum: 1
+          type:
+          - integer
+          - 'null'
+        max_distance:
+          description: Ends the list at this distance.
+          format: float
+          type:
+          - number
+          - 'null'
+        text:
+          description: Words, if the server has a model that reads them.
+          type:
+          - string
+          - 'null'
+        use_labels:
+          description: Moves up the images that share labels with the query's nearest labelled neighbours.
+          type:
+          - boolean
+          - 'null'
+      type: object
+    Rename:
+      additionalProperties: false
+      properties:
+        name:
+          description: The new name. If a label has it already, the two are merged.
+          type: string
+      required:
+      - name
+      type: object
+    SearchStats:
+      properties:
+        images:
+          minimum: 0
+          type: integer
+        pending:
+          minimum: 0
+          type: integer
+        scored:
+          description: The rows whose full distance was computed for this answer.
+          minimum: 0
+          type: integer
+        search_ms:
+          format: double
+          type: number
+      required:
+      - images
+      - pending
+      - scored
+      - search_ms
+      type: object
+    Stats:
+      properties:
+        cpu:
+          description: The instruction set that searches use.
+          type: string
+        default_descriptor:
+          type: string
+        descriptors:
+          items:
+            $ref: '#/components/schemas/DescriptorStats'
+          type: array
+        images:
+          minimum: 0
+          type: integer
+        limits:
+          $ref: '#/components/schemas/LimitStats'
+        model:
+          oneOf:
+          - $ref: '#/components/schemas/ModelStats'
+          - type: 'null'
+        pending:
+          description: The sum of `work`; 0 when rankings have settled.
+          minimum: 0
+          type: integer
+        read_only:
+          description: Whether the caller's key is the read key.
+          type: boolean
+        version:
+          type: string
+        work:
+          $ref: '#/components/schemas/Work'
+      required:
+      - images
+      - pending
+      - work
+      - descriptors
+      - default_descriptor
+      - model
+      - limits
+      - read_only
+      - cpu
+      - version
+      type: object
+    SuggestedLabel:
+      properties:
+        confidence:
+          description: The label's share of the neighbours' votes, from 0 to 1.
+          format: float
+          type: number
+        label:
+          type: string
+      required:
+      - label
+      - confidence
+      type: object
+    UploadAnswer:
+      properties:
+        images:
+          description: In the order of the request.
+          items:
+            $ref: '#/components/schemas/UploadResult'
+          type: array
+      required:
+      - images
+      type: object
+    UploadForm:
+      additionalProperties: false
+      properties:
+        id:
+          description: For a single picture. Without it, the id comes from a hash of the bytes.
+          type:
+          - string
+          - 'null'
+        image:
+          description: One or many pictures.
+          items:
+            $ref: '#/components/schemas/Binary'
+          type: array
+        labels:
+          description: Added to every picture.
+          items:
+            type: string
+          type: array
+        metadata:
+          description: Set on every picture; keys that it does not name stay.
+          type: object
+        replace:
+          description: Whether an id that holds another picture takes this one.
+          type: boolean
+      required:
+      - image
+      type: object
+    UploadResult:
+      properties:
+        error:
+          oneOf:
+          - $ref: '#/components/schemas/Problem'
+          - type: 'null'
+        id:
+          type: string
+        status:
+          $ref: '#/components/schemas/Outcome'
+          description: '`deleted` and `needed` occur only in `POST /import`.'
+      required:
+      - id
+      - status
+      type: object
+    Work:
+      properties:
+        imports:
+          description: Imports that the server itself is running.
+          minimum: 0
+          type: integer
+        recomputing:
+          description: Images that still lack a descriptor.
+          minimum: 0
+          type: integer
+        refits:
+          minimum: 0
+          type: integer
+      required:
+      - imports
+      - refits
+      - recomputing
+      type: object
+  securitySchemes:
+    key:
+      scheme: bearer
+      type: http
+info:
+  description: 'Image search with relevance feedback and labels. Ids and labels are percent-encoded in paths. A server that was started with a key needs `Authorization: Bearer KEY`.'
+  license:
+    identifier: MIT OR Apache-2.0
+    name: MIT OR Apache-2.0
+  title: Lookalike
+  version: 0.1.0
+openapi: 3.1.0
+paths:
+  /annotate:
+    post:
+      operationId: annotate
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AnnotateRequest'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Annotated'
+          description: The images that were annotated
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Add, remove or reject labels, on all of the images or none
+      tags:
+      - Labels
+      x-key: full
+  /backup:
+    get:
+      operationId: backup
+      responses:
+        '200':
+          content:
+            application/x-tar:
+              schema:
+                $ref: '#/components/schemas/Binary'
+          description: A tar archive
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: The whole library at one moment, for `lookalike restore`
+      tags:
+      - Transfer
+      x-key: full
+  /duplicates:
+    get:
+      operationId: duplicates
+      parameters:
+      - description: Groups per page.
+        in: query
+        name: limit
+        required: false
+        schema:
+          default: 16
+          maximum: 1000
+          minimum: 1
+          type: integer
+      - description: Starts after the group whose first id is this. `next` sets it.
+        in: query
+        name: after
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Duplicates'
+          description: A page of groups
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: 'Groups of copies: the same picture resized, re-encoded or slightly brightened'
+      tags:
+      - Images
+      x-key: read
+  /export:
+    get:
+      description: '`lookalike import --metadata` reads either format back unchanged.'
+      operationId: export
+      parameters:
+      - in: query
+        name: format
+        required: false
+        schema:
+          $ref: '#/components/schemas/ExportFormat'
+      responses:
+        '200':
+          content:
+            application/x-ndjson:
+              schema:
+                type: string
+            text/csv:
+              schema:
+                type: string
+          description: A line for each image
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Every id with its labels and metadata
+      tags:
+      - Transfer
+      x-key: full
+  /feedback:
+    post:
+      description: |-
+        Starts a new search that carries all judgements so far; the last one of an image counts. The earlier search stays
+        valid, so going back is undo. Options that are given replace the earlier ones.
+      operationId: feedback
+      requestBody:
+        content:
+          application/json:
+            example:
+              id: cats/1.jpg
+              relevant:
+              - cats/2.jpg
+            schema:
+              $ref: '#/components/schemas/FeedbackRequest'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/FeedbackRequest'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page'
+          description: The new search's first page
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Refine a search with judgements
+      tags:
+      - Search
+      x-key: read
+  /healthz:
+    get:
+      operationId: healthz
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Probe'
+          description: It is
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      summary: Whether the process is alive
+      tags:
+      - Service
+  /images:
+    get:
+      operationId: list_images
+      parameters:
+      - in: query
+        name: limit
+        required: false
+        schema:
+          default: 16
+          maximum: 1000
+          minimum: 1
+          type: integer
+      - description: Starts after this id. `next` sets it.
+        in: query
+        name: after
+        required: false
+        schema:
+          type: string
+      - description: A filter as JSON.
+        in: query
+        name: filter
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ImageList'
+          description: A page of images
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: List images in the order of their ids
+      tags:
+      - Images
+      x-key: read
+  /images/{id}:
+    delete:
+      description: Its file goes too, unless another id shares it.
+      operationId: delete_image
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        '204':
+          description: Removed
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Remove an image everywhere
+      tags:
+      - Images
+      x-key: full
+    get:
+      operationId: get_image
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Image'
+          description: The record
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: An image's record, with the labels that its neighbours suggest
+      tags:
+      - Images
+      x-key: read
+    patch:
+      operationId: patch_image
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Patch'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Image'
+          description: The record as it is now
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Change metadata or labels with a JSON merge patch
+      tags:
+      - Images
+      x-key: full
+    put:
+      description: Its labels and metadata stay.
+      operationId: put_image
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: query
+        name: filename
+        required: false
+        schema:
+          type: string
+      - description: Added to the labels that the image has.
+        in: query
+        name: labels
+        required: false
+        schema:
+          items:
+            type: string
+          type: array
+      - description: A JSON object; keys that it does not name stay.
+        in: query
+        name: metadata
+        required: false
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/octet-stream:
+            schema:
+              $ref: '#/components/schemas/Binary'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/UploadResult'
+          description: Replaced or unchanged
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/UploadResult'
+          description: Created
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Create or replace a picture
+      tags:
+      - Images
+      x-key: full
+  /images/{id}/file:
+    get:
+      operationId: file
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/dicom:
+              schema:
+                $ref: '#/components/schemas/Binary'
+            image/*:
+              schema:
+                $ref: '#/components/schemas/Binary'
+          description: The original, with its true type
+        '304':
+          description: It has not changed
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: The bytes as uploaded
+      tags:
+      - Images
+      x-key: full
+  /images/{id}/regions:
+    get:
+      operationId: regions
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            image/png:
+              schema:
+                $ref: '#/components/schemas/Binary'
+          description: The regions
+        '304':
+          description: They have not changed
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: The FLICM segmentation, each region in its mean colour
+      tags:
+      - Images
+      x-key: read
+  /images/{id}/similar:
+    get:
+      operationId: similar
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: Hits per page.
+        in: query
+        name: limit
+        required: false
+        schema:
+          default: 16
+          maximum: 1000
+          minimum: 1
+          type: integer
+      - description: By default `classic`, or `neural` once it covers the library.
+        in: query
+        name: descriptor
+        required: false
+        schema:
+          type: string
+      - in: query
+        name: algorithm
+        required: false
+        schema:
+          $ref: '#/components/schemas/Algorithm'
+      - description: Applies before ranking. In a URL or a form, it is JSON.
+        in: query
+        name: filter
+        required: false
+        schema:
+          type: string
+      - description: Ends the list at this distance.
+        in: query
+        name: max_distance
+        required: false
+        schema:
+          format: float
+          type: number
+      - description: 'A metadata key: only the best hit for each of its values, leaving out the query image''s own.'
+        in: query
+        name: group_by
+        required: false
+        schema:
+          type: string
+      - description: '`[left, top, width, height]`, as fractions of the upright picture.'
+        in: query
+        name: crop
+        required: false
+        schema:
+          type: string
+      - description: Moves up the images that share labels with the query's nearest labelled neighbours.
+        in: query
+        name: use_labels
+        required: false
+        schema:
+          type: boolean
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page'
+          description: The first page
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Search by a stored image, as a plain GET
+      tags:
+      - Search
+      x-key: read
+  /images/{id}/thumbnail:
+    get:
+      operationId: thumbnail
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: The longer side in pixels. A picture is never enlarged.
+        in: query
+        name: size
+        required: false
+        schema:
+          default: 384
+          format: int32
+          maximum: 4096
+          minimum: 1
+          type: integer
+      responses:
+        '200':
+          content:
+            image/jpeg:
+              schema:
+                $ref: '#/components/schemas/Binary'
+          description: The preview
+        '304':
+          description: It has not changed
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: An upright sRGB preview without the original's metadata
+      tags:
+      - Images
+      x-key: read
+  /import:
+    post:
+      description: |-
+        Send the entries with their hashes first. Labels and metadata are applied to the pictures that are there, and the
+        others answer `needed`; send those again as multipart, with their pictures.
+      operationId: import
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ImportRequest'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/ImportRequest'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/UploadAnswer'
+          description: A result for each entry
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Add or update many images under ids of your own
+      tags:
+      - Transfer
+      x-key: full
+  /labels:
+    get:
+      operationId: list_labels
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Labels'
+          description: The labels in order
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Every label, with its number of images
+      tags:
+      - Labels
+      x-key: read
+  /labels/{label}:
+    patch:
+      operationId: rename_label
+      parameters:
+      - in: path
+        name: label
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Rename'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/LabelCount'
+          description: The new name, and how many images moved to it
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Rename a label, or merge it into another
+      tags:
+      - Labels
+      x-key: full
+  /labels/{label}/suggestions:
+    get:
+      description: |-
+        Those that have it or have rejected it are left out. The descriptor is by default `combined`, or `neural` once it
+        covers the library.
+      operationId: suggestions
+      parameters:
+      - in: path
+        name: label
+        required: true
+        schema:
+          type: string
+      - description: Hits per page.
+        in: query
+        name: limit
+        required: false
+        schema:
+          default: 16
+          maximum: 1000
+          minimum: 1
+          type: integer
+      - description: By default `classic`, or `neural` once it covers the library.
+        in: query
+        name: descriptor
+        required: false
+        schema:
+          type: string
+      - in: query
+        name: algorithm
+        required: false
+        schema:
+          $ref: '#/components/schemas/Algorithm'
+      - description: Applies before ranking. In a URL or a form, it is JSON.
+        in: query
+        name: filter
+        required: false
+        schema:
+          type: string
+      - description: Ends the list at this distance.
+        in: query
+        name: max_distance
+        required: false
+        schema:
+          format: float
+          type: number
+      - description: 'A metadata key: only the best hit for each of its values, leaving out the query image''s own.'
+        in: query
+        name: group_by
+        required: false
+        schema:
+          type: string
+      - description: '`[left, top, width, height]`, as fractions of the upright picture.'
+        in: query
+        name: crop
+        required: false
+        schema:
+          type: string
+      - description: Moves up the images that share labels with the query's nearest labelled neighbours.
+        in: query
+        name: use_labels
+        required: false
+        schema:
+          type: boolean
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page'
+          description: The first page
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: The images most likely to deserve a label
+      tags:
+      - Labels
+      x-key: read
+  /metrics:
+    get:
+      operationId: metrics
+      responses:
+        '200':
+          content:
+            text/plain:
+              schema:
+                type: string
+          description: Prometheus text
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Metrics for Prometheus
+      tags:
+      - Service
+      x-key: read
+  /query:
+    post:
+      description: |-
+        The subject is a multipart `image` part, a raw picture as the body, or `id`, `label` or `text`. Options can also be
+        URL parameters.
+      operationId: query
+      requestBody:
+        content:
+          application/json:
+            example:
+              id: cats/1.jpg
+            schema:
+              $ref: '#/components/schemas/QueryRequest'
+          application/octet-stream:
+            schema:
+              $ref: '#/components/schemas/Binary'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/QueryRequest'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page'
+          description: The first page
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Start a search
+      tags:
+      - Search
+      x-key: read
+  /query/{search_id}:
+    get:
+      description: Pages continue one ranking, whatever was written meanwhile. A deletion makes a served page shorter and shifts nothing.
+      operationId: page
+      parameters:
+      - in: path
+        name: search_id
+        required: true
+        schema:
+          type: string
+      - in: query
+        name: page
+        required: false
+        schema:
+          default: 1
+          minimum: 1
+          type: integer
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page'
+          description: The page; past the end it has no hits
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: A page of a search
+      tags:
+      - Search
+      x-key: read
+  /readyz:
+    get:
+      operationId: readyz
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Probe'
+          description: It is
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      summary: Whether the library is loaded and its store answers
+      tags:
+      - Service
+  /refit:
+    post:
+      description: This happens by itself once a quarter of the library has changed. `pending` in `GET /stats` is 0 when it is done.
+      operationId: refit
+      responses:
+        '202':
+          description: It runs in the background
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Fit the normalisers to the library as it is now
+      tags:
+      - Transfer
+      x-key: full
+  /stats:
+    get:
+      operationId: stats
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Stats'
+          description: The state now
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: The library's size, descriptors and background work
+      tags:
+      - Service
+      x-key: read
+  /upload:
+    post:
+      description: They are on disk and searchable when this answers. If none succeeds, the answer is the first one's error.
+      operationId: upload
+      requestBody:
+        content:
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/UploadForm'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/UploadAnswer'
+          description: A result for each picture
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Add one or many pictures
+      tags:
+      - Images
+      x-key: full

@@ -1,0 +1,87 @@
+use std::fs;
+use std::process::Output;
+
+use serde_json::json;
+
+use crate::support::pictures::{png, write_classes};
+use crate::support::server::{Server, ids};
+
+fn said(output: &Output) -> String {
+    String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into_owned()
+}
+
+#[test]
+fn an_import_names_what_fails_skips_the_rest_and_resumes() {
+    let server = Server::start(&[]);
+    let folder = server.pictures();
+    write_classes(&folder, 2, 3);
+    fs::write(folder.join("notes.txt"), "words").unwrap();
+    fs::write(folder.join("._0.png"), "macOS").unwrap();
+    fs::write(folder.join("half.png"), &png(0, 0)[..300]).unwrap();
+    fs::write(folder.join("empty.jpg"), "").unwrap();
+    let first = server.import(&folder, &["--label-from-folder"]);
+    for words in ["6 added", "2 failed", "2 skipped", "\"half.png\": the picture is damaged", "\"empty.jpg\""] {
+        assert!(said(&first).contains(words) && !first.status.success(), "{words}: {}", said(&first));
+    }
+    assert_eq!(server.get("/labels").ok()["labels"], json!([{"label": "c0", "count": 3}, {"label": "c1", "count": 3}]));
+
+    ["half.png", "empty.jpg"].iter().for_each(|name| fs::remove_file(folder.join(name)).unwrap());
+    fs::write(folder.join("c0/0.png"), png(5, 5)).unwrap();
+    server.delete("c1/0.png").ok();
+    let second = said(&server.import(&folder, &[]));
+    assert!(
+        ["0 added, 4 unchanged", "different picture", "1 left out"].iter().all(|words| second.contains(words)),
+        "{second}"
+    );
+    assert_eq!(server.get("/images/c0%2F0.png/file").body, png(0, 0));
+
+    let third = server.import(&folder, &["--replace", "--restore"]);
+    assert!(
+        third.status.success() && said(&third).contains("1 added, 4 unchanged, 0 failed, 1 replaced"),
+        "{}",
+        said(&third)
+    );
+}
+
+#[test]
+fn serving_a_folder_skips_its_own_data_and_what_was_deleted() {
+    let mut server = Server::with_classes(1, 3);
+    server.delete("c0/1.png").ok();
+    let folder = server.pictures();
+    let other_library = folder.join("lookalike-data");
+    drop(lookalike::store::local::open(&other_library).unwrap());
+    fs::write(other_library.join("originals/a.png"), png(3, 3)).unwrap();
+    server.run(&[folder.to_str().unwrap()]);
+    server.settle();
+    assert_eq!(ids(server.get("/images").ok()["images"].as_array().unwrap()), ["c0/0.png", "c0/2.png"]);
+}
+
+#[test]
+fn a_spreadsheet_gives_labels_and_metadata_and_strays_are_reported() {
+    let server = Server::start(&[]);
+    write_classes(&server.pictures(), 1, 2);
+    server.put("uploaded", &png(4, 4)).ok();
+    let sheet = server.scratch.path().join("facts.csv");
+    fs::write(&sheet, "\u{feff}Stock list;;;\r\nID;Price;SKU;Labels\r\nc0/0.png;19,90;00123;shoe\r\n;;;\r\nuploaded;5;7;\r\nstray.png;1;2;\r\n").unwrap();
+    let output = said(&server.import(&server.pictures(), &["--metadata", sheet.to_str().unwrap()]));
+    assert!(output.contains("line 6 of the metadata file matches no picture: \"stray.png\""), "{output}");
+    let record = server.get("/images/c0%2F0.png").ok();
+    assert_eq!((&record["metadata"], &record["labels"]), (&json!({"price": 19.9, "sku": "00123"}), &json!(["shoe"])));
+    assert_eq!(server.get("/images/uploaded").ok()["metadata"]["price"], 5);
+}
+
+#[test]
+fn an_export_reads_back_unchanged() {
+    let source = Server::with_classes(1, 3);
+    let metadata =
+        json!({"formula": "=1+1", "text": "5", "number": 5, "EAN": "00123", "nested": {"a": [1, null]}, "flag": true});
+    source.patch("c0/0.png", json!({"metadata": metadata, "labels": ["a, b", "=c"]})).ok();
+    for format in ["jsonl", "csv"] {
+        let (target, export) = (Server::start(&[]), source.get(&format!("/export?format={format}")));
+        let file = target.scratch.path().join("export");
+        fs::write(&file, &export.body).unwrap();
+        assert!(target.import(&source.pictures(), &["--metadata", file.to_str().unwrap()]).status.success());
+        assert_eq!(target.get("/images").ok(), source.get("/images").ok());
+        assert!(format != "csv" || export.text().contains("'=1+1"));
+    }
+}

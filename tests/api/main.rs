@@ -1,0 +1,17 @@
+//! The HTTP API and the command line, tried on the real binary with pictures that the tests draw.
+
+#[path = "../support/mod.rs"]
+mod support;
+#[path = "../neural/tiny_model.rs"]
+mod tiny_model;
+
+mod catalogue;
+mod contract;
+mod errors;
+mod feedback;
+mod images;
+mod importing;
+mod labels;
+mod models;
+mod paging;
+mod search;
