@@ -23,6 +23,8 @@ pub enum StoreError {
     NoLibrary { folder: PathBuf },
     #[error("{place} is not empty; choose a new or empty one")]
     NotEmpty { place: String },
+    #[error("a restore into {} did not finish; run `lookalike restore` again", folder.display())]
+    UnfinishedRestore { folder: PathBuf },
     #[error("the archive is incomplete or damaged ({cause}); nothing was restored")]
     BadArchive { cause: String },
     #[error("{option} cannot be used: {cause}")]

@@ -93,7 +93,9 @@ fn path_in(folder: &Path, hash: &ContentHash) -> PathBuf {
 fn write_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = match if_present(File::create(path))? {
         Some(file) => file,
-        None => path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create(path))?,
+        None => {
+            path.parent().map_or(Ok(()), |folder| private_folders().create(folder)).and_then(|()| File::create(path))?
+        }
     };
     file.write_all(bytes).inspect_err(|_| drop(fs::remove_file(path)))
 }
@@ -110,8 +112,14 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
     if path.is_dir() {
         return Ok(());
     }
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+    private_folders().create(path)?;
     sync_parent(path)
+}
+
+fn private_folders() -> fs::DirBuilder {
+    let mut builder = fs::DirBuilder::new();
+    builder.recursive(true).mode(0o700);
+    builder
 }
 
 /// Makes a file's name durable.

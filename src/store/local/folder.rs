@@ -10,9 +10,20 @@ use super::migrate;
 use crate::store::{FORMAT, Result, StoreError};
 
 const FORMAT_FILE: &str = "lookalike-format";
+pub const LOCK_FILE: &str = "lock";
+/// There from the start of a restore to its end.
+pub const RESTORING_FILE: &str = "restore-unfinished";
 
 pub fn holds_library(path: &Path) -> bool {
     path.join(FORMAT_FILE).exists()
+}
+
+pub fn refuse_unfinished(path: &Path) -> Result<()> {
+    if path.join(RESTORING_FILE).exists() {
+        Err(StoreError::UnfinishedRestore { folder: path.to_owned() })
+    } else {
+        Ok(())
+    }
 }
 
 pub struct Folder {
@@ -24,9 +35,13 @@ impl Folder {
     pub fn open_or_create(path: &Path) -> Result<Self> {
         create_private_folder(path)?;
         let folder = Self::lock(path)?;
+        refuse_unfinished(path)?;
         if !holds_library(path) {
-            if folder.sled().exists() {
+            if folder.sled().exists() || (path.join("originals").exists() && folder.journal().exists()) {
                 return Err(StoreError::damaged(format!("the file {FORMAT_FILE} is missing")));
+            }
+            if path.join("originals").exists() {
+                return Err(StoreError::NotEmpty { place: format!("{}, which holds no library,", path.display()) });
             }
             if !folder.journal().exists() {
                 Journal::write(&folder.journal(), 1, |_| Ok(()))?;
@@ -38,7 +53,7 @@ impl Folder {
     }
 
     pub fn lock(path: &Path) -> Result<Self> {
-        let lock_path = path.join("lock");
+        let lock_path = path.join(LOCK_FILE);
         let mut lock = File::options().create(true).append(true).open(&lock_path)?;
         match lock.try_lock() {
             Ok(()) => {

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -41,6 +41,8 @@ impl Journal {
         let mut journal = Self::unchecked(path)?;
         let generation = journal.frame(0)?.and_then(|payload| payload.try_into().ok()).map(u64::from_le_bytes);
         journal.end.generation = generation.ok_or_else(|| StoreError::damaged("the journal's start is unreadable"))?;
+        // A killed process may have left a group unsynced, and sled must never get ahead of the disk.
+        journal.file.sync_data()?;
         Ok(journal)
     }
 
@@ -54,7 +56,8 @@ impl Journal {
     pub fn write(path: &Path, generation: u64, fill: impl FnOnce(Visitor) -> Result<()>) -> Result<Self> {
         let draft = path.with_extension("new");
         let write_draft = || {
-            let mut out = BufWriter::new(File::create(&draft)?);
+            let mut out =
+                BufWriter::new(File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?);
             out.write_all(&frame(&generation.to_le_bytes())?)?;
             let mut group = Vec::new();
             fill(&mut |change| {
@@ -89,7 +92,7 @@ impl Journal {
     pub fn append(&mut self, changes: &[Change]) -> Result<Position> {
         let frame = frame(&encode(changes))?;
         if let Err(error) = self.file.write_all_at(&frame, self.end.offset).and_then(|()| self.file.sync_data()) {
-            self.file.set_len(self.end.offset)?;
+            self.cut_at(self.end.offset)?;
             return Err(error.into());
         }
         self.end.offset += frame.len() as u64;
@@ -107,10 +110,16 @@ impl Journal {
             if self.next_frame(stop)?.is_some() {
                 return Err(broken_at(stop));
             }
-            self.file.set_len(stop)?;
-            self.end.offset = stop;
+            tracing::warn!(bytes = self.end.offset - stop, "dropped an unfinished write at the journal's end");
+            self.cut_at(stop)?;
         }
         Ok(())
+    }
+
+    fn cut_at(&mut self, offset: u64) -> Result<()> {
+        self.file.set_len(offset)?;
+        self.end.offset = offset;
+        Ok(self.file.sync_data()?)
     }
 
     /// Visits every readable group, and returns the offsets of the stretches that are not.
@@ -143,7 +152,7 @@ impl Journal {
         })
     }
 
-    fn read_all(&self, visit: Visitor) -> Result<()> {
+    pub fn read_all(&self, visit: Visitor) -> Result<()> {
         self.salvage(visit)?.first().map_or(Ok(()), |&offset| Err(broken_at(offset)))
     }
 

@@ -13,6 +13,7 @@ mod verify;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 
@@ -29,6 +30,8 @@ use crate::record::ContentHash;
 
 /// The journal is rewritten once it has this many entries more than twice what it needs.
 const JOURNAL_SLACK: u64 = 10_000;
+/// A rewrite holds up all writes, so one that failed is not tried again at once.
+const REWRITE_PAUSE: Duration = Duration::from_secs(600);
 
 /// Opens the library in `path`, or starts one.
 pub fn open(path: &Path) -> Result<Storage> {
@@ -41,15 +44,17 @@ struct LocalRecords {
     journal: Mutex<Journal>,
     /// `None` after a failed write, since sled then refuses all others until it is opened again.
     tree: Mutex<Option<Arc<Tree>>>,
-    write_lock: Mutex<()>,
+    /// Holds the earliest time for a rewrite of the journal.
+    write_lock: Mutex<Instant>,
     folder: Folder,
 }
 
 impl LocalRecords {
     fn open(folder: Folder) -> Result<Self> {
         let journal = Mutex::new(Journal::open(&folder.journal())?);
-        let records = Self { journal, tree: Mutex::new(None), write_lock: Mutex::new(()), folder };
-        records.tree()?;
+        let records = Self { journal, tree: Mutex::new(None), write_lock: Mutex::new(Instant::now()), folder };
+        let tree = records.tree()?;
+        verify::compare(&records.journal.lock(), &tree)?;
         Ok(records)
     }
 
@@ -60,16 +65,29 @@ impl LocalRecords {
             return Ok(tree.clone());
         }
         files::need_room(self.folder.path(), 0)?;
-        let tree = Tree::open(&self.folder.sled())?;
-        self.journal.lock().replay(tree.position(), &mut |changes, position| tree.apply(&changes, position))?;
-        tree.sync()?;
+        let tree = Tree::following(&self.folder.sled(), &mut self.journal.lock())?;
         Ok(slot.insert(Arc::new(tree)).clone())
     }
 
+    /// A read can meet the failure of one of sled's own background writes, which lasts until sled is opened again.
+    fn read<T>(&self, read: impl FnOnce(&Tree) -> Result<T>) -> Result<T> {
+        let tree = self.tree()?;
+        read(&tree).inspect_err(|error| {
+            if !matches!(error, StoreError::Damaged { .. }) {
+                self.close(&tree);
+            }
+        })
+    }
+
+    fn close(&self, failed: &Arc<Tree>) {
+        self.tree.lock().take_if(|tree| Arc::ptr_eq(tree, failed));
+    }
+
+    /// From the journal itself, so that nothing that went wrong in sled can reach both copies.
     fn rewrite_journal(&self, tree: &Tree) -> Result<()> {
-        let generation = self.journal.lock().generation() + 1;
-        files::need_room(self.folder.path(), self.journal.lock().position().offset / 2)?;
-        let rewritten = Journal::write(&self.folder.journal(), generation, |visit| tree.dump(visit))?;
+        let old = self.journal.lock().freeze()?;
+        files::need_room(self.folder.path(), files::RESERVE + old.position().offset / 2)?;
+        let rewritten = Journal::write(&self.folder.journal(), old.generation() + 1, |visit| old.latest(visit))?;
         let position = rewritten.position();
         *self.journal.lock() = rewritten;
         tree.start_journal(position)?;
@@ -79,25 +97,23 @@ impl LocalRecords {
 
 impl Records for LocalRecords {
     fn begin(&self) -> Result<Box<dyn Transaction + '_>> {
-        Ok(Box::new(LocalTransaction { _lock: self.write_lock.lock(), tree: self.tree()?, records: self }))
+        Ok(Box::new(LocalTransaction { rewrite_after: self.write_lock.lock(), tree: self.tree()?, records: self }))
     }
 
     fn images(&self, ids: &[&str]) -> Result<Vec<Option<Image>>> {
-        let tree = self.tree()?;
-        ids.iter().map(|id| tree.image(id)).collect()
+        self.read(|tree| ids.iter().map(|id| tree.image(id)).collect())
     }
 
     fn deleted(&self, ids: &[&str]) -> Result<Vec<Option<ContentHash>>> {
-        let tree = self.tree()?;
-        ids.iter().map(|id| tree.deleted(id)).collect()
+        self.read(|tree| ids.iter().map(|id| tree.deleted(id)).collect())
     }
 
     fn setting(&self, setting: Setting) -> Result<Option<Vec<u8>>> {
-        self.tree()?.setting(setting)
+        self.read(|tree| tree.setting(setting))
     }
 
     fn page(&self, after: &str, limit: usize) -> Result<Vec<Image>> {
-        self.tree()?.page(after, limit)
+        self.read(|tree| tree.page(after, limit))
     }
 
     fn dump(&self, visit: &mut dyn FnMut(Change) -> Result<()>) -> Result<()> {
@@ -113,25 +129,26 @@ impl Records for LocalRecords {
 struct LocalTransaction<'a> {
     records: &'a LocalRecords,
     tree: Arc<Tree>,
-    _lock: MutexGuard<'a, ()>,
+    rewrite_after: MutexGuard<'a, Instant>,
 }
 
 impl Transaction for LocalTransaction<'_> {
-    fn commit(self: Box<Self>, changes: &[Change]) -> Result<()> {
-        let (records, tree) = (self.records, &self.tree);
-        if changes.iter().any(|change| !matches!(change, Change::Delete { .. })) {
-            // sled writes each entry several times over.
-            files::need_room(records.folder.path(), files::RESERVE + changes.len() as u64 * 16_384)?;
-        }
+    fn commit(mut self: Box<Self>, changes: &[Change]) -> Result<()> {
+        let (records, tree) = (self.records, self.tree.clone());
+        // Deletions may use the reserve, as they make room. sled writes each entry several times over.
+        let only_deletes = changes.iter().all(|change| matches!(change, Change::Delete { .. }));
+        let reserve = if only_deletes { files::RESERVE / 4 } else { files::RESERVE };
+        files::need_room(records.folder.path(), reserve + changes.len() as u64 * 16_384)?;
         let position = records.journal.lock().append(changes)?;
         if let Err(error) = tree.apply(changes, position).and_then(|()| tree.sync()) {
             tracing::warn!(%error, "sled failed; it will catch up from the journal");
-            *records.tree.lock() = None;
-        } else if tree.journal_entries() > 2 * tree.entries() + JOURNAL_SLACK {
-            match records.rewrite_journal(tree) {
-                Ok(()) | Err(StoreError::DiskFull) => {}
-                Err(error) => tracing::warn!(%error, "the journal could not be compacted"),
-            }
+            records.close(&tree);
+        } else if tree.journal_entries() > 2 * tree.entries() + JOURNAL_SLACK
+            && Instant::now() >= *self.rewrite_after
+            && let Err(error) = records.rewrite_journal(&tree)
+        {
+            tracing::warn!(%error, "the journal could not be compacted");
+            *self.rewrite_after = Instant::now() + REWRITE_PAUSE;
         }
         Ok(())
     }

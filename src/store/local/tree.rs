@@ -11,8 +11,8 @@ use std::path::Path;
 use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
 
-use super::files::sync_parent;
-use super::journal::{Position, Visitor};
+use super::files::{create_private_folder, sync_parent};
+use super::journal::{Journal, Position, Visitor};
 use crate::record::ContentHash;
 use crate::store::{Change, Image, Result, Setting, StoreError, decode, encode};
 
@@ -41,6 +41,7 @@ pub struct Tree {
 
 impl Tree {
     pub fn open(path: &Path) -> Result<Self> {
+        create_private_folder(path)?;
         let db = guarded(|| Ok(sled::Config::new().path(path).cache_capacity(CACHE_BYTES).open()?))?;
         let progress = guarded(|| db.get(PROGRESS)?.map_or(Ok(Progress::default()), |bytes| decode(&bytes)))?;
         for entry in path.read_dir()? {
@@ -49,6 +50,14 @@ impl Tree {
         sync_parent(&path.join("db"))?;
         sync_parent(path)?;
         Ok(Self { db, file: File::open(path.join("db"))?, progress: RwLock::new(progress) })
+    }
+
+    /// Opens the tree, and brings it up to the journal's end.
+    pub fn following(path: &Path, journal: &mut Journal) -> Result<Self> {
+        let tree = Self::open(path)?;
+        journal.replay(tree.position(), &mut |changes, position| tree.apply(&changes, position))?;
+        tree.sync()?;
+        Ok(tree)
     }
 
     pub fn position(&self) -> Position {
@@ -213,6 +222,7 @@ impl From<sled::Error> for StoreError {
     fn from(error: sled::Error) -> Self {
         match error {
             sled::Error::Io(error) if error.kind() != std::io::ErrorKind::UnexpectedEof => error.into(),
+            sled::Error::Corruption { .. } => Self::damaged("sled's files fail a checksum"),
             other => Self::damaged(format!("sled cannot read its files ({other})")),
         }
     }

@@ -8,11 +8,13 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::files::Files;
-use super::folder::{Folder, holds_library};
+use super::folder::{Folder, holds_library, refuse_unfinished};
 use super::journal::{Journal, Subject, Visitor};
 use super::tree::Tree;
 use crate::record::ContentHash;
 use crate::store::{Blobs, Change, FORMAT, Result, StoreError, encode};
+
+const DIFFERS: &str = "sled differs from the journal";
 
 #[derive(Debug, Default)]
 pub struct Report {
@@ -27,6 +29,7 @@ pub struct Report {
 type Contents = HashMap<Subject, (ContentHash, Option<ContentHash>)>;
 
 pub fn verify(path: &Path, repair: bool) -> Result<Report> {
+    refuse_unfinished(path)?;
     if !holds_library(path) && !path.join("journal").exists() {
         return Err(StoreError::NoLibrary { folder: path.to_owned() });
     }
@@ -40,6 +43,28 @@ pub fn verify(path: &Path, repair: bool) -> Result<Report> {
     let contents = check.records()?;
     check.originals(&contents)?;
     Ok(check.report)
+}
+
+/// The check at each start. After a flipped bit sled can open without complaint, and lack records or hold old ones.
+pub(super) fn compare(journal: &Journal, tree: &Tree) -> Result<()> {
+    let checksum = |change: &Change| u64::from(crc32fast::hash(&encode(change)));
+    let (mut in_journal, mut in_tree) = (HashMap::with_capacity(tree.entries() as usize), 0);
+    let (journal_read, tree_read) = rayon::join(
+        || {
+            journal.read_all(&mut |change| {
+                in_journal.insert(Subject::of(&change), checksum(&change));
+                Ok(())
+            })
+        },
+        || {
+            tree.dump(&mut |change| {
+                in_tree += checksum(&change);
+                Ok(())
+            })
+        },
+    );
+    journal_read.and(tree_read)?;
+    if in_journal.into_values().sum::<u64>() == in_tree { Ok(()) } else { Err(StoreError::damaged(DIFFERS)) }
 }
 
 struct Check {
@@ -72,7 +97,7 @@ impl Check {
                 }
                 Ok(())
             })?;
-            contents(|visit| journal.latest(visit))
+            contents(|visit| journal.read_all(visit))
         }))?;
         let tree = match tree {
             Ok(tree) => damage(behind.and_then(|()| tree.sync()).and_then(|()| contents(|visit| tree.dump(visit))))?
@@ -82,7 +107,7 @@ impl Check {
         match (journal, tree) {
             (Ok(journal), Ok((_, tree))) if journal == tree => Ok(journal),
             (Ok(journal), tree) => {
-                let cause = tree.err().unwrap_or_else(|| "sled differs from the journal".into());
+                let cause = tree.err().unwrap_or_else(|| DIFFERS.into());
                 self.mend(cause, "rebuilt sled from the journal", rebuild_sled)?;
                 Ok(journal)
             }
@@ -186,10 +211,7 @@ fn contents(read: impl FnOnce(Visitor) -> Result<()>) -> Result<Contents> {
 
 fn rebuild_sled(folder: &Folder) -> Result<()> {
     keep_aside(&folder.sled(), |from, to| fs::rename(from, to))?;
-    let tree = Tree::open(&folder.sled())?;
-    Journal::open(&folder.journal())?
-        .replay(tree.position(), &mut |changes, position| tree.apply(&changes, position))?;
-    tree.sync()
+    Tree::following(&folder.sled(), &mut Journal::open(&folder.journal())?).map(drop)
 }
 
 /// A repair destroys nothing: what it replaces stays, under a name that says so.
