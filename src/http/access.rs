@@ -114,14 +114,23 @@ impl Access {
         ))
     }
 
+    /// Browsers name a request's site only to some addresses: an `<img>` that points at 0.0.0.0 passes `check_site`.
+    pub(super) fn forbids_embedding(&self) -> bool {
+        self.api_key.is_none() && self.hosts.is_some() && self.origins.is_empty()
+    }
+
     pub(super) fn cors(&self) -> Option<CorsLayer> {
         let origins = match self.origins.iter().any(|origin| origin == "*") {
             true => AllowOrigin::any(),
             false => AllowOrigin::list(self.origins.iter().filter_map(|origin| HeaderValue::from_str(origin).ok())),
         };
         let layer = CorsLayer::new().allow_origin(origins).allow_methods(AllowMethods::mirror_request());
-        let layer =
-            layer.allow_headers(AllowHeaders::mirror_request()).expose_headers([header::ETAG, header::RETRY_AFTER]);
+        let layer = layer.allow_headers(AllowHeaders::mirror_request()).expose_headers([
+            header::ETAG,
+            header::RETRY_AFTER,
+            header::CONTENT_DISPOSITION,
+            super::gate::REQUEST_ID,
+        ]);
         (!self.origins.is_empty()).then_some(layer)
     }
 }

@@ -70,6 +70,7 @@ impl Fields {
         // Each part is copied out, and the copies count against the budget through the body that they keep alive.
         let whole = futures_util::stream::iter([Ok::<_, Infallible>(body.clone())]);
         let (mut multipart, mut images) = (multer::Multipart::new(whole, boundary), Vec::new());
+        let mut text_bytes = 0;
         while let Some(part) = multipart.next_field().await.map_err(malformed)? {
             if part.index() == MAX_PARTS {
                 return Err(Problem::new(Code::TooLarge, format!("a request takes at most {MAX_PARTS} parts")));
@@ -81,6 +82,8 @@ impl Fields {
             } else if filename.is_some() && Format::sniff(&bytes).is_ok() {
                 return Err(Problem::bad_request(format!("the picture is in a part named `{name}`; name it `image`")));
             } else {
+                text_bytes += bytes.len();
+                check_text_size("the form", text_bytes)?;
                 self.add_text(&name, &text(&name, &bytes)?)?;
             }
         }
@@ -100,10 +103,15 @@ impl AsRef<[u8]> for Copied {
     }
 }
 
-fn text<'a>(what: &str, bytes: &'a [u8]) -> Result<std::borrow::Cow<'a, str>, Problem> {
-    if bytes.len() > JSON_BYTES {
+fn check_text_size(what: &str, bytes: usize) -> Result<(), Problem> {
+    if bytes > JSON_BYTES {
         return Err(Problem::new(Code::TooLarge, format!("{what} is over the limit of {JSON_BYTES} bytes for text")));
     }
+    Ok(())
+}
+
+fn text<'a>(what: &str, bytes: &'a [u8]) -> Result<std::borrow::Cow<'a, str>, Problem> {
+    check_text_size(what, bytes.len())?;
     match encoding_rs::UTF_8.decode(bytes) {
         (text, _, false) => Ok(text),
         _ => Err(Problem::bad_request(format!("{what} is not UTF-8 text"))),

@@ -9,8 +9,9 @@ use axum::response::{IntoResponse, Response};
 
 use super::State;
 use super::access::Right;
+use super::problem::Fault;
 
-const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
+pub const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 /// Routes that are polled or come by the dozen, and are logged only when they fail.
 const QUIET_ROUTES: [&str; 6] =
     ["/healthz", "/readyz", "/metrics", "/stats", "/static/{*path}", "/images/{id}/thumbnail"];
@@ -29,14 +30,19 @@ pub async fn gate(app: State, mut request: Request, next: Next) -> Response {
     };
     let (status, elapsed) = (response.status().as_u16(), started.elapsed());
     app.metrics.observe(route, &method, status, elapsed);
-    if status >= 400 || !route.is_some_and(|route| QUIET_ROUTES.contains(&route)) {
-        let request_id = id.to_str().unwrap_or_default();
-        tracing::info!(target: "lookalike::request", request_id, %method, path = uri.path(), status, micros = elapsed.as_micros() as u64);
+    let (request_id, path, micros) = (id.to_str().unwrap_or_default(), uri.path(), elapsed.as_micros() as u64);
+    if let Some(Fault(cause)) = response.extensions().get() {
+        tracing::error!(request_id, %method, path, status, micros, cause);
+    } else if status >= 400 || !route.is_some_and(|route| QUIET_ROUTES.contains(&route)) {
+        tracing::info!(request_id, %method, path, status, micros);
     }
     let headers = response.headers_mut();
     headers.insert(REQUEST_ID, id);
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
+    if app.access.forbids_embedding() {
+        headers.insert("cross-origin-resource-policy", HeaderValue::from_static("same-origin"));
+    }
     response
 }
 

@@ -120,18 +120,20 @@ impl Problem {
 impl<E: Into<Error>> From<E> for Problem {
     fn from(error: E) -> Self {
         let error = error.into();
-        let code = Code::of(&error);
-        if code.status() == StatusCode::INTERNAL_SERVER_ERROR {
-            tracing::error!(%error);
-        }
-        Self::new(code, error)
+        Self::new(Code::of(&error), error)
     }
 }
+
+/// The cause of a failure that is the server's own, on its way to the request's line in the log.
+#[derive(Clone)]
+pub struct Fault(pub String);
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let status = self.code.status();
-        let mut response = (status, [(header::CONTENT_TYPE, MEDIA_TYPE)], axum::Json(self)).into_response();
+        let fault =
+            (status.is_server_error() && self.code != Code::Busy).then(|| axum::Extension(Fault(self.detail.clone())));
+        let mut response = (status, [(header::CONTENT_TYPE, MEDIA_TYPE)], fault, axum::Json(self)).into_response();
         let hint = match status {
             StatusCode::SERVICE_UNAVAILABLE => Some((header::RETRY_AFTER, HeaderValue::from_static("1"))),
             StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))),
