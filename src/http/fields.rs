@@ -48,7 +48,7 @@ impl Fields {
             return Ok(());
         }
         let value = match (!TEXT_FIELDS.contains(&name)).then(|| serde_json::from_str(text)) {
-            Some(Ok(value)) => value,
+            Some(Ok(value)) if value != Value::Null => value,
             Some(Err(error)) if text.starts_with(['{', '[']) => {
                 return Err(Problem::bad_request(format!("`{name}` is not valid JSON: {error}")));
             }
