@@ -1,0 +1,275 @@
+"""Measures every path beside its peer, in one run. docs/performance.md has the method and the current figures.
+
+Crops and libraries are made on first use and kept in the work folder: about 25 GB for all sections.
+"""
+
+import argparse
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import crops
+from running import BINARY, ROOT, Server, lookalike, median_ms, seconds, started, times_ms
+
+DATA = ROOT.parent / "shared/data"
+PHOTOS, COREL = DATA / "photos20k", DATA / "corel1k"
+SMALL, MEDIUM, LARGE = 20_000, 200_000, 1_000_000
+Report = dict[str, Any]
+
+
+class Work:
+    """The libraries that the sections share. The smallest is photos20k itself, and the others are crops of it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def pictures(self, size: int) -> Path:
+        folder = PHOTOS if size == SMALL else self.folder / f"crops{size}"
+        if not folder.exists():
+            crops.write(PHOTOS, folder.with_suffix(".part"), size)
+            folder.with_suffix(".part").rename(folder)
+        return folder
+
+    def queries(self, size: int) -> Path:
+        """Photos that are not in the library of this size, and gave none of its crops."""
+        folder = COREL if size == SMALL else self.folder / "held-out"
+        if not folder.exists():
+            folder.mkdir()
+            for number, photo in enumerate(crops.queries(PHOTOS)):
+                (folder / f"{number:03}.jpg").symlink_to(photo)
+        return folder
+
+    def library(self, size: int, *model: str) -> Path:
+        data = self.folder / f"library{size}{''.join(model[1:])}"
+        if not data.exists():
+            with lookalike(data.with_suffix(".part"), self.pictures(size), *model) as server:
+                server.settle()
+            data.with_suffix(".part").rename(data)
+        return data
+
+    def matrices(self, size: int, *model: str) -> list[str]:
+        folder = self.folder / f"matrices{size}{''.join(model[1:])}"
+        if not (folder / "queries.npy").exists():
+            rust_bench("--data", self.library(size, *model), "--pictures", self.queries(size), "--save", folder, *model)
+        return ["--table", str(folder / "table.npy"), "--queries", str(folder / "queries.npy")]
+
+
+def rust_bench(*arguments: str | Path) -> None:
+    subprocess.run(["cargo", "bench", "-q", "--bench", "search", "--", *arguments], cwd=ROOT, check=True, stdout=sys.stderr)
+
+
+def beside_faiss(matrices: list[str], k: int = 16, avx2: bool = False) -> Report:
+    with tempfile.NamedTemporaryFile() as out:
+        rust_bench(*matrices, "--k", str(k), "--out", out.name, *(["--cpu", "avx2"] if avx2 else []))
+        peer = [sys.executable, str(ROOT / "benches/faiss_peer.py"), *matrices, "--k", str(k), "--ours", out.name]
+        peer += ["--flat-only"] if avx2 or k != 16 else []
+        environment = os.environ | ({"FAISS_SIMD_LEVEL": "AVX2"} if avx2 else {})
+        report: Report = json.loads(subprocess.check_output(peer, env=environment))
+    ratios = {f"times_{name}": report[f"{name}_ms"] / report["ours_ms"] for name in ("flat", "panorama") if f"{name}_ms" in report}
+    return report | ratios
+
+
+def search(work: Work) -> Report:
+    report = {f"{size}": beside_faiss(work.matrices(size)) for size in (SMALL, MEDIUM, LARGE)}
+    for size in (SMALL, LARGE):
+        report[f"{size}, k = 160"] = beside_faiss(work.matrices(size), k=160)
+        report[f"{size}, AVX2"] = beside_faiss(work.matrices(size), avx2=True)
+    return report
+
+
+def neural(work: Work) -> Report:
+    return beside_faiss(work.matrices(SMALL, "--model", "dinov2"))
+
+
+def some_ids(folder: Path, count: int) -> list[str]:
+    return [path.relative_to(folder).as_posix() for path in random.Random(0).sample(crops.photos(folder), count)]
+
+
+def http(work: Work) -> Report:
+    by_id = [json.dumps({"id": name}).encode() for name in some_ids(PHOTOS, 1000)]
+    by_picture = [path.read_bytes() for path in crops.photos(COREL)[::5]]
+    cores = os.cpu_count() or 1
+    uvicorn = [sys.executable, "-m", "uvicorn", "--factory", "python_peer:service", "--no-access-log", f"--workers={cores}"]
+    report = {}
+    for name, bodies in (("by id", by_id), ("by picture", by_picture)):
+        with lookalike(work.library(SMALL)) as server:
+            ours = server.requests_per_second(bodies)
+        with started(lambda port: [*uvicorn, "--host=127.0.0.1", f"--port={port}"], PEER_FOLDER=str(PHOTOS)) as peer:
+            peer.call("POST", "/query", bodies[0])
+            # Every worker must have loaded its table.
+            time.sleep(3)
+            theirs = peer.requests_per_second(bodies)
+        report[name] = {"ours_per_second": ours, "peer_per_second": theirs, "times": ours / theirs}
+    return report
+
+
+def import_seconds(work: Work, folder: Path, over_http: bool) -> float:
+    os.sync()
+    with tempfile.TemporaryDirectory(dir=work.folder) as data:
+        began = time.perf_counter()
+        with lookalike(Path(data), *([] if over_http else [folder])) as server:
+            if over_http:
+                subprocess.run([BINARY, "import", folder, "--url", server.url], check=True, stdout=sys.stderr)
+            server.settle()
+            return time.perf_counter() - began
+
+
+def imports(work: Work) -> Report:
+    report = {}
+    for folder in (COREL, PHOTOS):
+        peer = [sys.executable, str(ROOT / "benches/python_peer.py"), str(folder)]
+        runs = [
+            (float(subprocess.check_output(peer)), import_seconds(work, folder, False), import_seconds(work, folder, True))
+            for _ in range(3)
+        ]
+        theirs, served, sent = map(statistics.median, zip(*runs, strict=True))
+        report[folder.name] = {"peer_s": theirs, "serve_s": served, "import_s": sent, "times": theirs / served}
+    return report
+
+
+def during_import(work: Work) -> Report:
+    calls = [("POST", "/query", {"id": name}) for name in some_ids(PHOTOS, 1000)]
+    with tempfile.TemporaryDirectory(dir=work.folder) as data, lookalike(Path(data), PHOTOS) as server:
+        server.settle()
+        times: list[float] = []
+        with subprocess.Popen([BINARY, "import", work.pictures(MEDIUM), "--url", server.url]) as importing:
+            while (images := server.call("GET", "/stats")["images"]) < 3 * SMALL and importing.poll() is None:
+                times += times_ms(server, calls[len(times) % 1000 :][:10])
+                time.sleep(0.01)
+            importing.terminate()
+    return {"images_at_end": images, "p99_ms": statistics.quantiles(times, n=100)[-1], "slowest_ms": max(times)}
+
+
+def descriptors(work: Work) -> Report:
+    pictures, report = [path.read_bytes() for path in crops.photos(work.queries(MEDIUM))], {}
+    with lookalike(work.library(MEDIUM)) as server:
+        for name in ("classic", "regions", "mth", "layout", "combined"):
+            paths = [f"/query?descriptor={name}&algorithm={algorithm}" for algorithm in ("efvqcs", "full")]
+            fast, full = (
+                statistics.mean(server.call("POST", path, picture)["stats"]["search_ms"] for picture in pictures) for path in paths
+            )
+            report[name] = {"efvqcs_ms": fast, "full_ms": full, "times": full / fast}
+    return report
+
+
+def add_facts(server: Server, folder: Path) -> None:
+    """Gives each image a price below 10,000, a product that it shares with three others, and one of 100 labels."""
+    rng = random.Random(0)
+    entries = [
+        {
+            "id": path.relative_to(folder).as_posix(),
+            "metadata": {"price": rng.randrange(10_000), "product": number // 4},
+            "labels": [f"shelf {number % 100}"],
+        }
+        for number, path in enumerate(crops.photos(folder))
+    ]
+    for start in range(0, len(entries), 1000):
+        server.call("POST", "/import", {"entries": entries[start : start + 1000]})
+
+
+def rounds(work: Work) -> Report:
+    names = some_ids(work.pictures(MEDIUM), 200)
+    with lookalike(work.library(MEDIUM)) as server:
+        add_facts(server, work.pictures(MEDIUM))
+    with lookalike(work.library(MEDIUM)) as server:
+
+        def queries(options: Callable[[], Report]) -> float:
+            return median_ms(server, [("POST", "/query", {"id": name} | options()) for name in names])
+
+        def priced(width: int) -> Report:
+            low = random.randrange(10_000 - width)
+            return {"filter": {"metadata": {"price": {"gte": low, "lt": low + width}}}}
+
+        report = {"first page": queries(dict), "group_by": queries(lambda: {"group_by": "product"})}
+        report["first use of a filter's key"] = median_ms(server, [("POST", "/query", {"id": names[0]} | priced(1))])
+        for width in (1, 100, 5000):
+            report[f"a new filter each time, matching {width / 100}%"] = queries(partial(priced, width))
+        pages = [server.call("POST", "/query", {"id": name}) for name in names]
+        report["next page"] = median_ms(server, [("GET", page["next"], None) for page in pages])
+        shown = [(page["search_id"], [hit["id"] for hit in page["hits"]]) for page in pages]
+        for method, descriptor in (("compose", "classic"), ("learn", "classic"), ("learn", "combined")):
+            options = {"method": method, "descriptor": descriptor, "hide_judged": True}
+            bodies = [{"search_id": one, "relevant": hits[:10], "irrelevant": hits[10:]} | options for one, hits in shown]
+            report[f"{method}, {descriptor}"] = median_ms(server, [("POST", "/feedback", body) for body in bodies])
+        calls = [("GET", f"/labels/{quote(f'shelf {number}')}/suggestions", None) for number in range(100)]
+        report["suggestions, 2,000 labelled"] = median_ms(server, calls)
+    return report
+
+
+def list_all(server: Server) -> None:
+    page = {"next": "/images?limit=1000"}
+    while page["next"]:
+        page = server.call("GET", page["next"])
+
+
+def growth(work: Work) -> Report:
+    uploads, report = [path.read_bytes() for path in crops.photos(COREL)[:200]], {}
+    for size in (SMALL, MEDIUM, LARGE):
+        data, began = work.library(size), time.perf_counter()
+        with lookalike(data) as server:
+            row = {"start_s": time.perf_counter() - began}
+            server.settle()
+            time.sleep(2)
+            row["memory_bytes_per_image"] = server.memory_bytes() / size
+            thumbnails = [image["thumbnail"] + "?size=128" for image in server.call("GET", "/images?limit=200")["images"]]
+            row["thumbnail_ms"] = median_ms(server, [("GET", path, None) for path in thumbnails])
+            row["labels_ms"] = median_ms(server, [("GET", "/labels", None)] * 50)
+            row["list_all_s"] = seconds(partial(list_all, server))
+            for path in ("/export", "/duplicates", *(["/backup"] if size < LARGE else [])):
+                row[f"{path[1:]}_s"] = seconds(partial(server.download, path))
+            row["upload_ms"] = median_ms(server, [("PUT", f"/images/new{n}", picture) for n, picture in enumerate(uploads)])
+            server.call("POST", "/refit")
+            began, times = time.perf_counter(), []
+            while server.call("GET", "/stats")["pending"]:
+                times += times_ms(server, [("POST", "/query", {"id": f"new{random.randrange(200)}"})])
+                time.sleep(0.005)
+            row |= {"refit_s": time.perf_counter() - began, "slowest_query_in_refit_ms": max(times, default=0)}
+            times_ms(server, [("DELETE", f"/images/new{n}", None) for n in range(len(uploads))])
+        report[f"{size}"] = row
+    return report
+
+
+def plot(report: Report, path: Path) -> None:
+    from matplotlib import pyplot
+
+    sizes = (SMALL, MEDIUM, LARGE)
+    figure, axes = pyplot.subplots(figsize=(6, 3.6), layout="constrained")
+    for key, name in (("flat_ms", "FAISS Flat"), ("panorama_ms", "FAISS Panorama"), ("ours_ms", "Lookalike")):
+        axes.loglog(sizes, [report[f"{size}"][key] for size in sizes], marker="o", label=name)
+    axes.set(xlabel="images", ylabel="ms a query (k = 16, one thread)")
+    axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.grid(alpha=0.3)
+    axes.legend(frameon=False)
+    figure.savefig(path, dpi=110)
+
+
+def main() -> None:
+    sections = {one.__name__: one for one in (search, neural, descriptors, http, imports, during_import, rounds, growth)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", default=sections, help=f"any of {', '.join(sections)}; by default all")
+    parser.add_argument("--work", type=Path, default=ROOT / "target/compare")
+    parser.add_argument("--plot", type=Path, help="where to draw search time against library size")
+    arguments = parser.parse_args()
+    subprocess.run(["cargo", "build", "-q", "--release"], cwd=ROOT, check=True)
+    for name in arguments.sections:
+        report = sections[name](Work(arguments.work.resolve()))
+        rounded = json.loads(json.dumps(report), parse_float=lambda number: float(f"{float(number):.3g}"))
+        print(json.dumps({name: rounded}, indent=1), flush=True)
+        if name == "search" and arguments.plot:
+            plot(report, arguments.plot)
+
+
+if __name__ == "__main__":
+    main()
