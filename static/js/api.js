@@ -1,0 +1,100 @@
+// Calls to the HTTP API, and the shapes of its answers.
+
+import { askForKey, currentKey } from "./key.js";
+import { sentence } from "./words.js";
+
+/**
+ * @typedef {{id: string, labels: string[], distance?: number, duplicate?: boolean}} Picture
+ * @typedef {Picture & {metadata: Record<string, unknown>, filename: string | null, format: string, width: number,
+ *   height: number, size: number, suggested_labels?: {label: string, confidence: number}[]}} ImageRecord
+ * @typedef {{search_id: string, page: number, descriptor: string, hits: Picture[], next: string | null,
+ *   stats: {images: number, scored: number, search_ms: number}}} Page
+ * @typedef {{images: number, pending: number, work: {imports: number, refits: number, recomputing: number},
+ *   descriptors: {name: string}[], model: {text: boolean} | null, limits: {max_bytes: number}, read_only: boolean}} Stats
+ * @typedef {{label: string, count: number}} LabelCount
+ */
+
+const BUSY_RETRIES = 3;
+
+/** A failure in words that can be shown. */
+export class Problem extends Error {
+  /** @param {string} code @param {string} message */
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** @param {unknown} error @param {string} code */
+export const isProblem = (error, code) => error instanceof Problem && error.code === code;
+
+/** @param {string} id */
+export const imagePath = (id) => `/images/${encodeURIComponent(id)}`;
+
+/** @param {string} label */
+export const labelPath = (label) => `/labels/${encodeURIComponent(label)}`;
+
+/** Fields as a URL or a form carries them: objects as JSON, and absent ones left out. @param {object} fields */
+function asText(fields) {
+  const given = Object.entries(fields).filter(([, value]) => value !== undefined);
+  return given.map(([name, value]) => [name, typeof value === "string" ? value : JSON.stringify(value)]);
+}
+
+/** @param {string} path @param {object} fields */
+export const withParams = (path, fields) => `${path}?${new URLSearchParams(asText(fields))}`;
+
+/** @param {Blob} image @param {object} fields */
+export function multipart(image, fields) {
+  const body = new FormData();
+  for (const [name, value] of asText(fields)) body.append(name, value);
+  body.append("image", image);
+  return body;
+}
+
+/**
+ * Asks for a key when the server wants one, and waits while it is busy.
+ * @param {string} method @param {string} path @param {object} [body] A form, or what to send as JSON.
+ */
+async function send(method, path, body) {
+  const isJson = body && !(body instanceof FormData);
+  for (let retries = 0; ;) {
+    const key = currentKey();
+    const headers = {
+      ...(key && { authorization: `Bearer ${key}` }),
+      ...(isJson && { "content-type": "application/json" }),
+    };
+    const response = await fetch(path, { method, headers, body: isJson ? JSON.stringify(body) : body }).catch(() => {
+      throw new Problem("unreachable", "The server does not answer. Check that it is running.");
+    });
+    if (response.ok) return response;
+    if (response.status === 401) {
+      if (key !== currentKey() || (await askForKey(key !== null))) continue;
+      throw new Problem("unauthorized", "This library needs a key.");
+    }
+    if (response.status === 503 && retries++ < BUSY_RETRIES) {
+      await new Promise((resolve) => setTimeout(resolve, 1000 * (Number(response.headers.get("retry-after")) || 1)));
+      continue;
+    }
+    // A proxy in between answers with pages of its own.
+    const { code, detail } = await response.json().catch(() => ({}));
+    throw new Problem(code ?? "unknown", sentence(detail ?? `the server answered with status ${response.status}`));
+  }
+}
+
+/** @param {string} method @param {string} path @param {object} [body] @returns {Promise<any>} */
+export async function call(method, path, body) {
+  const response = await send(method, path, body);
+  return response.status === 204 ? undefined : response.json();
+}
+
+/** @param {string} path */
+export const download = async (path) => (await send("GET", path)).blob();
+
+/** @param {string} id @returns {Promise<ImageRecord>} */
+export const record = (id) => call("GET", imagePath(id));
+
+/**
+ * @param {{ids?: string[], search_id?: string, add?: string[], remove?: string[], reject?: string[]}} annotation
+ * @returns {Promise<{ids: string[]}>}
+ */
+export const annotate = (annotation) => call("POST", "/annotate", annotation);

@@ -1,0 +1,130 @@
+// How files reach the page: chosen, dropped or pasted.
+
+import { ask, notify } from "./dialogs.js";
+import { button, checkbox, h } from "./dom.js";
+import { icon } from "./icons.js";
+import { overview } from "./overview.js";
+import { searchWith } from "./query-pictures.js";
+import { addFiles, uploadOptions } from "./uploads.js";
+import { count } from "./words.js";
+
+/** @typedef {import("./uploads.js").Found} Found */
+
+/** Browsers do not count all that the server reads as images. */
+const ACCEPTED = "image/*,.heic,.heif,.avif,.jxl,.tif,.tiff,.dcm";
+
+/** @param {File} file @returns {Found} */
+const found = (file) => ({ file, path: file.webkitRelativePath || file.name });
+
+/** @param {import("./dom.js").Attributes} attributes @param {(files: Found[]) => unknown} use */
+function choose(attributes, use) {
+  document.querySelector("input[type=file]")?.remove();
+  const input = h("input", { type: "file", hidden: true, ...attributes });
+  input.onchange = () => input.files?.length && use([...input.files].map(found));
+  document.body.appendChild(input).click();
+}
+
+export function chooseQuery() {
+  choose({ accept: ACCEPTED }, ([{ file }]) => searchWith(file));
+}
+
+/** @param {Found[]} files */
+function add(files) {
+  const visible = files.filter(
+    ({ path }) =>
+      !path
+        .split("/")
+        .slice(1)
+        .some((name) => name.startsWith(".")),
+  );
+  document.querySelector("dialog")?.close();
+  if (visible.length > 0) addFiles(visible);
+  else notify("There are no files in that folder.", "error");
+}
+
+/** The ways to add pictures. */
+export function invitation() {
+  const onchange = () => (uploadOptions.labelByFolder = !uploadOptions.labelByFolder);
+  return h(
+    "div",
+    { class: "stack invitation" },
+    h(
+      "div",
+      { class: "row" },
+      button(
+        { class: "primary", onclick: () => choose({ accept: ACCEPTED, multiple: true }, add) },
+        icon("picture"),
+        "Choose pictures",
+      ),
+      button({ onclick: () => choose({ webkitdirectory: true }, add) }, icon("folder"), "Choose a folder"),
+    ),
+    checkbox("Label each picture with its folder’s name", { checked: uploadOptions.labelByFolder, onchange }),
+  );
+}
+
+/** @param {FileSystemEntry} entry @returns {Promise<Found[]>} */
+async function walk(entry) {
+  if (entry.isFile) {
+    const file = await new Promise((resolve, reject) =>
+      /** @type {FileSystemFileEntry} */ (entry).file(resolve, reject),
+    );
+    return [{ file, path: entry.fullPath.slice(1) }];
+  }
+  const reader = /** @type {FileSystemDirectoryEntry} */ (entry).createReader();
+  const files = [];
+  for (;;) {
+    /** @type {FileSystemEntry[]} A reader gives a folder's entries in portions. */
+    const entries = await new Promise((resolve, reject) => reader.readEntries(resolve, reject));
+    if (entries.length === 0) return files.flat(2);
+    files.push(await Promise.all(entries.map(walk)));
+  }
+}
+
+/** @param {DataTransfer} transfer */
+async function filesOf(transfer) {
+  const walks = [...transfer.items].map((item) => {
+    const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
+    return entry?.isDirectory ? walk(entry) : file ? [found(file)] : [];
+  });
+  return (await Promise.all(walks)).flat();
+}
+
+/** One picture is a query unless it was meant for the library. @param {DataTransfer} transfer @param {boolean} meantToAdd */
+async function receive(transfer, meantToAdd) {
+  const files = await filesOf(transfer);
+  if (overview.canWrite && (meantToAdd || files.length === 0)) return add(files);
+  if (files.length === 1) {
+    document.querySelector("dialog")?.close();
+    return searchWith(files[0].file);
+  }
+  if (!overview.canWrite) return notify("A search takes one picture, and this key cannot add any.", "error");
+  const text = "A search takes one picture. These can go into the library instead.";
+  if (await ask({ title: `Add ${count(files.length, "file")}?`, text, action: "Add" })) add(files);
+}
+
+export function acceptFiles() {
+  const isInviting = () => document.querySelector(".invitation") !== null;
+  const searchZone = h("div", { class: "zone" }, icon("search"), "Search with this picture");
+  const addZone = h("div", { class: "zone" }, icon("add"), "Add to the library");
+  const zones = document.body.appendChild(h("div", { class: "zones", hidden: true }, searchZone, addZone));
+  const hasFiles = (/** @type {DragEvent} */ event) => event.dataTransfer?.types.includes("Files");
+
+  addEventListener("dragover", (event) => {
+    if (!hasFiles(event)) return;
+    event.preventDefault();
+    [zones.hidden, searchZone.hidden, addZone.hidden] = [false, isInviting(), !overview.canWrite];
+    for (const zone of [searchZone, addZone]) zone.classList.toggle("over", zone === event.target);
+  });
+  addEventListener("dragleave", (event) => (zones.hidden ||= !event.relatedTarget));
+  addEventListener("drop", (event) => {
+    zones.hidden = true;
+    if (!event.dataTransfer || !hasFiles(event)) return;
+    event.preventDefault();
+    receive(event.dataTransfer, isInviting() || event.target === addZone);
+  });
+  document.addEventListener("paste", (event) => {
+    if (!event.clipboardData?.files.length) return;
+    event.preventDefault();
+    receive(event.clipboardData, isInviting());
+  });
+}
