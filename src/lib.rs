@@ -4,6 +4,7 @@
 pub mod catalog;
 pub mod cli;
 pub mod descriptor;
+pub mod eval;
 pub mod feedback;
 pub mod http;
 pub mod import;

@@ -1,6 +1,7 @@
 //! The command line: parse, call one thing, report.
 
 mod client;
+mod eval;
 mod import;
 mod logging;
 mod maintenance;
@@ -29,6 +30,8 @@ enum Command {
     Serve(Box<serve::Serve>),
     /// Send a folder tree to a running server
     Import(import::Import),
+    /// Score every descriptor and feedback method on a folder of classes
+    Eval(eval::Eval),
     /// Save a running server's library as one archive
     Backup(maintenance::Backup),
     /// Make a library from an archive, in an empty place
@@ -53,6 +56,7 @@ fn run(command: Command) -> Result<ExitCode> {
     let succeeded = match command {
         Command::Serve(serve) => serve.run().map(|()| true),
         Command::Import(import) => import.run(),
+        Command::Eval(eval) => eval.run().map(|()| true),
         Command::Backup(backup) => backup.run().map(|()| true),
         Command::Restore(restore) => restore.run().map(|()| true),
         Command::Verify(verify) => verify.run(),

@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::descriptor::neural::{Hub, Model, ModelOptions};
 use crate::store::{Change, Records, Setting};
 
-const NONE: &str = "none";
+pub const NONE: &str = "none";
 
 pub fn load(asked: Option<&str>, records: &dyn Records) -> Result<Option<Model>> {
     let remembered = records.setting(Setting::Model)?.and_then(|bytes| String::from_utf8(bytes).ok());
