@@ -10,7 +10,7 @@ import { chooseQuery, invitation } from "./intake.js";
 import { askForKey, currentKey, forgetKey } from "./key.js";
 import { showKeys } from "./keyboard.js";
 import { overview } from "./overview.js";
-import { count } from "./words.js";
+import { count, number } from "./words.js";
 
 /** A label if there is one of that name; then words, if the model reads them; then an id. @param {string} typed */
 async function searchFor(typed) {
@@ -30,7 +30,7 @@ async function searchFor(typed) {
 
 /** @param {import("./api.js").Stats} stats */
 function describeWork({ images, work }) {
-  if (work.imports) return `Importing: ${count(images)} so far`;
+  if (work.imports) return `Importing: ${number(images)} so far`;
   if (work.recomputing) return `Describing ${count(work.recomputing)}`;
   return work.refits ? "Tuning the ranking" : "";
 }

@@ -109,12 +109,15 @@ export function acceptFiles() {
   const zones = document.body.appendChild(h("div", { class: "zones", hidden: true }, searchZone, addZone));
   const hasFiles = (/** @type {DragEvent} */ event) => event.dataTransfer?.types.includes("Files");
 
-  addEventListener("dragover", (event) => {
+  /** @param {DragEvent} event */
+  function showZones(event) {
     if (!hasFiles(event)) return;
     event.preventDefault();
     [zones.hidden, searchZone.hidden, addZone.hidden] = [false, isInviting(), !overview.canWrite];
     for (const zone of [searchZone, addZone]) zone.classList.toggle("over", zone === event.target);
-  });
+  }
+  addEventListener("dragenter", showZones);
+  addEventListener("dragover", showZones);
   addEventListener("dragleave", (event) => (zones.hidden ||= !event.relatedTarget));
   addEventListener("drop", (event) => {
     zones.hidden = true;

@@ -94,7 +94,7 @@ addEventListener("unhandledrejection", (event) => {
   notify(event.reason?.message ?? "Something went wrong.", "error");
 });
 overview.addEventListener("change", () => {
-  const isInUse = document.querySelector("dialog[open], main input:focus, main[aria-busy=true]");
+  const isInUse = document.querySelector("dialog[open], main input:focus, main:active, main[aria-busy=true]");
   if (!isInUse && shown?.view.isOutdated?.()) redraw();
 });
 router.addEventListener("change", draw);

@@ -14,8 +14,11 @@ import { thumbnail } from "./pictures.js";
 
 const LABELS_SHOWN = 2;
 
-/** Keeping a picture that is already on the page spares a blink. @param {string} id */
-const thumbnailFor = (id) => document.querySelector(`.tile[data-id="${CSS.escape(id)}"] img.loaded`) ?? thumbnail(id);
+/** A picture that is already on the page moves to its new tile, which spares a blink. @param {string} id */
+const shownThumbnail = (id) => document.querySelector(`.tile[data-id="${CSS.escape(id)}"] img.loaded`);
+
+/** For a picture that was replaced. @param {string} id */
+export const forgetThumbnail = (id) => shownThumbnail(id)?.remove();
 
 /** @param {Picture} picture @param {...import("./dom.js").Child} footer */
 export function tile({ id, labels, distance, duplicate }, ...footer) {
@@ -35,7 +38,7 @@ export function tile({ id, labels, distance, duplicate }, ...footer) {
     h(
       "a",
       { href: href({ id }), "aria-label": name, "data-focus": `tile ${id}`, draggable: "false" },
-      thumbnailFor(id),
+      shownThumbnail(id) ?? thumbnail(id),
       h("span", { class: "badges" }, badges),
       distance !== undefined && h("span", { class: "badge distance", title: "Distance" }, distance.toFixed(3)),
     ),

@@ -4,6 +4,7 @@ import { Problem, call, isProblem, multipart } from "./api.js";
 import { showChanges } from "./controls.js";
 import { button, fill, h } from "./dom.js";
 import { overview } from "./overview.js";
+import { forgetThumbnail } from "./tiles.js";
 import { bytes, count, number } from "./words.js";
 
 /** @typedef {{file: File, path: string}} Found A file, and its path from the folder that was given. */
@@ -33,7 +34,9 @@ async function send({ file, path, labels, onConflict }) {
     throw new Problem("too_large", `It has ${bytes(file.size)}, and the server takes up to ${bytes(limit)}.`);
   // Without an id, the server makes one from the bytes.
   const fields = { id: onConflict === "keep both" ? undefined : path, labels, replace: onConflict === "replace" };
-  return (await call("POST", "/upload", multipart(file, fields))).images[0].status;
+  const { id, status } = (await call("POST", "/upload", multipart(file, fields))).images[0];
+  if (status === "replaced") forgetThumbnail(id);
+  return status;
 }
 
 class Batch {

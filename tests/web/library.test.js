@@ -85,6 +85,7 @@ test("a name that is taken is replaced only when the user says so", async (conte
       await sees(page, "Added 1 picture");
       assert.equal(await size(), kept.buffer.length);
       assert.equal((await server.ids()).length, 2);
+      await page.locator('.tile[data-id="photo.jpg"] img.loaded').waitFor();
     }
   });
 });

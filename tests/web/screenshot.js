@@ -7,7 +7,7 @@ import { Server } from "./server.js";
 
 const [browser, server] = await Promise.all([launch(), Server.start()]);
 try {
-  await server.add(await paint(browser, everyKind(24)));
+  await server.add(await paint(browser, everyKind(21)));
   const page = await newPage(browser, server.url);
   async function judge(count) {
     const ids = await tileIds(page);
