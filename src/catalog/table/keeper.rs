@@ -186,6 +186,6 @@ impl Keeper for TableKeeper {
     }
 
     fn is_busy(&self) -> bool {
-        self.needs_fit() || *self.snapshot.fit() != *self.fit
+        self.needs_fit() || matches!(self.job, Some(Job::Fit { .. })) || *self.snapshot.fit() != *self.fit
     }
 }
