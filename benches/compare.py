@@ -66,7 +66,9 @@ class Work:
 
 
 def rust_bench(*arguments: str | Path) -> None:
-    subprocess.run(["cargo", "bench", "-q", "--bench", "search", "--", *arguments], cwd=ROOT, check=True, stdout=sys.stderr)
+    subprocess.run(
+        ["cargo", "bench", "-q", "--bench", "search", "--", *arguments], cwd=ROOT, check=True, stdout=sys.stderr
+    )
 
 
 def beside_faiss(matrices: list[str], k: int = 16, avx2: bool = False) -> Report:
@@ -76,7 +78,11 @@ def beside_faiss(matrices: list[str], k: int = 16, avx2: bool = False) -> Report
         peer += ["--flat-only"] if avx2 or k != 16 else []
         environment = os.environ | ({"FAISS_SIMD_LEVEL": "AVX2"} if avx2 else {})
         report: Report = json.loads(subprocess.check_output(peer, env=environment))
-    ratios = {f"times_{name}": report[f"{name}_ms"] / report["ours_ms"] for name in ("flat", "panorama") if f"{name}_ms" in report}
+    ratios = {
+        f"times_{name}": report[f"{name}_ms"] / report["ours_ms"]
+        for name in ("flat", "panorama")
+        if f"{name}_ms" in report
+    }
     return report | ratios
 
 
@@ -100,7 +106,15 @@ def http(work: Work) -> Report:
     by_id = [json.dumps({"id": name}).encode() for name in some_ids(PHOTOS, 1000)]
     by_picture = [path.read_bytes() for path in crops.photos(COREL)[::5]]
     cores = os.cpu_count() or 1
-    uvicorn = [sys.executable, "-m", "uvicorn", "--factory", "python_peer:service", "--no-access-log", f"--workers={cores}"]
+    uvicorn = [
+        sys.executable,
+        "-m",
+        "uvicorn",
+        "--factory",
+        "python_peer:service",
+        "--no-access-log",
+        f"--workers={cores}",
+    ]
     report = {}
     for name, bodies in (("by id", by_id), ("by picture", by_picture)):
         with lookalike(work.library(SMALL)) as server:
@@ -130,7 +144,11 @@ def imports(work: Work) -> Report:
     for folder in (COREL, PHOTOS):
         peer = [sys.executable, str(ROOT / "benches/python_peer.py"), str(folder)]
         runs = [
-            (float(subprocess.check_output(peer)), import_seconds(work, folder, False), import_seconds(work, folder, True))
+            (
+                float(subprocess.check_output(peer)),
+                import_seconds(work, folder, False),
+                import_seconds(work, folder, True),
+            )
             for _ in range(3)
         ]
         theirs, served, sent = map(statistics.median, zip(*runs, strict=True))
@@ -157,7 +175,8 @@ def descriptors(work: Work) -> Report:
         for name in ("classic", "regions", "mth", "layout", "combined"):
             paths = [f"/query?descriptor={name}&algorithm={algorithm}" for algorithm in ("efvqcs", "full")]
             fast, full = (
-                statistics.mean(server.call("POST", path, picture)["stats"]["search_ms"] for picture in pictures) for path in paths
+                statistics.mean(server.call("POST", path, picture)["stats"]["search_ms"] for picture in pictures)
+                for path in paths
             )
             report[name] = {"efvqcs_ms": fast, "full_ms": full, "times": full / fast}
     return report
@@ -200,7 +219,9 @@ def rounds(work: Work) -> Report:
         shown = [(page["search_id"], [hit["id"] for hit in page["hits"]]) for page in pages]
         for method, descriptor in (("compose", "classic"), ("learn", "classic"), ("learn", "combined")):
             options = {"method": method, "descriptor": descriptor, "hide_judged": True}
-            bodies = [{"search_id": one, "relevant": hits[:10], "irrelevant": hits[10:]} | options for one, hits in shown]
+            bodies = [
+                {"search_id": one, "relevant": hits[:10], "irrelevant": hits[10:]} | options for one, hits in shown
+            ]
             report[f"{method}, {descriptor}"] = median_ms(server, [("POST", "/feedback", body) for body in bodies])
         calls = [("GET", f"/labels/{quote(f'shelf {number}')}/suggestions", None) for number in range(100)]
         report["suggestions, 2,000 labelled"] = median_ms(server, calls)
@@ -222,13 +243,17 @@ def growth(work: Work) -> Report:
             server.settle()
             time.sleep(2)
             row["memory_bytes_per_image"] = server.memory_bytes() / size
-            thumbnails = [image["thumbnail"] + "?size=128" for image in server.call("GET", "/images?limit=200")["images"]]
+            thumbnails = [
+                image["thumbnail"] + "?size=128" for image in server.call("GET", "/images?limit=200")["images"]
+            ]
             row["thumbnail_ms"] = median_ms(server, [("GET", path, None) for path in thumbnails])
             row["labels_ms"] = median_ms(server, [("GET", "/labels", None)] * 50)
             row["list_all_s"] = seconds(partial(list_all, server))
             for path in ("/export", "/duplicates", *(["/backup"] if size < LARGE else [])):
                 row[f"{path[1:]}_s"] = seconds(partial(server.download, path))
-            row["upload_ms"] = median_ms(server, [("PUT", f"/images/new{n}", picture) for n, picture in enumerate(uploads)])
+            row["upload_ms"] = median_ms(
+                server, [("PUT", f"/images/new{n}", picture) for n, picture in enumerate(uploads)]
+            )
             server.call("POST", "/refit")
             began, times = time.perf_counter(), []
             while server.call("GET", "/stats")["pending"]:
@@ -256,7 +281,9 @@ def plot(report: Report, path: Path) -> None:
 
 
 def main() -> None:
-    sections = {one.__name__: one for one in (search, neural, descriptors, http, imports, during_import, rounds, growth)}
+    sections = {
+        one.__name__: one for one in (search, neural, descriptors, http, imports, during_import, rounds, growth)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", default=sections, help=f"any of {', '.join(sections)}; by default all")
     parser.add_argument("--work", type=Path, default=ROOT / "target/compare")

@@ -27,14 +27,14 @@ Pixels = NDArray[Any]
 Vector = NDArray[np.float32]
 
 # The side at which Lookalike computes `mth`, so that both do the same amount of work.
-SIDE = 64
+SIDE = 128
 HITS = 16
 cv2.setNumThreads(1)
 
 
 def decode(data: bytes) -> Pixels:
     image = Image.open(io.BytesIO(data))
-    image.draft("RGB", (2 * SIDE, 2 * SIDE))
+    image.draft("RGB", (SIDE, SIDE))
     pixels = np.asarray(ImageOps.exif_transpose(image).convert("RGB"))
     return cv2.resize(pixels, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
 

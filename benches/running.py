@@ -45,7 +45,9 @@ class Server:
     def open(self, method: str, path: str, body: object = None) -> http.client.HTTPResponse:
         if time.monotonic() - self.used > 2:
             self.connection.close()
-        self.connection.request(method, path, body if body is None or isinstance(body, bytes) else json.dumps(body).encode())
+        self.connection.request(
+            method, path, body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+        )
         response = self.connection.getresponse()
         self.used = time.monotonic()
         if response.status >= 300:

@@ -79,7 +79,7 @@ impl Fields {
             let bytes = part.bytes().await.map_err(malformed)?;
             if name == "image" {
                 images.push(ImagePart { filename, bytes: Bytes::from_owner(Copied(bytes, body.clone())) });
-            } else if filename.is_some() && Format::sniff(&bytes).is_ok() {
+            } else if str::from_utf8(&bytes).is_err() && Format::sniff(&bytes).is_ok() {
                 return Err(Problem::bad_request(format!("the picture is in a part named `{name}`; name it `image`")));
             } else {
                 text_bytes += bytes.len();

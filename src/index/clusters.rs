@@ -21,13 +21,21 @@ struct Point {
 }
 
 pub fn mean(embedded: &[f32]) -> f32 {
-    (embedded.iter().map(|&value| f64::from(value)).sum::<f64>() / embedded.len() as f64) as f32
+    let (blocks, rest) = embedded.as_chunks::<LANES>();
+    let mut sums = [0.0; LANES];
+    blocks.iter().for_each(|block| sums.iter_mut().zip(block).for_each(|(sum, &value)| *sum += f64::from(value)));
+    (rest.iter().map(|&value| f64::from(value)).chain(sums).sum::<f64>() / embedded.len() as f64) as f32
 }
 
-/// Runs `work` on each cluster's number, in parallel when the table is large.
-pub fn map_clusters<T: Send>(rows: usize, work: impl Fn(usize) -> T + Sync + Send) -> Vec<T> {
-    let clusters = 0..rows.div_ceil(CLUSTER_ROWS);
-    if rows > PARALLEL_ROWS { clusters.into_par_iter().map(work).collect() } else { clusters.map(work).collect() }
+/// Runs `work` on each cluster's number, in parallel when the table is large. It goes in waves, so that the results
+/// never all wait in memory beside their final copy.
+pub fn map_clusters<T: Send>(rows: usize, work: impl Fn(usize) -> T + Sync) -> impl Iterator<Item = T> {
+    const WAVE: usize = 128;
+    let clusters = rows.div_ceil(CLUSTER_ROWS);
+    (0..clusters).step_by(WAVE).flat_map(move |first| -> Vec<T> {
+        let wave = first..clusters.min(first + WAVE);
+        if rows > PARALLEL_ROWS { wave.into_par_iter().map(&work).collect() } else { wave.map(&work).collect() }
+    })
 }
 
 pub fn rows_of(cluster: usize, rows: usize) -> std::ops::Range<usize> {
@@ -52,7 +60,8 @@ pub fn order(matrix: &Matrix, basis: &Basis) -> Vec<u32> {
         }
         points
     });
-    let mut points: Vec<Point> = blocks.into_iter().flatten().collect();
+    let mut points = Vec::with_capacity(matrix.rows());
+    points.extend(blocks.flatten());
     split(&mut points);
     points.iter().map(|point| point.row).collect()
 }

@@ -136,8 +136,7 @@ pub(super) fn nearest_integer(value: f32) -> i32 {
     (value + SHIFT).to_bits().cast_signed().wrapping_sub(SHIFT.to_bits().cast_signed())
 }
 
-fn reorder<T: Copy>(values: &mut Vec<T>, width: usize, order: &[u32]) {
-    values.shrink_to_fit();
+fn reorder<T: Copy>(values: &mut [T], width: usize, order: &[u32]) {
     let mut placed = FixedBitSet::with_capacity(order.len());
     let mut held = Vec::with_capacity(width);
     for start in 0..order.len() {

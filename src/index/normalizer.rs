@@ -7,6 +7,8 @@ use super::matrix::{Matrix, nearest_integer};
 use super::metric::Metric;
 use crate::descriptor::Scaling;
 
+const FEW_IMAGES: usize = 16;
+
 /// Running sums from which a [`Normalizer`] is fitted.
 pub struct Moments {
     count: usize,
@@ -35,8 +37,13 @@ impl Moments {
 
     fn means_and_deviations(&self) -> impl Iterator<Item = (f32, f32)> {
         let count = self.count.max(1) as f64;
-        izip!(&self.origin, &self.sums, &self.squares).map(move |(origin, sum, square)| {
-            let variance = (square - sum * sum / count).max(0.0) / (count - 1.0).max(1.0);
+        let variance = move |(sum, square): (&f64, &f64)| (square - sum * sum / count).max(0.0) / (count - 1.0).max(1.0);
+        let variances: Vec<f64> = self.sums.iter().zip(&self.squares).map(variance).collect();
+        // Among a handful of images, many components agree by chance, and their tiny σ would turn noise into distance.
+        let pooled = variances.iter().sum::<f64>() / variances.len() as f64;
+        let least = if self.count < FEW_IMAGES { pooled / (count - 1.0).max(1.0) } else { 0.0 };
+        izip!(&self.origin, &self.sums, variances).map(move |(origin, sum, variance)| {
+            let variance = if variance > 0.0 { variance.max(least) } else { 0.0 };
             (origin + (sum / count) as f32, variance.sqrt() as f32)
         })
     }

@@ -37,7 +37,8 @@ impl Snapshot {
         expected: usize,
     ) -> Result<Self> {
         let mut rows = Rows::new(&fit);
-        rows.reserve(expected);
+        // Room that stays unused is never touched, and growing a large matrix would copy it.
+        rows.reserve(2 * expected);
         let mut snapshot = Self {
             fit,
             shelves: Vec::new(),

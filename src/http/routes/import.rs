@@ -21,9 +21,9 @@ use crate::record::{ContentHash, Label, check_length};
 pub struct ImportRequest {
     pub entries: Vec<ImportEntry>,
     /// In multipart: no pictures, or one for each entry, in order.
-    #[serde(default)]
+    #[serde(default, rename = "image")]
     #[schema(value_type = Option<Vec<Binary>>)]
-    pub image: (),
+    _image: (),
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

@@ -1,0 +1,36 @@
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::support::pictures::{drawn, png};
+use crate::support::server::Server;
+
+#[test]
+#[ignore = "needs bash, curl and jq"]
+fn the_catalogue_page_does_what_it_says() {
+    let server = Server::start(&[]);
+    let folder = server.scratch.path();
+    std::fs::create_dir(folder.join("photos")).unwrap();
+    for (name, class, seed) in [("boot-front", 0, 0), ("boot-side", 0, 1), ("clog-front", 0, 2), ("clog-side", 0, 3), ("mule", 1, 0), ("pump", 2, 0)] {
+        std::fs::write(folder.join(format!("photos/{name}.jpg")), drawn(class, seed).to_jpeg()).unwrap();
+    }
+    std::fs::write(folder.join("snapshot.jpg"), png(1, 0)).unwrap();
+    std::fs::write(folder.join("mule-small.png"), png(1, 0)).unwrap();
+
+    let page = std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/catalogue.md")).unwrap();
+    let blocks = |language: &str| -> String {
+        page.split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap()).collect()
+    };
+    let binary = Path::new(env!("CARGO_BIN_EXE_lookalike")).parent().unwrap();
+    let output = Command::new("bash")
+        .args(["-euo", "pipefail", "-c", &blocks("sh").replace("localhost:8080", &server.url)])
+        .current_dir(folder)
+        .env("PATH", format!("{}:{}", binary.display(), std::env::var("PATH").unwrap()))
+        .env("LOOKALIKE_URL", &server.url)
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let lines = |text: &str| text.lines().map(|line| serde_json::from_str(line).unwrap_or(Value::from(line))).collect::<Vec<Value>>();
+    assert_eq!(lines(&String::from_utf8_lossy(&output.stdout)), lines(&blocks("text")));
+}
