@@ -46,7 +46,7 @@ impl Library {
         let now = self.catalog();
         let is_current = Arc::ptr_eq(&now, &ranking.catalog);
         // One hit past the page tells whether another page follows.
-        while end >= *served {
+        loop {
             if !is_current && ranked.len() > *served {
                 let unserved = ranked.split_off(*served);
                 for (record, hit) in present(&*now, &unserved)?.into_iter().zip(unserved) {
