@@ -24,6 +24,7 @@ ADMIN = urlsplit(os.environ["LOOKALIKE_TEST_DATABASE_URL"])
 SHARDS = ["bench_shard_a", "bench_shard_b"]
 LIBRARY = "bench_library"
 HITS = 16
+LABELS = {"1 in 10": 10, "1 in 100": 100, "1 in 5000": 5000}
 
 
 def url_of(database: str) -> str:
@@ -40,7 +41,9 @@ class Server:
         log = scratch / f"{index}.log"
         storage = ["--database-url", url_of(LIBRARY), "--blobs", (scratch / "blobs").as_uri(), "--index", index]
         with log.open("w") as stderr:
-            self.process = subprocess.Popen([binary, "serve", "--listen", "127.0.0.1:0", *storage, *more], stderr=stderr)
+            self.process = subprocess.Popen(
+                [binary, "serve", "--listen", "127.0.0.1:0", *storage, *more], stderr=stderr
+            )
         stack.enter_context(self.process)
         stack.callback(self.process.kill)
         while not (address := re.search(r"listening on http://(\S+)\s", log.read_text())):
@@ -51,7 +54,7 @@ class Server:
 
     def call(self, path: str, body: dict[str, Any] | None = None) -> Any:
         connection = http.client.HTTPConnection(self.address)
-        connection.request("POST" if body else "GET", path, body and json.dumps(body))
+        connection.request("POST" if body else "GET", path, json.dumps(body) if body else None)
         response = connection.getresponse()
         if response.status != http.client.OK:
             raise SystemExit(response.read().decode())
@@ -79,20 +82,20 @@ def spread_over_shards() -> None:
     sql(LIBRARY, f"CALL lookalike.partition_vectors(ARRAY{SHARDS})")
 
 
-def compare(exact: Server, approximate: Server, ids: list[str], descriptor: str) -> str:
+def compare(exact: Server, approximate: Server, ids: list[str], options: dict[str, Any]) -> str:
     found = 0
     times: dict[Server, list[float]] = {exact: [], approximate: []}
     for subject in ids:
         pages = []
         for server, taken in times.items():
             started = time.perf_counter()
-            page = server.call("/query", {"id": subject, "descriptor": descriptor, "limit": HITS})
+            page = server.call("/query", {"id": subject, "limit": HITS, **options})
             taken.append(1000 * (time.perf_counter() - started))
             pages.append({hit["id"] for hit in page["hits"]})
         found += len(pages[0] & pages[1])
     median, slow = statistics.median(times[approximate]), statistics.quantiles(times[approximate], n=20)[-1]
     recall = found / HITS / len(ids)
-    return f"| `{descriptor}` | {recall:.3f} | {median:.0f} | {slow:.0f} | {statistics.median(times[exact]):.1f} |"
+    return f"| `{json.dumps(options)}` | {recall:.3f} | {median:.0f} | {slow:.0f} | {statistics.median(times[exact]):.1f} |"
 
 
 def main() -> None:
@@ -114,11 +117,17 @@ def main() -> None:
         spread_over_shards()
         exact = Server(stack, arguments.binary, scratch, "memory", str(folder))
         exact.settle("imported")
+        for label, one_in in LABELS.items():
+            labelled = random.Random(one_in).sample(ids, max(HITS + 1, len(ids) // one_in))
+            for start in range(0, len(labelled), 1000):
+                exact.call("/annotate", {"ids": labelled[start : start + 1000], "add": [label]})
         approximate = Server(stack, arguments.binary, scratch, "postgres")
         approximate.settle("indexed")
-        print(f"| Descriptor | Recall@{HITS} | Median ms | p95 ms | `--index memory`, median ms |")
+        print(f"| Query | Recall@{HITS} | Median ms | p95 ms | `--index memory`, median ms |")
         for descriptor in ["classic", "regions", "mth", "layout", "combined"]:
-            print(compare(exact, approximate, subjects, descriptor), flush=True)
+            print(compare(exact, approximate, subjects, {"descriptor": descriptor}), flush=True)
+        for label in LABELS:
+            print(compare(exact, approximate, subjects, {"filter": {"labels": [label]}}), flush=True)
         print(f"peak memory: {approximate.peak_megabytes()} MB, and {exact.peak_megabytes()} MB with the table")
         for database in [LIBRARY, *SHARDS]:
             print(database, sql(database, "SELECT pg_size_pretty(pg_database_size(current_database()))"))

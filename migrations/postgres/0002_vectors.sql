@@ -79,9 +79,10 @@ BEGIN
             END LOOP;
             CONTINUE;
         END IF;
+        SET LOCAL client_min_messages = warning;
         CREATE EXTENSION IF NOT EXISTS dblink SCHEMA public;
         FOREACH setting SLICE 1 IN ARRAY ARRAY[
-            ['extensions', 'vector'], ['async_capable', 'true'], ['batch_size', '500'], ['fetch_size', '5000'],
+            ['extensions', 'vector'], ['async_capable', 'true'], ['batch_size', '500'], ['fetch_size', '1100'],
             ['options', format('-c ivfflat.iterative_scan=relaxed_order -c ivfflat.probes=%s -c jit=off', probes)]]
         LOOP
             EXECUTE format('ALTER SERVER %I OPTIONS (%s %I %L)', server,

@@ -30,6 +30,8 @@ pub struct Place {
     blobs: Option<String>,
 }
 
+type Shared = (Arc<Database>, Arc<dyn Blobs>);
+
 impl Place {
     /// The storage, and its database if that is also to be searched.
     pub fn open(&self, index: Index) -> Result<(Storage, Option<Arc<Database>>)> {
@@ -47,7 +49,7 @@ impl Place {
         })
     }
 
-    fn shared(&self, index: Index) -> Result<Option<(Arc<Database>, Arc<dyn Blobs>)>> {
+    fn shared(&self, index: Index) -> Result<Option<Shared>> {
         let (Some(database), Some(blobs)) = (&self.database_url, &self.blobs) else { return Ok(None) };
         let database = Database::open(database, index).context("cannot open the library at --database-url")?;
         Ok(Some((database, bucket::open(blobs).context("cannot open the pictures at --blobs")?)))

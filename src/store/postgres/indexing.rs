@@ -128,7 +128,12 @@ impl Indexing<'_> {
             format!("ALTER INDEX lookalike.{index}_new RENAME TO {index}"),
             format!("ANALYZE lookalike.{partition} (id, facts, {})", kind.name()),
         ];
-        self.run_at(partition, &statements)
+        self.run_at(partition, &statements)?;
+        if kind == Kind::Classic && self.state.shards.iter().any(|shard| shard == partition) {
+            // Nothing else tells this database how large a shard has become.
+            self.connection.script(&format!("ANALYZE lookalike.{partition} (id)"))?;
+        }
+        Ok(())
     }
 
     /// Runs statements in the database that holds a partition's rows.

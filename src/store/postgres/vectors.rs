@@ -23,11 +23,15 @@ pub struct VectorState {
     pub(super) rewritten: Option<String>,
     pub(super) built: Option<i32>,
     probes: i32,
+    /// The partitions that are foreign tables.
+    pub(super) shards: Vec<String>,
 }
 
 impl VectorState {
     pub(super) fn read(connection: &mut Connection) -> Result<Self> {
-        let row = connection.row("SELECT * FROM lookalike.vector_state", &[])?;
+        let sql = "SELECT *, ARRAY(SELECT relname::text FROM pg_inherits JOIN pg_class ON oid = inhrelid
+            WHERE inhparent = 'lookalike.vectors'::regclass AND relkind = 'f') AS shards FROM lookalike.vector_state";
+        let row = connection.row(sql, &[])?;
         Ok(Self {
             fit: row.get("fit"),
             revision: row.get("revision"),
@@ -37,6 +41,7 @@ impl VectorState {
             rewritten: row.get("rewritten"),
             built: row.get("built"),
             probes: row.get("probes"),
+            shards: row.get("shards"),
         })
     }
 }
@@ -89,19 +94,21 @@ impl Database {
             let (vector, limit) = (parameters.add(Binary::halves(vector)), parameters.add(rows::limit(each)));
             // LIMIT reaches a foreign partition only when that is asked by name.
             for partition in &state.partitions {
+                // It is also kept back when the planner expects fewer rows, as it does of most filters. The planner
+                // cannot see through this subquery; the shard gets its value, and drops it.
+                let veil = if state.shards.contains(partition) { " OR (SELECT false)" } else { "" };
                 parts.push(format!(
                     "(SELECT id, {column} <-> {vector} FROM lookalike.{partition}
-                      WHERE {name} IS NOT NULL AND {condition} ORDER BY 2 LIMIT {limit})"
+                      WHERE {name} IS NOT NULL AND ({condition}{veil}) ORDER BY 2 LIMIT {limit})"
                 ));
             }
         }
         if parts.is_empty() {
             return Ok((Vec::new(), false));
         }
-        let mut connection = self.pool.reader()?;
+        let (mut connection, probes) = (self.pool.reader()?, state.probes);
         // Without the iterative scan, a filter would only thin out the probed lists.
-        connection
-            .script(&format!("SET ivfflat.iterative_scan = relaxed_order; SET ivfflat.probes = {}", state.probes))?;
+        connection.script(&format!("SET ivfflat.iterative_scan = relaxed_order; SET ivfflat.probes = {probes}"))?;
         let rows = connection.query(&parts.join(" UNION ALL "), &parameters.list())?;
         Ok((rows.iter().map(|row| row.get(0)).unique().collect(), rows.len() >= least_limit))
     }
