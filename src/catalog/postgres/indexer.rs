@@ -19,6 +19,8 @@ pub struct Rebuild {
     pub fit: Arc<Fit>,
     /// The revision of the table that was found wanting; another server may have replaced it since.
     pub replaces: i64,
+    /// The normalisers are about to change, so another rebuild is due once they have.
+    pub is_provisional: bool,
 }
 
 /// Works whenever it is woken, until the sender is dropped.
@@ -48,10 +50,10 @@ pub fn lacking_columns(indexed: Option<&[u8]>, fit: &Fit) -> Result<Vec<Kind>> {
 /// Returns whether there is more to do at once.
 fn step(database: &Database, rebuild: &mut Option<Rebuild>) -> Result<bool> {
     let Some(mut indexing) = database.indexing()? else { return Ok(false) };
-    if let Some(Rebuild { fit, replaces }) = rebuild.take() {
+    if let Some(Rebuild { fit, replaces, is_provisional }) = rebuild.take() {
         let lacking = lacking_columns(indexing.state.fit.as_deref(), &fit)?;
         if !lacking.is_empty() || (indexing.state.revision == replaces && !indexing.is_rebuilding()) {
-            indexing.start_rebuild(&store::encode(&*fit), &lacking)?;
+            indexing.start_rebuild(&store::encode(&*fit), &lacking, is_provisional)?;
             return Ok(true);
         }
     }

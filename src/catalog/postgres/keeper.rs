@@ -23,20 +23,20 @@ pub struct PostgresKeeper {
     last_change: Instant,
     /// Wakes the indexer, which ends when this is dropped.
     indexer: SyncSender<Option<Rebuild>>,
-    /// A server asks once for columns that the vector table lacks, so two with different models do not take turns.
-    has_offered_columns: bool,
+    /// Stays true once the vector table has had this server's columns, so two with different models do not take turns.
+    has_columns: bool,
 }
 
 impl PostgresKeeper {
     pub fn open(database: Arc<Database>, lineup: Lineup, pool: Arc<rayon::ThreadPool>) -> Result<Self> {
         let overview = database.overview()?;
         let fit = Arc::new(current_fit(&database, &lineup, &overview)?);
+        let has_columns = has_columns(&database, &fit)?;
         let (indexer, orders) = mpsc::sync_channel(0);
         let shared = database.clone();
         std::thread::Builder::new().name("indexer".into()).spawn(move || indexer::run(&shared, &orders))?;
-        let indexed = database.vector_state()?.fit;
         Ok(Self {
-            has_offered_columns: indexer::lacking_columns(indexed.as_deref(), &fit)?.is_empty(),
+            has_columns,
             view: Arc::new(View { database, fit, overview }),
             refit_requested: false,
             fitting: None,
@@ -50,7 +50,10 @@ impl PostgresKeeper {
     /// A failure is already reported by the writer, which asks the same database for news.
     fn refresh(&mut self) -> Result<()> {
         let View { database, fit, overview: old } = &*self.view;
+        // First, so that the overview shows the rebuild that brought the columns.
+        let has_columns = self.has_columns || has_columns(database, fit)?;
         let overview = database.overview()?;
+        self.has_columns = has_columns;
         if overview == *old {
             return Ok(());
         }
@@ -59,19 +62,29 @@ impl PostgresKeeper {
             if overview.images < SMALL_LIBRARY { is_altered } else { overview.fit_version != old.fit_version };
         let fit = if is_refitted { Arc::new(current_fit(database, &self.lineup, &overview)?) } else { fit.clone() };
         if is_refitted {
-            (self.fitting, self.refit_requested) = (None, false);
+            self.fitting = None;
         }
         if is_altered {
             self.last_change = Instant::now();
         }
         self.view = Arc::new(View { database: database.clone(), fit, overview });
+        if is_refitted && self.refit_requested {
+            self.request_refit();
+        }
         Ok(())
     }
 
+    /// The changes that the normalisers have not seen, which include those made while they were being fitted.
+    fn unfitted(&self) -> usize {
+        let Overview { altered, described, .. } = &self.view.overview;
+        let counts = self.view.fit.columns().map(|column| *described.get(&(column.kind, column.version)).unwrap_or(&0));
+        counts.min().unwrap_or(0).abs_diff(self.view.fit.images()).max(*altered)
+    }
+
     fn needs_fit(&self) -> bool {
-        let (Overview { images, altered, .. }, fitted) = (&self.view.overview, self.view.fit.images());
-        let drifted = 4 * altered >= fitted || fitted < SMALL_LIBRARY;
-        *altered > 0 && *images >= SMALL_LIBRARY && (drifted || self.refit_requested)
+        let (unfitted, fitted) = (self.unfitted(), self.view.fit.images());
+        let drifted = 4 * unfitted >= fitted || fitted < SMALL_LIBRARY;
+        unfitted > 0 && self.view.overview.images >= SMALL_LIBRARY && (drifted || self.refit_requested)
     }
 
     /// The changes since the vector table was rebuilt, as a multiple of the library's size then.
@@ -81,20 +94,23 @@ impl PostgresKeeper {
     }
 
     fn needs_rebuild(&self) -> bool {
-        self.index_drift() >= 0.5 || !self.has_offered_columns
+        self.index_drift() >= 0.5 || !self.has_columns
     }
 
-    fn wake_indexer(&mut self, is_quiet: bool) {
+    fn wake_indexer(&self, is_quiet: bool) {
         let overview = &self.view.overview;
         let is_settled = is_quiet && !self.needs_fit();
         let is_first = overview.indexed.0 < 0;
         let rebuild = (self.needs_rebuild() && (is_settled || is_first || self.index_drift() >= 4.0))
-            .then(|| Rebuild { fit: self.view.fit.clone(), replaces: overview.indexed.0 });
-        let offers_columns = rebuild.is_some();
-        if (offers_columns || overview.is_indexing) && self.indexer.try_send(rebuild).is_ok() {
-            self.has_offered_columns |= offers_columns;
+            .then(|| Rebuild { fit: self.view.fit.clone(), replaces: overview.indexed.0, is_provisional: !is_settled });
+        if rebuild.is_some() || overview.is_indexing {
+            let _ = self.indexer.try_send(rebuild);
         }
     }
+}
+
+fn has_columns(database: &Database, fit: &Fit) -> Result<bool> {
+    Ok(indexer::lacking_columns(database.vector_state()?.fit.as_deref(), fit)?.is_empty())
 }
 
 /// As with a table, a small library is fitted afresh by each server.
@@ -121,7 +137,7 @@ impl Keeper for PostgresKeeper {
         self.refresh().ok()?;
         let is_quiet = self.last_change.elapsed() > QUIET;
         self.wake_indexer(is_quiet);
-        let is_urgent = self.refit_requested || self.view.overview.altered >= self.view.fit.images();
+        let is_urgent = self.refit_requested || self.unfitted() >= self.view.fit.images();
         match self.fitting.as_ref().map(Receiver::try_recv) {
             None if self.needs_fit() && (is_quiet || is_urgent) => {
                 let ((sender, result), database) = (mpsc::channel(), self.view.database.clone());
@@ -139,8 +155,8 @@ impl Keeper for PostgresKeeper {
 
     /// A fit reads the whole library, which a small import into a very large one does not justify.
     fn request_refit(&mut self) {
-        let Overview { images, altered, .. } = self.view.overview;
-        self.refit_requested = altered > images / 100 && images >= SMALL_LIBRARY;
+        let images = self.view.overview.images;
+        self.refit_requested = self.unfitted() > images / 100 && images >= SMALL_LIBRARY;
     }
 
     fn is_busy(&self) -> bool {

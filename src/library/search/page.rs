@@ -63,6 +63,12 @@ impl Library {
             // A group whose best image was deleted comes back later than its place.
             ranked[*served..].sort_by(|a, b| a.distance.total_cmp(&b.distance));
         }
+        if !now.summary()?.exact
+            && let Some(floor) = ranked[..*served].last().map(|hit| hit.distance)
+        {
+            // An image that earlier pages missed must not make the distances fall.
+            ranked[*served..].iter_mut().for_each(|hit| hit.distance = hit.distance.max(floor));
+        }
         *served = (*served).max(end.min(ranked.len()));
         let elapsed = started.elapsed();
         let shown = &ranked[start.min(ranked.len())..end.min(ranked.len())];

@@ -43,8 +43,9 @@ impl Indexing<'_> {
     }
 
     /// Starts to rewrite the rows for `fit` and then to train the indexes anew. The `replaced` columns held another
-    /// model's or version's vectors, which cannot stand beside the new ones.
-    pub fn start_rebuild(&mut self, fit: &[u8], replaced: &[Kind]) -> Result<()> {
+    /// model's or version's vectors, which cannot stand beside the new ones. A provisional table starts out as if half
+    /// of the library had changed since.
+    pub fn start_rebuild(&mut self, fit: &[u8], replaced: &[Kind], is_provisional: bool) -> Result<()> {
         for name in replaced.iter().map(|kind| kind.name()) {
             for partition in self.state.partitions.clone() {
                 let index = format!("lookalike.{partition}_{name}");
@@ -55,8 +56,8 @@ impl Indexing<'_> {
         }
         let sql = "UPDATE lookalike.vector_state SET fit = $1, built = 0,
             rewritten = CASE WHEN fit <> $1 THEN '' ELSE rewritten END,
-            (revision, images) = (SELECT revision, images FROM lookalike.library)";
-        self.connection.query(sql, &[&fit]).map(drop)
+            (revision, images) = (SELECT revision - $2::bool::int * (images + 1) / 2, images FROM lookalike.library)";
+        self.connection.query(sql, &[&fit, &is_provisional]).map(drop)
     }
 
     /// Takes in the next page of changes. Returns whether more are waiting.
