@@ -110,7 +110,8 @@ impl Catalog for View {
             excluded: request.excluded.iter().map(|&id| id.to_owned()).collect(),
             closed_groups: request.group_by.map(|(key, taken)| (key, taken.iter().map(|&name| name.into()).collect())),
         };
-        let (mut scored, mut unindexed) = (HashMap::new(), self.database.unindexed(&state, &scope)?);
+        let mut unindexed = self.database.unindexed(&state, &scope, probes.len() < request.query.len())?;
+        let mut scored = HashMap::new();
         loop {
             let (proposed, has_more) = self.database.propose(&state, &scope, &probes)?;
             let candidates = self.score(request.query, self.database.in_scope(&scope, &proposed)?).collect_vec();

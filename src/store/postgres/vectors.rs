@@ -118,9 +118,12 @@ impl Database {
         self.scoped(scope, |parameters| format!("id = ANY({})", parameters.add(ids.to_vec())))
     }
 
-    pub fn unindexed(&self, state: &VectorState, scope: &Scope) -> Result<Vec<Image>> {
+    /// The newest images that the vector table cannot propose yet, which is all of them if it lacks a column.
+    pub fn unindexed(&self, state: &VectorState, scope: &Scope, lacks_column: bool) -> Result<Vec<Image>> {
+        let is_unusable = lacks_column || (state.rewritten.is_some() && state.images <= UNINDEXED_ROWS);
+        let after = if is_unusable { Position::default() } else { state.position.clone() };
         self.scoped(scope, |parameters| {
-            let (version, id) = (parameters.add(state.position.version), parameters.add(state.position.id.clone()));
+            let (version, id) = (parameters.add(after.version), parameters.add(after.id));
             format!("(version, id) > ({version}, {id}) ORDER BY version DESC, id DESC LIMIT {UNINDEXED_ROWS}")
         })
     }
