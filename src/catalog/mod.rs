@@ -9,8 +9,9 @@ pub mod postgres;
 mod selection;
 pub mod table;
 
-use std::collections::HashSet;
 use std::sync::Arc;
+
+use hashbrown::HashSet;
 
 pub use fit::Fit;
 pub use lineup::Lineup;

@@ -37,7 +37,8 @@ impl Moments {
 
     fn means_and_deviations(&self) -> impl Iterator<Item = (f32, f32)> {
         let count = self.count.max(1) as f64;
-        let variance = move |(sum, square): (&f64, &f64)| (square - sum * sum / count).max(0.0) / (count - 1.0).max(1.0);
+        let variance =
+            move |(sum, square): (&f64, &f64)| (square - sum * sum / count).max(0.0) / (count - 1.0).max(1.0);
         let variances: Vec<f64> = self.sums.iter().zip(&self.squares).map(variance).collect();
         // Among a handful of images, many components agree by chance, and their tiny σ would turn noise into distance.
         let pooled = variances.iter().sum::<f64>() / variances.len() as f64;

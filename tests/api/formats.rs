@@ -18,7 +18,12 @@ fn with_copy_of(fixture: &Path) -> Server {
     let server = on_folder();
     for entry in walkdir::WalkDir::new(fixture).into_iter().flatten() {
         let copy = server.data().join(entry.path().strip_prefix(fixture).unwrap());
-        if entry.file_type().is_dir() { fs::create_dir_all(copy) } else { fs::write(copy, fs::read(entry.path()).unwrap()) }.unwrap();
+        if entry.file_type().is_dir() {
+            fs::create_dir_all(copy)
+        } else {
+            fs::write(copy, fs::read(entry.path()).unwrap())
+        }
+        .unwrap();
     }
     server
 }
@@ -26,11 +31,15 @@ fn with_copy_of(fixture: &Path) -> Server {
 #[test]
 fn every_frozen_store_opens_whole() {
     for format in 1..=store::FORMAT {
-        let mut server = with_copy_of(&Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("migrations/fixtures/format-{format}")));
+        let mut server =
+            with_copy_of(&Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("migrations/fixtures/format-{format}")));
         server.run(&[]);
         server.settle();
         let record = server.get("/images/shoes%2Fgr%C3%B6%C3%9Fe%201.png").ok();
-        assert_eq!((&record["labels"], &record["metadata"]), (&json!(["Red"]), &json!({"price": 19.9, "sku": "00123"})));
+        assert_eq!(
+            (&record["labels"], &record["metadata"]),
+            (&json!(["Red"]), &json!({"price": 19.9, "sku": "00123"}))
+        );
         let original = server.get("/images/shoes%2Fgr%C3%B6%C3%9Fe%201.png/file").body;
         assert_eq!(record["hash"], blake3::hash(&original).to_string());
         let page = server.call("POST", "/query?descriptor=combined", &[], &original).ok();

@@ -12,7 +12,14 @@ fn the_catalogue_page_does_what_it_says() {
     let server = Server::start(&[]);
     let folder = server.scratch.path();
     std::fs::create_dir(folder.join("photos")).unwrap();
-    for (name, class, seed) in [("boot-front", 0, 0), ("boot-side", 0, 1), ("clog-front", 0, 2), ("clog-side", 0, 3), ("mule", 1, 0), ("pump", 2, 0)] {
+    for (name, class, seed) in [
+        ("boot-front", 0, 0),
+        ("boot-side", 0, 1),
+        ("clog-front", 0, 2),
+        ("clog-side", 0, 3),
+        ("mule", 1, 0),
+        ("pump", 2, 0),
+    ] {
         std::fs::write(folder.join(format!("photos/{name}.jpg")), drawn(class, seed).to_jpeg()).unwrap();
     }
     std::fs::write(folder.join("snapshot.jpg"), png(1, 0)).unwrap();
@@ -31,6 +38,8 @@ fn the_catalogue_page_does_what_it_says() {
         .output()
         .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let lines = |text: &str| text.lines().map(|line| serde_json::from_str(line).unwrap_or(Value::from(line))).collect::<Vec<Value>>();
+    let lines = |text: &str| {
+        text.lines().map(|line| serde_json::from_str(line).unwrap_or(Value::from(line))).collect::<Vec<Value>>()
+    };
     assert_eq!(lines(&String::from_utf8_lossy(&output.stdout)), lines(&blocks("text")));
 }

@@ -1,9 +1,10 @@
 //! Holds the table, through random writes, to a naive version of filters, groups and search.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fastrand::Rng;
+use hashbrown::HashSet;
 use itertools::Itertools;
 use serde_json::{Value, json};
 

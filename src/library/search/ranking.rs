@@ -1,8 +1,9 @@
 //! An order over one catalog, handed out as far as it is asked for.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
+use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::measure::Measure;
