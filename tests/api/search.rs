@@ -65,15 +65,18 @@ fn max_distance_ends_the_list() {
 
 #[test]
 fn libraries_of_two_and_three_rank_sensibly() {
-    for (first, descriptor) in [(0, "classic"), (3, "classic"), (6, "combined")] {
+    for first in [0, 3, 6] {
         let server = Server::start(&[]);
-        for count in 1..=3 {
-            server.put(&format!("c{}", first + count - 1), &png(first + count - 1, 0)).ok();
-            for class in first..first + count {
-                let page = server
-                    .call("POST", &format!("/query?descriptor={descriptor}"), &[], &drawn(class, 1).to_jpeg())
-                    .ok();
-                assert_eq!(hit_ids(&page)[0], format!("c{class}"), "{descriptor} among {count}");
+        for last in first..first + 3 {
+            server.put(&format!("c{last}"), &png(last, 0)).ok();
+            for class in first..=last {
+                // Drawings of a class share their colours but not their layout, which only a copy does.
+                let (relative, copy) = (drawn(class, 1), drawn(class, 0).resized(60, 40));
+                for (descriptor, picture) in [("classic", &relative), ("classic", &copy), ("combined", &copy)] {
+                    let page =
+                        server.call("POST", &format!("/query?descriptor={descriptor}"), &[], &picture.to_jpeg()).ok();
+                    assert_eq!(hit_ids(&page)[0], format!("c{class}"), "{descriptor} among {first} to {last}");
+                }
             }
         }
     }
