@@ -95,7 +95,8 @@ def compare(exact: Server, approximate: Server, ids: list[str], options: dict[st
         found += len(pages[0] & pages[1])
     median, slow = statistics.median(times[approximate]), statistics.quantiles(times[approximate], n=20)[-1]
     recall = found / HITS / len(ids)
-    return f"| `{json.dumps(options)}` | {recall:.3f} | {median:.0f} | {slow:.0f} | {statistics.median(times[exact]):.1f} |"
+    in_table = statistics.median(times[exact])
+    return f"| `{json.dumps(options)}` | {recall:.3f} | {median:.0f} | {slow:.0f} | {in_table:.1f} |"
 
 
 def main() -> None:

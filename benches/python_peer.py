@@ -43,7 +43,7 @@ def classic(rgb: Pixels) -> Vector:
     """Square roots of a 10 x 5 x 5 HSV histogram, three co-occurrence measures and three Hu moments."""
     hsv, grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV), cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
     colour = cv2.calcHist([hsv], [0, 1, 2], None, [10, 5, 5], [0, 180, 0, 256, 0, 256]).ravel() / grey.size
-    levels = grey >> 4
+    levels = grey // 16
     pairs = np.bincount((levels[:, :-1] * 16 + levels[:, 1:]).ravel(), minlength=256) / levels[:, 1:].size
     gaps = np.abs(np.arange(256) // 16 - np.arange(256) % 16)
     texture = [pairs @ gaps**2, pairs @ pairs, pairs @ (1 / (1 + gaps))]

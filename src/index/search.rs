@@ -208,7 +208,7 @@ impl Walk<'_> {
             candidates[rows / LANES] = (1 << (rows % LANES)) - 1;
         }
         let mut keep = |set: &FixedBitSet, flip: u16| {
-            const PER_BLOCK: usize = size_of::<usize>() * 8 / LANES;
+            const PER_BLOCK: usize = usize::BITS as usize / LANES;
             let blocks = &set.as_slice()[cluster * CLUSTER_GROUPS / PER_BLOCK..];
             for (groups, block) in candidates.chunks_exact_mut(PER_BLOCK).zip(blocks) {
                 groups.iter_mut().zip(0..).for_each(|(group, part)| *group &= (block >> (part * LANES)) as u16 ^ flip);

@@ -7,7 +7,6 @@ mod relay;
 mod servers;
 #[path = "../support/mod.rs"]
 mod support;
-#[allow(dead_code, reason = "one model is enough here")]
 #[path = "../neural/tiny_model.rs"]
 mod tiny_model;
 

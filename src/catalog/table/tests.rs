@@ -37,8 +37,8 @@ fn image(random: &mut Rng, lineup: &Lineup, template: &Record) -> Image {
         Vector::new(column.kind, column.version, &values)
     });
     let vectors = vectors.collect();
-    let metadata =
-        ["price", "product"].into_iter().filter_map(|key| (random.u8(..5) > 0).then(|| (key.into(), value(random))));
+    let keys = ["price", "product"].into_iter().filter(|_| random.u8(..5) > 0).collect_vec();
+    let metadata = keys.into_iter().map(|key| (key.into(), value(random)));
     let record = Record {
         metadata: Metadata::new(metadata.collect()).unwrap(),
         id: random.u32(..900).to_string().into(),
