@@ -260,6 +260,8 @@ def growth(work: Work) -> Report:
                 times += times_ms(server, [("POST", "/query", {"id": f"new{random.randrange(200)}"})])
                 time.sleep(0.005)
             row |= {"refit_s": time.perf_counter() - began, "slowest_query_in_refit_ms": max(times, default=0)}
+            time.sleep(8)
+            row["memory_bytes_per_image_after_refit"] = server.memory_bytes() / size
             times_ms(server, [("DELETE", f"/images/new{n}", None) for n in range(len(uploads))])
         report[f"{size}"] = row
     return report
