@@ -144,8 +144,11 @@ fn describe(arguments: &Arguments) -> Result<(Matrix, Vec<Vec<f32>>)> {
     for record in catalog.list(&Filter::default(), "", usize::MAX)? {
         table.push(catalog.points(&[&record.id], &[kind])?[0].as_ref().map(|point| &point[0][..]));
     }
-    let files =
-        walkdir::WalkDir::new(&arguments.pictures).sort_by_file_name().into_iter().collect::<Result<Vec<_>, _>>()?;
+    let files = walkdir::WalkDir::new(&arguments.pictures)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .collect::<Result<Vec<_>, _>>()?;
     let files: Vec<_> = files.iter().filter(|entry| !entry.file_type().is_dir()).collect();
     let version = library.lineup().column(kind).context("the library lacks the descriptor")?.version;
     let queries = files.iter().step_by(files.len().div_ceil(QUERIES).max(1)).map(|file| {

@@ -41,7 +41,7 @@ pub trait Destination: Sync {
     /// The largest picture that it takes.
     fn max_bytes(&self) -> usize;
     fn send(&self, batch: Batch) -> Result<Vec<UploadResult>>;
-    /// Called once, at the end.
+    /// Called at the end of an import that brought pictures.
     fn finish(&self) -> Result<()>;
 }
 
@@ -75,8 +75,12 @@ pub fn import(folder: &Path, options: &Options, destination: &dyn Destination) -
             .try_for_each(|sender| sender.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })?;
     import.send_leftover_rows()?;
-    destination.finish()?;
-    Ok(import.progress.finish())
+    let tally = import.progress.finish();
+    // A refit shifts distances, which a restart with the same folder must not do.
+    if tally.created + tally.replaced > 0 {
+        destination.finish()?;
+    }
+    Ok(tally)
 }
 
 struct Import<'a> {

@@ -12,6 +12,8 @@ use super::{CLUSTER_ROWS, LANES};
 
 const SAMPLE_ROWS: usize = 8192;
 const ITERATIONS: usize = 6;
+const WIDE_ROW: usize = 256;
+const ENOUGH_VARIANCE: f64 = 0.97;
 /// The most axes whose squared code length still fits the bits that `codes` gives it.
 pub const WIDEST_STAGE: usize = 64;
 pub const LARGEST_CODE: f32 = 127.0;
@@ -55,9 +57,17 @@ impl Basis {
         let mut sample = embedded(matrix, chosen);
         let centre = sample.mean_axis(Axis(0)).expect("the sample has rows");
         sample -= &centre;
-        let ranges = stage_ranges(dimensions);
-        let axes = principal_axes(sample.view(), ranges.last().map_or(0, |range| range.end));
-        let coordinates = sample.dot(&axes);
+        let fit = |covered: usize| {
+            let ranges = stage_ranges(covered);
+            let axes = principal_axes(sample.view(), ranges.last().map_or(0, |range| range.end));
+            (sample.dot(&axes), axes, ranges)
+        };
+        // Half of the axes usually hold nearly all of the variance. Where they do not, as in embeddings, many rows
+        // would be left to score, and wide rows cost enough to be worth coding in full.
+        let half = fit(dimensions / 2);
+        let energy = |values: &Array2<f32>| values.iter().map(|&value| f64::from(value * value)).sum::<f64>();
+        let is_enough = dimensions < WIDE_ROW || energy(&half.0) >= ENOUGH_VARIANCE * energy(&sample);
+        let (coordinates, axes, ranges) = if is_enough { half } else { fit(dimensions) };
         let longest = sample.rows().into_iter().map(|row| row.dot(&row).sqrt()).fold(0.0, f32::max);
         let stages = ranges.into_iter().map(|axes| {
             let largest = coordinates.slice(s![.., axes.clone()]).fold(0.0_f32, |largest, y| largest.max(y.abs()));
@@ -88,10 +98,10 @@ pub fn embedded(matrix: &Matrix, rows: impl ExactSizeIterator<Item = usize>) -> 
     Array2::from_shape_vec(shape, values).expect("the values fill the shape")
 }
 
-/// Stages double in width until they cover half of the dimensions; past that, scoring a row costs about as much.
-fn stage_ranges(dimensions: usize) -> Vec<Range<usize>> {
+/// Stages double in width, up to the widest, until they cover this many axes.
+fn stage_ranges(axes: usize) -> Vec<Range<usize>> {
     let (mut ranges, mut covered) = (Vec::new(), 0);
-    while covered < (dimensions / 2).max(2 * LANES) {
+    while covered < axes.max(2 * LANES) {
         let width = covered.clamp(LANES, WIDEST_STAGE);
         ranges.push(covered..covered + width);
         covered += width;

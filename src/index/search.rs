@@ -12,6 +12,8 @@ use super::{CLUSTER_GROUPS, CLUSTER_ROWS, LANES};
 
 /// Clusters searched before the others are sorted; the limit that they give rules out many of those.
 const FIRST_CLUSTERS: usize = 16;
+/// How far ahead of the work memory is asked for.
+const CLUSTERS_AHEAD: usize = 2;
 const ROWS_PREFETCHED: usize = 3;
 
 /// Which bounds a search uses. All give the same hits.
@@ -85,7 +87,7 @@ impl Kernel for Search<'_> {
             let end = walk.plan(&mut visits, is_first_round);
             for index in 0..end {
                 if walk.stages > 0
-                    && let Some(next) = visits.get(index + 1)
+                    && let Some(next) = visits.get(index + CLUSTERS_AHEAD)
                 {
                     walk.prefetch_first_stage(next);
                 }

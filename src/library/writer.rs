@@ -19,6 +19,8 @@ use crate::store::{self, Change, Storage, StoreError, Transaction};
 
 const GROUP: usize = 256;
 const TICK: Duration = Duration::from_millis(50);
+/// While background work is under way, so that each step of it is picked up soon.
+const BUSY_TICK: Duration = Duration::from_millis(5);
 
 /// Drafts a request's changes, or hears why it cannot, and returns what to do once the group's fate is known.
 type Job = Box<dyn FnOnce(store::Result<&mut Draft>) -> Reply + Send>;
@@ -102,7 +104,7 @@ struct WriterThread {
 impl WriterThread {
     fn run(&mut self, queue: &Receiver<Job>) {
         loop {
-            match queue.recv_timeout(TICK) {
+            match queue.recv_timeout(if self.keeper.is_busy() { BUSY_TICK } else { TICK }) {
                 Ok(first) => self.commit(std::iter::once(first).chain(queue.try_iter().take(GROUP))),
                 Err(RecvTimeoutError::Timeout) => {
                     let _ = self.follow();

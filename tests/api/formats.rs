@@ -7,15 +7,8 @@ use serde_json::json;
 
 use crate::support::server::{Server, hit_ids};
 
-/// A server on a data folder, whichever back end the other tests use.
-fn on_folder() -> Server {
-    let mut server = Server::stopped();
-    server.storage = vec!["--data".into(), server.data().to_str().unwrap().into()];
-    server
-}
-
 fn with_copy_of(fixture: &Path) -> Server {
-    let server = on_folder();
+    let server = Server::on_sled();
     for entry in walkdir::WalkDir::new(fixture).into_iter().flatten() {
         let copy = server.data().join(entry.path().strip_prefix(fixture).unwrap());
         if entry.file_type().is_dir() {
@@ -52,7 +45,7 @@ fn every_frozen_store_opens_whole() {
 
 #[test]
 fn a_newer_format_is_refused() {
-    let mut server = on_folder();
+    let mut server = Server::on_sled();
     server.run(&[]);
     fs::write(server.data().join("lookalike-format"), (store::FORMAT + 1).to_string()).unwrap();
     assert!(server.try_run(&[]).unwrap_err().contains("use a newer lookalike"));
@@ -60,7 +53,7 @@ fn a_newer_format_is_refused() {
 
 #[test]
 fn missing_and_older_descriptors_are_recomputed_and_judgements_stay() {
-    let mut server = on_folder();
+    let mut server = Server::on_sled();
     crate::support::pictures::write_classes(&server.pictures(), 4, 25);
     server.run(&[server.pictures().to_str().unwrap()]);
     server.settle();

@@ -36,7 +36,8 @@ fn slow_and_half_sent_requests_time_out_and_hold_nobody_up() {
 fn overload_is_refused_with_a_time_to_retry_while_searches_go_on() {
     let server = Server::with_classes(2, 5);
     // Small to send and slow to decode.
-    let picture = flat(3000, 3000, [9, 99, 199]);
+    server.put("large", &flat(5000, 5000, [9, 99, 199])).ok();
+    let query = br#"{"id": "large", "crop": [0, 0, 1, 1]}"#;
     let (mut wires, mut refusal) = (Vec::<Wire>::new(), String::new());
     let is_refused = |wire: &Wire| {
         let mut start = [0; 12];
@@ -44,8 +45,8 @@ fn overload_is_refused_with_a_time_to_retry_while_searches_go_on() {
     };
     while refusal.is_empty() {
         assert!(wires.len() < 900, "the queue has no end");
-        let mut wire = Wire::request(&server, "POST /query", picture.len());
-        wire.send(&picture);
+        let mut wire = Wire::request(&server, "POST /query", query.len());
+        wire.send(query);
         wire.0.set_nonblocking(true).unwrap();
         wires.push(wire);
         if let Some(index) = wires.iter().position(is_refused) {
@@ -54,9 +55,9 @@ fn overload_is_refused_with_a_time_to_retry_while_searches_go_on() {
         }
     }
     assert_says(&refusal, "retry-after: 1");
-    assert_eq!(server.ranking("c0/0.png", "classic").len(), 9);
+    assert_eq!(server.ranking("c0/0.png", "classic").len(), 10);
     drop(wires);
-    wait_until("there is room again", || (server.call("POST", "/query", &[], &picture).status == 200).then_some(()));
+    wait_until("there is room again", || (server.call("POST", "/query", &[], query).status == 200).then_some(()));
 }
 
 #[test]

@@ -11,8 +11,9 @@ use crate::catalog::fit::SMALL_LIBRARY;
 use crate::catalog::{Catalog, Fit, Keeper, Lineup, Summary};
 use crate::store::{self, Change, Records, Result, Setting};
 
-/// While writes keep coming, a refit waits until the library has doubled.
+/// While writes keep coming, a refit waits until the library has doubled, and for a gap after the last one.
 const QUIET: Duration = Duration::from_millis(100);
+const BUSY_REFIT_GAP: Duration = Duration::from_secs(1);
 const RETRY: Duration = Duration::from_secs(2);
 
 pub struct TableKeeper {
@@ -26,6 +27,7 @@ pub struct TableKeeper {
     altered: usize,
     refit_requested: bool,
     last_write: Instant,
+    last_fit: Instant,
     not_before: Instant,
     job: Option<Job>,
 }
@@ -58,6 +60,7 @@ impl TableKeeper {
             altered,
             refit_requested: false,
             last_write: now,
+            last_fit: now,
             not_before: now,
             job: None,
         })
@@ -86,13 +89,14 @@ impl TableKeeper {
         let is_quiet = self.last_write.elapsed() > QUIET;
         let has_new_fit = *self.snapshot.fit() != *self.fit;
         let images = self.snapshot.summary.images;
-        if !has_new_fit && self.needs_fit() && (is_quiet || self.refit_requested || self.altered >= self.fit.images()) {
+        let has_doubled = self.altered >= self.fit.images() && self.last_fit.elapsed() > BUSY_REFIT_GAP;
+        if !has_new_fit && self.needs_fit() && (is_quiet || self.refit_requested || has_doubled) {
             let lineup = self.lineup.clone();
             self.job = Some(Job::Fit {
                 result: self.spawn(move |records| Fit::learn(records, &lineup)),
                 altered: self.altered,
             });
-            self.refit_requested = false;
+            (self.refit_requested, self.last_fit) = (false, Instant::now());
         } else if has_new_fit
             || (self.needs_build() && (is_quiet || 2 * self.snapshot.churn > images) && !self.needs_fit())
         {
