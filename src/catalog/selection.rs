@@ -67,6 +67,10 @@ impl<'a> Selection<'a> {
         }
     }
 
+    pub fn lacking(&self) -> usize {
+        self.plain.lacking() - self.grouped.len()
+    }
+
     /// Takes a record whose distance is within [`Self::limit`].
     pub fn offer(&mut self, record: &'a Arc<Record>, distance: f32) {
         if self.request.excluded.contains(&*record.id) {

@@ -76,6 +76,10 @@ pub fn classic_parts(set: &Set, queries: &[&Image]) -> Result<Vec<Retrieval>> {
 struct AllRows(Vec<Hit<usize>>);
 
 impl Collector for AllRows {
+    fn lacking(&self) -> usize {
+        usize::MAX
+    }
+
     fn limit(&self) -> f32 {
         f32::INFINITY
     }

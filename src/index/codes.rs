@@ -3,8 +3,6 @@
 //! After a stage, a row is known as its coded coordinates so far plus the norm of the rest. The distance between two
 //! such points, less how far coding moved each of them, is a lower bound of the real distance.
 
-use itertools::izip;
-
 use super::basis::{Basis, LARGEST_CODE, LARGEST_REST, Projection, ROUNDING, Stage, embedded};
 use super::clusters::{map_clusters, mean, rows_of};
 use super::matrix::{Matrix, nearest_integer};
@@ -18,7 +16,7 @@ pub const REST_BITS: u32 = 12;
 
 pub struct Codes {
     pub means: Vec<f32>,
-    pub boxes: Vec<ClusterBox>,
+    pub boxes: Vec<Boxes>,
     pub stages: Vec<StageCodes>,
 }
 
@@ -30,12 +28,19 @@ pub struct StageCodes {
     pub errors: Vec<f32>,
 }
 
-/// Where a cluster's rows lie on the first stage's axes.
-pub struct ClusterBox {
+/// Where the rows of [`LANES`] clusters lie on one of the first stage's axes.
+#[derive(Clone, Copy, Default)]
+pub struct Extent {
     pub low: [f32; LANES],
     pub high: [f32; LANES],
     pub centre: [f32; LANES],
 }
+
+/// The boxes around [`LANES`] clusters, axis by axis.
+pub type Boxes = [Extent; LANES];
+
+/// One cluster's lowest, highest and mean coordinate on each axis.
+type ClusterBox = [(f32, f32, f32); LANES];
 
 impl Codes {
     pub fn build(matrix: &Matrix, basis: &Basis) -> Self {
@@ -46,9 +51,14 @@ impl Codes {
             StageCodes { lines, lines_per_group, errors: Vec::new() }
         });
         let mut codes = Self { means: Vec::with_capacity(rows), boxes: Vec::new(), stages: stages.collect() };
-        for cluster in map_clusters(rows, |cluster| Self::of_cluster(matrix, basis, cluster)) {
+        let clusters = map_clusters(rows, |cluster| Self::of_cluster(matrix, basis, cluster));
+        for (number, (cluster, bounds)) in clusters.enumerate() {
             codes.means.extend(cluster.means);
-            codes.boxes.extend(cluster.boxes);
+            codes.boxes.resize(number / LANES + 1, Boxes::default());
+            for (extent, (low, high, centre)) in codes.boxes[number / LANES].iter_mut().zip(bounds) {
+                let lane = number % LANES;
+                (extent.low[lane], extent.high[lane], extent.centre[lane]) = (low, high, centre);
+            }
             for (all, part) in codes.stages.iter_mut().zip(cluster.stages) {
                 all.lines.extend(part.lines);
                 all.errors.extend(part.errors);
@@ -57,16 +67,16 @@ impl Codes {
         codes
     }
 
-    fn of_cluster(matrix: &Matrix, basis: &Basis, cluster: usize) -> Self {
+    fn of_cluster(matrix: &Matrix, basis: &Basis, cluster: usize) -> (Self, ClusterBox) {
         let vectors = embedded(matrix, rows_of(cluster, matrix.rows()));
         let means = vectors.rows().into_iter().map(|row| mean(row.as_slice().expect("rows are contiguous"))).collect();
         if basis.stages.is_empty() {
-            return Self { means, boxes: Vec::new(), stages: Vec::new() };
+            return (Self { means, boxes: Vec::new(), stages: Vec::new() }, ClusterBox::default());
         }
         let projection = basis.project(vectors, basis.axes.ncols());
         let mut coders: Vec<Coder> = projection.energies.iter().map(|&energy| Coder::new(energy)).collect();
         let stages = basis.stages.iter().map(|stage| StageCodes::of_cluster(stage, &projection, &mut coders)).collect();
-        Self { means, boxes: vec![ClusterBox::around(&projection)], stages }
+        (Self { means, boxes: Vec::new(), stages }, box_around(&projection))
     }
 
     pub fn bytes(&self) -> usize {
@@ -98,27 +108,27 @@ impl StageCodes {
         Self { lines, lines_per_group, errors: vec![error] }
     }
 
+    /// The lines of one cluster's groups.
     #[inline(always)]
-    pub fn group(&self, cluster: usize, group: usize) -> &[Line] {
-        &self.lines[(cluster * CLUSTER_GROUPS + group) * self.lines_per_group..][..self.lines_per_group]
+    pub fn cluster(&self, cluster: usize) -> &[Line] {
+        let (lines, rest) =
+            (CLUSTER_GROUPS * self.lines_per_group, &self.lines[cluster * CLUSTER_GROUPS * self.lines_per_group..]);
+        &rest[..lines.min(rest.len())]
     }
 }
 
-impl ClusterBox {
-    fn around(projection: &Projection) -> Self {
-        let mut bounds = Self { low: [f32::MAX; LANES], high: [f32::MIN; LANES], centre: [0.0; LANES] };
-        let share = (projection.energies.len() as f32).recip();
-        for (coordinates, energy) in projection.coordinates.rows().into_iter().zip(&projection.energies) {
-            let margin = ROUNDING * energy.sqrt();
-            for (low, high, centre, value) in izip!(&mut bounds.low, &mut bounds.high, &mut bounds.centre, coordinates)
-            {
-                *low = low.min(value - margin);
-                *high = high.max(value + margin);
-                *centre += value * share;
-            }
+fn box_around(projection: &Projection) -> ClusterBox {
+    let mut bounds = [(f32::MAX, f32::MIN, 0.0); LANES];
+    let share = (projection.energies.len() as f32).recip();
+    for (coordinates, energy) in projection.coordinates.rows().into_iter().zip(&projection.energies) {
+        let margin = ROUNDING * energy.sqrt();
+        for ((low, high, centre), value) in bounds.iter_mut().zip(coordinates) {
+            *low = low.min(value - margin);
+            *high = high.max(value + margin);
+            *centre += value * share;
         }
-        bounds
     }
+    bounds
 }
 
 /// Codes one vector, a row or a query, stage by stage.

@@ -14,6 +14,7 @@ mod normalizer;
 mod probe;
 mod search;
 mod segment;
+mod sieve;
 mod simd;
 #[cfg(test)]
 mod tests;

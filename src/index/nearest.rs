@@ -6,6 +6,8 @@ use std::collections::BinaryHeap;
 pub trait Collector {
     /// The largest distance that could still be kept. Equal rows are offered, since one may sort first.
     fn limit(&self) -> f32;
+    /// How many more hits it needs before its limit starts to fall.
+    fn lacking(&self) -> usize;
     fn offer(&mut self, segment: usize, row: usize, distance: f32);
 }
 
@@ -52,6 +54,10 @@ impl<K: Ord> Nearest<K> {
         self.kept.peek().filter(|_| self.kept.len() == self.count).map_or(self.max_distance, |worst| worst.distance)
     }
 
+    pub fn lacking(&self) -> usize {
+        self.count - self.kept.len()
+    }
+
     pub fn push(&mut self, hit: Hit<K>) {
         if hit.distance > self.max_distance {
             return;
@@ -66,7 +72,9 @@ impl<K: Ord> Nearest<K> {
     }
 
     pub fn into_sorted(self) -> Vec<Hit<K>> {
-        self.kept.into_sorted_vec()
+        let mut hits = self.kept.into_vec();
+        hits.sort_unstable();
+        hits
     }
 }
 
@@ -74,6 +82,10 @@ impl<K: Ord> Nearest<K> {
 impl Collector for Nearest<(usize, usize)> {
     fn limit(&self) -> f32 {
         Nearest::limit(self)
+    }
+
+    fn lacking(&self) -> usize {
+        Nearest::lacking(self)
     }
 
     fn offer(&mut self, segment: usize, row: usize, distance: f32) {

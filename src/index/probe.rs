@@ -3,7 +3,7 @@
 use super::LANES;
 use super::basis::{Basis, LARGEST_CODE, Stage, WIDEST_STAGE, step_for};
 use super::clusters::mean;
-use super::codes::{CODE_OFFSET, ClusterBox, Coder, REST_BITS};
+use super::codes::{Boxes, CODE_OFFSET, Coder, REST_BITS};
 use super::metric::{Metric, sum_pairs};
 use super::simd::{Line, Simd};
 
@@ -70,25 +70,23 @@ impl<'a> Probe<'a> {
         self.term.weight * self.term.vector.len() as f32 * gap * gap
     }
 
+    /// For each cluster, a bound of its rows' distances, and a mere guess at how far they are.
     #[inline(always)]
-    pub fn box_bound(&self, cluster: &ClusterBox) -> f32 {
-        let inside: [f32; LANES] = std::array::from_fn(|axis| {
-            let raised = larger(self.leading[axis], cluster.low[axis]);
-            if raised < cluster.high[axis] { raised } else { cluster.high[axis] }
-        });
-        let gap = larger(self.squared_distance(&inside).sqrt() - self.rounding, 0.0);
-        self.term.weight * gap * gap
-    }
-
-    /// Not a bound: only a guess at which clusters hold the nearest rows.
-    #[inline(always)]
-    pub fn remoteness(&self, cluster: &ClusterBox) -> f32 {
-        self.term.weight * self.squared_distance(&cluster.centre)
-    }
-
-    #[inline(always)]
-    fn squared_distance(&self, point: &[f32; LANES]) -> f32 {
-        sum_pairs(&self.leading, point, |a, b| (a - b) * (a - b))
+    pub fn survey(&self, boxes: &Boxes) -> ([f32; LANES], [f32; LANES]) {
+        let (mut outside, mut remoteness) = ([0.0; LANES], [0.0; LANES]);
+        for (extent, &position) in boxes.iter().zip(&self.leading) {
+            for lane in 0..LANES {
+                let gap = larger(larger(extent.low[lane] - position, position - extent.high[lane]), 0.0);
+                outside[lane] += gap * gap;
+                remoteness[lane] += (extent.centre[lane] - position) * (extent.centre[lane] - position);
+            }
+        }
+        for lane in 0..LANES {
+            let gap = larger(outside[lane].sqrt() - self.rounding, 0.0);
+            outside[lane] = self.term.weight * gap * gap;
+            remoteness[lane] *= self.term.weight;
+        }
+        (outside, remoteness)
     }
 }
 
@@ -111,21 +109,46 @@ impl StageProbe {
         }
     }
 
-    /// Adds this stage to a group's squared distances between codes, and returns its rows' unweighted bounds.
+    /// This stage's arithmetic with every result multiplied by `weight`.
     #[inline(always)]
-    pub fn tighten(&self, simd: impl Simd, group: &[Line], error: f32, coded: &mut [f32; LANES]) -> [f32; LANES] {
+    pub fn weighted(&self, weight: f32) -> Weighted<'_> {
+        let root = weight.sqrt();
+        Weighted {
+            probe: self,
+            own_energy: weight * self.own_energy,
+            row_factor: weight * self.row_factor,
+            dot_factor: weight * self.dot_factor,
+            rest: root * self.rest,
+            rest_step: root * self.rest_step,
+        }
+    }
+}
+
+pub(super) struct Weighted<'a> {
+    probe: &'a StageProbe,
+    /// What all rows' distances share, and [`Self::compare`] leaves out.
+    pub own_energy: f32,
+    row_factor: f32,
+    dot_factor: f32,
+    rest: f32,
+    rest_step: f32,
+}
+
+impl Weighted<'_> {
+    /// For each row of a group, the squared distance between the codes, and that between the norms of the rests.
+    #[inline(always)]
+    pub fn compare(&self, simd: impl Simd, group: &[Line]) -> ([f32; LANES], [f32; LANES]) {
         let (norms, codes) = group.split_last().expect("a group ends in its norms");
-        let dots = simd.dot(codes, &self.words);
-        let mut bounds = [0.0; LANES];
+        let dots = simd.dot(codes, &self.probe.words);
+        let (mut coded, mut rests) = ([0.0; LANES], [0.0; LANES]);
         for lane in 0..LANES {
             let length = (norms.0[lane] >> REST_BITS).cast_signed() as f32;
             let rest = (norms.0[lane] & ((1 << REST_BITS) - 1)).cast_signed() as f32 * self.rest_step - self.rest;
-            let dot = dots[lane].wrapping_sub(self.excess) as f32;
-            coded[lane] += self.own_energy + length * self.row_factor - dot * self.dot_factor;
-            let gap = larger(larger(coded[lane] + rest * rest, 0.0).sqrt() - error, 0.0);
-            bounds[lane] = gap * gap;
+            coded[lane] =
+                length * self.row_factor - dots[lane].wrapping_sub(self.probe.excess) as f32 * self.dot_factor;
+            rests[lane] = rest * rest;
         }
-        bounds
+        (coded, rests)
     }
 }
 

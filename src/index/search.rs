@@ -7,6 +7,7 @@ use super::clusters::rows_of;
 use super::nearest::Collector;
 use super::probe::{Probe, Query};
 use super::segment::Segment;
+use super::sieve::{Candidates, Sieve, ones};
 use super::simd::{Cpu, Kernel, Simd, prefetch};
 use super::{CLUSTER_GROUPS, CLUSTER_ROWS, LANES};
 
@@ -15,6 +16,8 @@ const FIRST_CLUSTERS: usize = 16;
 /// How far ahead of the work memory is asked for.
 const CLUSTERS_AHEAD: usize = 2;
 const ROWS_PREFETCHED: usize = 3;
+/// The first hits are chosen by their bounds from this many candidates each, which starts the limit low.
+const CANDIDATES_PER_HIT: usize = 16;
 
 /// Which bounds a search uses. All give the same hits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -56,9 +59,13 @@ struct Visit {
     cluster: u32,
 }
 
-/// A bit for each row of a cluster that is still a candidate.
-type Candidates = [u16; CLUSTER_GROUPS];
-type PerRow = [[f32; LANES]; CLUSTER_GROUPS];
+/// A row to score.
+#[derive(Clone, Copy)]
+struct Queued {
+    bound: f32,
+    scope: u32,
+    row: u32,
+}
 
 impl Kernel for Search<'_> {
     type Output = usize;
@@ -72,12 +79,11 @@ impl Kernel for Search<'_> {
             probes.push(Probe::new(term, column, self.algorithm != Algorithm::Full));
         }
         let mut walk = Walk {
-            stages: probes.iter().map(|probe| probe.stages.len()).max().unwrap_or(0),
-            coded: vec![PerRow::default(); probes.len()],
-            settled: PerRow::default(),
-            bounds: PerRow::default(),
+            has_codes: probes.iter().any(|probe| !probe.stages.is_empty()),
+            sieve: Sieve::default(),
             queue: Vec::with_capacity(CLUSTER_ROWS),
             limit: self.collector.limit(),
+            lacking: self.collector.lacking(),
             scored: 0,
             probes,
             search: self,
@@ -86,13 +92,14 @@ impl Kernel for Search<'_> {
         for is_first_round in [true, false] {
             let end = walk.plan(&mut visits, is_first_round);
             for index in 0..end {
-                if walk.stages > 0
+                if walk.has_codes
                     && let Some(next) = visits.get(index + CLUSTERS_AHEAD)
                 {
                     walk.prefetch_first_stage(next);
                 }
                 walk.visit(simd, visits[index]);
             }
+            walk.score();
             visits.drain(..end);
         }
         walk.scored
@@ -102,15 +109,11 @@ impl Kernel for Search<'_> {
 struct Walk<'a> {
     search: Search<'a>,
     probes: Vec<Probe<'a>>,
-    stages: usize,
-    /// Per term, the squared distances between codes so far.
-    coded: Vec<PerRow>,
-    /// The bounds of terms that have no further stage, and those of all terms.
-    settled: PerRow,
-    bounds: PerRow,
-    /// Rows to score, each with its bound.
-    queue: Vec<(f32, u32)>,
+    has_codes: bool,
+    sieve: Sieve,
+    queue: Vec<Queued>,
     limit: f32,
+    lacking: usize,
     scored: usize,
 }
 
@@ -133,11 +136,12 @@ impl Walk<'_> {
                 cluster,
             }));
             for probe in self.probes.iter().filter(|probe| !probe.stages.is_empty()) {
-                for (visit, cluster) in visits[start..].iter_mut().zip(&segment.columns[probe.term.column].codes.boxes)
-                {
-                    visit.remoteness += probe.remoteness(cluster);
-                    if self.search.algorithm == Algorithm::Efvqcs {
-                        visit.bound += probe.box_bound(cluster);
+                let boxes = &segment.columns[probe.term.column].codes.boxes;
+                for (visits, boxes) in visits[start..].chunks_mut(LANES).zip(boxes) {
+                    let (bounds, remoteness) = probe.survey(boxes);
+                    for (visit, (bound, remoteness)) in visits.iter_mut().zip(bounds.into_iter().zip(remoteness)) {
+                        visit.remoteness += remoteness;
+                        visit.bound += if self.search.algorithm == Algorithm::Efvqcs { bound } else { 0.0 };
                     }
                 }
             }
@@ -166,14 +170,12 @@ impl Walk<'_> {
     #[inline(always)]
     fn prefetch_first_stage(&self, visit: &Visit) {
         let Scope { segment, allowed } = self.search.scopes[visit.scope as usize];
-        if allowed.is_some() || visit.bound > self.cutoff() {
+        if !segment.outgrows_cache() || allowed.is_some() || visit.bound > self.cutoff() {
             return;
         }
         for probe in &self.probes {
             if let Some(stage) = segment.columns[probe.term.column].codes.stages.first() {
-                let lines = CLUSTER_GROUPS * stage.lines_per_group;
-                let rest = &stage.lines[visit.cluster as usize * lines..];
-                prefetch(&rest[..lines.min(rest.len())]);
+                prefetch(stage.cluster(visit.cluster as usize));
             }
         }
     }
@@ -188,17 +190,19 @@ impl Walk<'_> {
         if candidates == Candidates::default() {
             return;
         }
-        self.queue.clear();
         match self.search.algorithm {
-            Algorithm::Full => self.enqueue(cluster, &candidates),
-            Algorithm::Efvqcs if self.stages > 0 => {
-                self.sieve(simd, scope.segment, cluster, &mut candidates);
-                self.enqueue(cluster, &candidates);
-                self.queue.sort_unstable_by_key(|(bound, _)| bound.to_bits());
+            Algorithm::Full => self.enqueue(visit, &candidates),
+            Algorithm::Efvqcs if self.has_codes => {
+                let cutoff = self.cutoff();
+                self.sieve.run(simd, &self.probes, scope.segment, cluster, cutoff, &mut candidates);
+                self.enqueue(visit, &candidates);
+                if self.queue.len() / CANDIDATES_PER_HIT < self.lacking {
+                    return;
+                }
             }
-            Algorithm::Efvqcs | Algorithm::Mean => self.enqueue_outward(scope.segment, cluster, &candidates),
+            Algorithm::Efvqcs | Algorithm::Mean => self.enqueue_outward(visit, &candidates),
         }
-        self.score(visit.scope as usize);
+        self.score();
     }
 
     #[inline(always)]
@@ -228,61 +232,23 @@ impl Walk<'_> {
         candidates
     }
 
-    /// Reads the codes stage by stage, dropping each row as soon as its bound passes the limit.
     #[inline(always)]
-    fn sieve(&mut self, simd: impl Simd, segment: &Segment, cluster: usize, candidates: &mut Candidates) {
-        let cutoff = self.cutoff();
-        let mut groups =
-            (0..CLUSTER_GROUPS).fold(0_u32, |groups, group| groups | u32::from(candidates[group] != 0) << group);
-        for stage in 0..self.stages {
-            let mut is_first_term = true;
-            for (probe, coded) in self.probes.iter().zip(&mut self.coded) {
-                let Some(stage_probe) = probe.stages.get(stage) else { continue };
-                let codes = &segment.columns[probe.term.column].codes.stages[stage];
-                let (weight, error) = (probe.term.weight, stage_probe.error + codes.errors[cluster]);
-                let settles = stage + 1 == probe.stages.len() && stage + 1 < self.stages;
-                if stage > 0 {
-                    ones(groups).for_each(|group| prefetch(codes.group(cluster, group)));
-                }
-                for group in ones(groups) {
-                    if stage == 0 {
-                        coded[group] = [0.0; LANES];
-                        self.settled[group] = [0.0; LANES];
-                    }
-                    let bounds = stage_probe.tighten(simd, codes.group(cluster, group), error, &mut coded[group]);
-                    let before = if is_first_term { self.settled[group] } else { self.bounds[group] };
-                    self.bounds[group] = std::array::from_fn(|lane| before[lane] + weight * bounds[lane]);
-                    if settles {
-                        self.settled[group].iter_mut().zip(bounds).for_each(|(sum, bound)| *sum += weight * bound);
-                    }
-                }
-                is_first_term = false;
-            }
-            for group in ones(groups) {
-                candidates[group] &= simd.not_above(&self.bounds[group], cutoff);
-                groups ^= u32::from(candidates[group] == 0) << group;
-            }
-            if groups == 0 {
-                return;
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn enqueue(&mut self, cluster: usize, candidates: &Candidates) {
+    fn enqueue(&mut self, visit: Visit, candidates: &Candidates) {
         if *candidates == Candidates::default() {
             return;
         }
         for (group, &lanes) in candidates.iter().enumerate() {
             for lane in ones(lanes.into()) {
-                self.queue.push((self.bounds[group][lane], (cluster * CLUSTER_ROWS + group * LANES + lane) as u32));
+                let row = visit.cluster * CLUSTER_ROWS as u32 + (group * LANES + lane) as u32;
+                self.queue.push(Queued { bound: self.sieve.bound(group, lane), scope: visit.scope, row });
             }
         }
     }
 
     /// Paper 1's walk: two cursors leave the query's mean, the nearer one first, until the mean bound stops both.
-    fn enqueue_outward(&mut self, segment: &Segment, cluster: usize, candidates: &Candidates) {
-        let rows = rows_of(cluster, segment.rows());
+    fn enqueue_outward(&mut self, visit: Visit, candidates: &Candidates) {
+        let segment = self.search.scopes[visit.scope as usize].segment;
+        let rows = rows_of(visit.cluster as usize, segment.rows());
         let means = &segment.columns[0].codes.means[rows.clone()];
         // Rows are sorted by the first column's mean; a query without that column tests every row.
         let sorted = self.probes.iter().find(|probe| probe.term.column == 0);
@@ -296,44 +262,56 @@ impl Walk<'_> {
             if candidates[index / LANES] >> (index % LANES) & 1 == 1 {
                 let row = rows.start + index;
                 let bound = |probe: &Probe| probe.mean_bound(segment.columns[probe.term.column].codes.means[row]);
-                self.queue.push((self.probes.iter().map(bound).sum(), row as u32));
+                self.queue.push(Queued {
+                    bound: self.probes.iter().map(bound).sum(),
+                    scope: visit.scope,
+                    row: row as u32,
+                });
             }
+        }
+    }
+
+    /// Empties the queue. While hits are lacking, the rows with the lowest bounds go first.
+    #[inline(always)]
+    fn score(&mut self) {
+        while !self.queue.is_empty() {
+            let mut count = self.queue.len();
+            if self.search.algorithm == Algorithm::Efvqcs && count > LANES {
+                count = count.min(self.lacking.max(count / CANDIDATES_PER_HIT).max(LANES));
+                self.queue.select_nth_unstable_by(count - 1, |a, b| a.bound.total_cmp(&b.bound));
+            }
+            self.score_first(count);
+            let cutoff = self.cutoff();
+            self.queue.drain(..count);
+            self.queue.retain(|queued| queued.bound <= cutoff);
+            self.lacking = self.search.collector.lacking();
         }
     }
 
     #[inline(always)]
-    fn score(&mut self, scope: usize) {
-        let segment = self.search.scopes[scope].segment;
-        let mut fetched = 0;
-        for (index, &(bound, row)) in self.queue.iter().enumerate() {
-            if bound > self.cutoff() {
+    fn score_first(&mut self, count: usize) {
+        let (queue, scopes, mut fetched) = (&self.queue[..count], self.search.scopes, 0);
+        let matrix =
+            |queued: &Queued, probe: &Probe| &scopes[queued.scope as usize].segment.columns[probe.term.column].matrix;
+        for (index, queued) in queue.iter().enumerate() {
+            if queued.bound > self.cutoff() {
                 continue;
             }
-            while self.search.algorithm != Algorithm::Full && fetched < self.queue.len().min(index + ROWS_PREFETCHED) {
+            while self.search.algorithm != Algorithm::Full && fetched < count.min(index + ROWS_PREFETCHED) {
                 for probe in &self.probes {
-                    segment.columns[probe.term.column].matrix.prefetch(self.queue[fetched].1 as usize);
+                    matrix(&queue[fetched], probe).prefetch(queue[fetched].row as usize);
                 }
                 fetched += 1;
             }
             let mut distance = 0.0;
-            for Probe { term, .. } in &self.probes {
-                distance += term.weight * segment.columns[term.column].matrix.distance(&term.vector, row as usize);
+            for probe in &self.probes {
+                distance += probe.term.weight * matrix(queued, probe).distance(&probe.term.vector, queued.row as usize);
             }
             self.scored += 1;
             if distance <= self.limit {
-                self.search.collector.offer(scope, row as usize, distance);
+                self.search.collector.offer(queued.scope as usize, queued.row as usize, distance);
                 self.limit = self.search.collector.limit();
             }
         }
     }
-}
-
-/// The positions of the set bits.
-#[inline(always)]
-fn ones(mut bits: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let position = (bits != 0).then(|| bits.trailing_zeros() as usize);
-        bits &= bits.wrapping_sub(1);
-        position
-    })
 }

@@ -49,6 +49,11 @@ impl Segment {
         self.columns[0].matrix.rows()
     }
 
+    /// Whether its codes are likely to come from main memory, so that prefetching them pays.
+    pub(super) fn outgrows_cache(&self) -> bool {
+        self.rows() > 50_000
+    }
+
     pub fn vector(&self, column: usize, row: usize) -> Option<Vec<f32>> {
         self.columns[column].matrix.row(row)
     }

@@ -77,7 +77,7 @@ fn naive(sources: &[Source], scopes: &[Scope], query: &Query) -> Vec<Hit<Place>>
 
 #[test]
 fn every_algorithm_on_every_cpu_equals_the_naive_scan() {
-    for seed in 0..160 {
+    for seed in 0..400 {
         let random = &mut Rng::with_seed(seed);
         let sources: Vec<_> = (0..random.usize(1..4)).map(|_| Source::new(random)).collect();
         let has_gaps = random.u8(..4) == 0;

@@ -237,6 +237,10 @@ impl Collector for Living<'_> {
         self.selection.limit()
     }
 
+    fn lacking(&self) -> usize {
+        self.selection.lacking()
+    }
+
     fn offer(&mut self, shelf: usize, row: usize, distance: f32) {
         let shelf = &self.snapshot.shelves[shelf];
         if shelf.is_alive(row, self.snapshot.version) {
