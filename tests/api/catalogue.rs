@@ -97,3 +97,26 @@ fn copies_are_grouped_and_marked_but_lookalikes_are_not() {
     server.delete("same").ok();
     assert_eq!(server.get("/duplicates").ok()["total"], 1);
 }
+
+#[test]
+fn a_group_whose_best_image_is_deleted_between_pages_keeps_its_place() {
+    let server = Server::with_classes(2, 12);
+    for (class, number) in itertools::iproduct!(0..2, 0..12) {
+        let facts = json!({"labels": [format!("c{class}")], "metadata": {"product": 100 * class + number / 3}});
+        server.patch(&format!("c{class}/{number}.png"), facts).ok();
+    }
+    for mut query in [json!({"label": "c0"}), json!({"id": "c1/0.png", "use_labels": true}), json!({"id": "c1/0.png"})]
+    {
+        (query["group_by"], query["limit"]) = (json!("product"), json!(2));
+        let (first, all) = (server.query(query.clone()), server.joined(server.query(query), "hits"));
+        server.delete(all[2]["id"].as_str().unwrap()).ok();
+        let after = server.joined(first, "hits");
+        let products =
+            |hits: &[Value]| hits.iter().map(|hit| hit["metadata"]["product"].as_u64()).sorted().collect_vec();
+        assert_eq!(products(&after), products(&all));
+        assert!(after.iter().map(|hit| hit["distance"].as_f64()).is_sorted());
+        server.put(all[2]["id"].as_str().unwrap(), &drawn(0, 77).to_png()).ok();
+        let facts = json!({"labels": all[2]["labels"], "metadata": all[2]["metadata"]});
+        server.patch(all[2]["id"].as_str().unwrap(), facts).ok();
+    }
+}

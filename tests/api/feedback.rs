@@ -80,6 +80,9 @@ fn one_sided_judgements_and_deleted_images_are_fine() {
             assert!(page["hits"].as_array().unwrap().iter().all(|hit| hit["distance"].is_f64()));
         }
     }
+    let composed = refine(&server, &first, json!({"relevant": ["c0/2.png"], "method": "compose"}));
+    assert_eq!(refine(&server, &composed, json!({"relevant": ["c0/3.png"]}))["method"], "compose");
+    server.post("/feedback", json!({"id": "typo", "relevant": ["c0/2.png"]})).refused(404, "typo");
     server.post("/feedback", json!({"id": "c0/0.png", "relevant": ["typo"]})).refused(404, "typo");
     server
         .post("/feedback", json!({"id": "c0/0.png", "relevant": ["c0/2.png"], "irrelevant": ["c0/2.png"]}))

@@ -59,3 +59,14 @@ fn use_labels_moves_up_what_shares_the_neighbours_label() {
     assert_eq!(lifted.len(), plain.len());
     assert!(lifted.iter().position(|id| *id == plain[20]) < Some(20));
 }
+
+#[test]
+fn open_suggestions_drop_what_is_judged_meanwhile() {
+    let server = Server::with_classes(2, 8);
+    server.post("/annotate", json!({"ids": ["c0/0.png"], "add": ["k"]})).ok();
+    let first = server.get("/labels/k/suggestions?limit=4").ok();
+    let all = ids(&server.joined(server.get("/labels/k/suggestions").ok(), "hits"));
+    server.post("/annotate", json!({"ids": [all[4]], "reject": ["k"]})).ok();
+    server.post("/annotate", json!({"ids": [all[6]], "add": ["k"]})).ok();
+    assert_eq!(ids(&server.joined(first, "hits")), [&all[..4], &all[5..6], &all[7..]].concat());
+}

@@ -80,7 +80,8 @@ impl Library {
     fn start(&self, mut spec: Spec, feedback: Option<Feedback>) -> Result<Page> {
         let started = Instant::now();
         if let Some(feedback) = feedback {
-            self.check_known(feedback.ids())?;
+            crate::record::check_length("the list of judgements", feedback.ids().len(), MAX_JUDGEMENTS, "entries")?;
+            self.check_known(feedback.ids().into_iter().chain(spec.subject_id()).collect())?;
             spec.add_feedback(feedback)?;
         }
         let (id, search) = (SearchId::random(), Search::shared(spec));
@@ -92,7 +93,6 @@ impl Library {
 
     /// An id that never existed is a mistake; one that was deleted since it was shown is not.
     fn check_known(&self, ids: Vec<&str>) -> Result<()> {
-        crate::record::check_length("the list of judgements", ids.len(), MAX_JUDGEMENTS, "entries")?;
         let held = self.catalog().records(&ids)?;
         let absent: Vec<&str> =
             ids.into_iter().zip(held).filter(|(_, record)| record.is_none()).map(|(id, _)| id).collect();

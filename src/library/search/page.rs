@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::open::{Search, SearchId};
 use super::ranking::{Ranked, Ranking};
-use super::spec::Method;
+use super::spec::{Method, Spec};
 use crate::catalog::Catalog;
 use crate::descriptor::Kind;
 use crate::library::{Error, Library, Result, Status};
@@ -48,9 +48,13 @@ impl Library {
         // One hit past the page tells whether another page follows.
         loop {
             if !is_current && ranked.len() > *served {
-                let unserved = ranked.split_off(*served);
-                for (record, hit) in present(&*now, &unserved)?.into_iter().zip(unserved) {
+                let (unserved, gone_before) = (ranked.split_off(*served), gone.len());
+                for (record, hit) in present(&*now, spec, &unserved)?.into_iter().zip(unserved) {
                     if record.is_some() { ranked.push(hit) } else { gone.push(hit.id) }
+                }
+                if spec.group_by.is_some() && gone.len() > gone_before {
+                    ranked.truncate(*served);
+                    ranking.rewind();
                 }
             }
             let Some(lacking) = end.checked_sub(ranked.len()) else { break };
@@ -60,14 +64,10 @@ impl Library {
                 break;
             }
             ranked.extend(more);
-            // A group whose best image was deleted comes back later than its place.
-            ranked[*served..].sort_by(|a, b| a.distance.total_cmp(&b.distance));
         }
-        if !now.summary()?.exact
-            && let Some(floor) = ranked[..*served].last().map(|hit| hit.distance)
-        {
-            // An image that earlier pages missed must not make the distances fall.
-            ranked[*served..].iter_mut().for_each(|hit| hit.distance = hit.distance.max(floor));
+        // An approximate index, or a ranking that moved to a newer catalog, can find what earlier pages missed.
+        for index in (*served).max(1)..ranked.len() {
+            ranked[index].distance = ranked[index].distance.max(ranked[index - 1].distance);
         }
         *served = (*served).max(end.min(ranked.len()));
         let elapsed = started.elapsed();
@@ -78,7 +78,7 @@ impl Library {
             descriptor: spec.descriptor.name(),
             weights: ranking.measure.shares.as_ref().map(|shares| ranking.by_kind(shares.iter().copied())),
             method: ranking.method,
-            hits: ranking.show(&*now, shown)?,
+            hits: ranking.show(&*now, spec, shown)?,
             has_next: ranked.len() > end,
             status: self.status()?,
             scored: std::mem::take(&mut ranking.scored),
@@ -91,18 +91,20 @@ fn ids(hits: &[Ranked]) -> Vec<&str> {
     hits.iter().map(|hit| &*hit.id).collect()
 }
 
-/// Each hit's record now; `None` if its picture has been deleted or replaced.
-fn present(now: &dyn Catalog, hits: &[Ranked]) -> Result<Vec<Option<Arc<Record>>>> {
+/// Each hit's record now; `None` if its picture has been deleted or replaced, or it was judged for the label.
+fn present(now: &dyn Catalog, spec: &Spec, hits: &[Ranked]) -> Result<Vec<Option<Arc<Record>>>> {
     let records = now.records(&ids(hits))?.into_iter().zip(hits);
-    Ok(records.map(|(record, hit)| record.filter(|record| record.hash == hit.hash)).collect())
+    Ok(records
+        .map(|(record, hit)| record.filter(|record| record.hash == hit.hash && !spec.has_settled(record)))
+        .collect())
 }
 
 impl Ranking {
-    fn show(&self, now: &dyn Catalog, hits: &[Ranked]) -> Result<Vec<PageHit>> {
+    fn show(&self, now: &dyn Catalog, spec: &Spec, hits: &[Ranked]) -> Result<Vec<PageHit>> {
         let is_weighted = self.measure.shares.is_some();
         let points =
             if is_weighted { self.catalog.points(&ids(hits), &self.measure.kinds)? } else { vec![None; hits.len()] };
-        let shown = itertools::izip!(hits, present(now, hits)?, points).filter_map(|(hit, record, point)| {
+        let shown = itertools::izip!(hits, present(now, spec, hits)?, points).filter_map(|(hit, record, point)| {
             let record = record?;
             let contributions = point.map(|point| {
                 let parts = itertools::izip!(&self.measure.parts, &self.query, point);

@@ -1,7 +1,5 @@
 //! Turns what a search asks for into a ranking over one catalog.
 
-use std::collections::VecDeque;
-
 use super::examples::Examples;
 use super::measure::Measure;
 use super::ranking::{Phase, Ranking};
@@ -23,13 +21,13 @@ impl Library {
         let record = spec.subject_id().map(|id| catalog.record(id)).transpose()?.flatten();
         let subject = self.subject_point(&*catalog, spec, record.as_deref(), &kinds)?;
         let mut examples = Examples::new(&*catalog, spec, subject, &kinds)?;
-        let (mut filter, mut phases) = (respelt(&*catalog, &spec.filter)?, VecDeque::new());
+        let (mut filter, mut phases) = (respelt(&*catalog, &spec.filter)?, Vec::new());
         if let Source::Label { label, lists_labelled } = &spec.source {
             let label = catalog.spelling(label)?.unwrap_or_else(|| label.clone());
             examples.add_label(&*catalog, spec, &label, &kinds)?;
             if *lists_labelled {
                 let labels = [&filter.labels[..], std::slice::from_ref(&label)].concat();
-                phases.push_back(Phase::Listed { filter: Filter { labels, ..filter.clone() }, after: Box::default() });
+                phases.push(Phase::Listed { filter: Filter { labels, ..filter.clone() }, after: Box::default() });
             }
             filter.not_labels.push(label.clone());
             filter.not_rejected = Some(label);
@@ -55,7 +53,14 @@ impl Library {
             (None, _) if !wanted.is_empty() => {
                 feedback::compose(&measure.parts, &feedback::default_mix(&wanted, &unwanted))
             }
-            (None, Source::Label { label, .. }) => return Err(Error::NoLabel { label: label.as_str().to_owned() }),
+            (None, Source::Label { label, .. }) => {
+                return Err(match catalog.spelling(label)? {
+                    Some(_) => {
+                        Error::impossible("irrelevant", "holds every image with this label; mark a relevant one")
+                    }
+                    None => Error::NoLabel { label: label.as_str().to_owned() },
+                });
+            }
             (None, _) => return Err(Error::no_image(spec.subject_id().unwrap_or_default())),
         };
 
@@ -71,6 +76,7 @@ impl Library {
             measure,
             method,
             phases,
+            phase: 0,
         };
         let favoured = ranking.favoured(spec, record.as_deref())?;
         if learns {
@@ -79,7 +85,7 @@ impl Library {
             ranking.order_by_labels(spec, &filter, &favoured)?;
         }
         // A classifier's doubts end at 1.
-        ranking.phases.push_back(Phase::Nearest { filter, offset: f32::from(learns) });
+        ranking.phases.push(Phase::Nearest { filter, offset: f32::from(learns) });
         Ok(ranking)
     }
 
@@ -117,7 +123,8 @@ impl Library {
 fn choose_method(spec: &Spec) -> Option<Method> {
     let is_label = matches!(spec.source, Source::Label { .. });
     let default = if is_label || !spec.judgements.is_empty() { Method::Learn } else { Method::Compose };
-    (spec.is_feedback || is_label).then(|| spec.method.unwrap_or(default))
+    let method = if spec.lambdas.is_some() { Method::Compose } else { spec.method.unwrap_or(default) };
+    (spec.is_feedback || is_label).then_some(method)
 }
 
 fn compose_as_told(
@@ -134,7 +141,7 @@ fn compose_as_told(
     // The weight of an image that has been deleted goes to the others.
     let total: f32 = mix.iter().map(|(weight, _)| weight).sum();
     if total < 0.01 {
-        return Err(Error::impossible("weights", "lie on images that have been deleted; give new ones"));
+        return Err(Error::impossible("weights", "lie on deleted images, or on a label's query, which has no vector"));
     }
     mix.iter_mut().for_each(|(weight, _)| *weight /= total);
     Ok(feedback::compose(&measure.parts, &mix))

@@ -1,6 +1,5 @@
 //! An order over one catalog, handed out as far as it is asked for.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use hashbrown::HashSet;
@@ -23,7 +22,8 @@ pub struct Ranking {
     /// The subject's own group, which gets no hit.
     pub own_group: Option<String>,
     /// Each runs out before the next begins, and leaves out what the earlier ones gave.
-    pub phases: VecDeque<Phase>,
+    pub phases: Vec<Phase>,
+    pub phase: usize,
     /// Rows scored since this was last read.
     pub scored: usize,
 }
@@ -32,7 +32,7 @@ pub enum Phase {
     /// Matching images in the order of their ids, at distance 0.
     Listed { filter: Filter, after: Box<str> },
     /// Images whose order was settled beforehand.
-    Ordered(VecDeque<(f32, Arc<Record>)>),
+    Ordered { hits: Vec<(f32, Arc<Record>)>, given: usize },
     /// Exact search, with `offset` added to each distance so that they keep rising.
     Nearest { filter: Filter, offset: f32 },
 }
@@ -57,7 +57,7 @@ impl Ranking {
         let max_distance = spec.max_distance.unwrap_or(f32::INFINITY);
         let (mut found, mut found_groups) = (Vec::new(), HashSet::new());
         while found.is_empty()
-            && let Some(phase) = self.phases.front_mut()
+            && let Some(phase) = self.phases.get_mut(self.phase)
         {
             let candidates: Vec<(f32, Arc<Record>)> = match phase {
                 Phase::Listed { filter, after } => {
@@ -65,7 +65,11 @@ impl Ranking {
                     records.last().into_iter().for_each(|last| *after = last.id.clone());
                     records.into_iter().map(|record| (0.0, record)).collect()
                 }
-                Phase::Ordered(ordered) => ordered.drain(..count.min(ordered.len())).collect(),
+                Phase::Ordered { hits, given } => {
+                    let next: Vec<_> = hits[*given..].iter().take(count).cloned().collect();
+                    *given += next.len();
+                    next
+                }
                 Phase::Nearest { offset, .. } if *offset > max_distance => Vec::new(),
                 Phase::Nearest { filter, offset } => {
                     let found = self.catalog.nearest(&Request {
@@ -82,7 +86,7 @@ impl Ranking {
                 }
             };
             if candidates.len() < count {
-                self.phases.pop_front();
+                self.phase += 1;
             }
             for (distance, record) in candidates {
                 if distance > max_distance || excluded.contains(&*record.id) {
@@ -100,12 +104,24 @@ impl Ranking {
         Ok(found)
     }
 
+    /// Starts again, so that what was passed over for a better hit of its group gets another chance.
+    pub fn rewind(&mut self) {
+        self.phase = 0;
+        for phase in &mut self.phases {
+            match phase {
+                Phase::Listed { after, .. } => *after = Box::default(),
+                Phase::Ordered { given, .. } => *given = 0,
+                Phase::Nearest { .. } => {}
+            }
+        }
+    }
+
     /// Roughly the memory that this holds beside its catalog.
     pub fn bytes(&self) -> usize {
         let ordered = self
             .phases
             .iter()
-            .map(|phase| if let Phase::Ordered(ordered) = phase { 16 * ordered.capacity() } else { 0 });
+            .map(|phase| if let Phase::Ordered { hits, .. } = phase { 16 * hits.capacity() } else { 0 });
         // The query's vectors stand here and, raw, in the spec.
         size_of::<Self>()
             + 1024

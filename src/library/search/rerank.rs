@@ -95,7 +95,7 @@ impl Ranking {
     /// The sort is stable, so equal scores keep the order of the exact search.
     fn push_ordered(&mut self, mut scored: Scored) {
         scored.sort_by(|a, b| a.0.total_cmp(&b.0));
-        self.phases.push_back(Phase::Ordered(scored.into()));
+        self.phases.push(Phase::Ordered { hits: scored, given: 0 });
     }
 }
 

@@ -11,7 +11,7 @@ use crate::index::Algorithm;
 use crate::library::analyst::Description;
 use crate::library::{Error, Result};
 use crate::picture::Crop;
-use crate::record::{Filter, Label, check_length};
+use crate::record::{Filter, Label, Record, check_length};
 use crate::store::Vector;
 
 const MAX_LIMIT: usize = 1000;
@@ -178,7 +178,7 @@ impl Spec {
         self.judgements = self.judgements.drain(..).rev().unique_by(|(id, _)| id.clone()).collect();
         self.judgements.reverse();
         check_length("this search", self.judgements.len(), MAX_JUDGEMENTS, "judgements")?;
-        self.method = if feedback.weights.is_some() { Some(Method::Compose) } else { feedback.method };
+        self.method = feedback.method.or(self.method);
         self.lambdas = feedback.weights;
         self.hide_judged = feedback.hide_judged.unwrap_or(self.hide_judged);
         self.is_feedback = true;
@@ -191,6 +191,12 @@ impl Spec {
 
     pub fn subject_id(&self) -> Option<&str> {
         if let Source::Image { id, .. } = &self.source { Some(id) } else { None }
+    }
+
+    /// Whether this searches for a label that the image has rejected or, if it is to be suggested, already has.
+    pub fn has_settled(&self, record: &Record) -> bool {
+        let Source::Label { label, lists_labelled } = &self.source else { return false };
+        record.rejected.contains(&label.key()) || (!lists_labelled && record.has_label(label))
     }
 
     /// The ids that are never hits.
