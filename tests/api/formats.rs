@@ -25,7 +25,7 @@ fn with_copy_of(fixture: &Path) -> Server {
 fn every_frozen_store_opens_whole() {
     for format in 1..=store::FORMAT {
         let mut server =
-            with_copy_of(&Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("migrations/fixtures/format-{format}")));
+            with_copy_of(&Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("migrations/fixtures/format-{format}/small-folder")));
         server.run(&[]);
         server.settle();
         let record = server.get("/images/shoes%2Fgr%C3%B6%C3%9Fe%201.png").ok();
