@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, HeaderValue, Method, header};
+use axum::http::{HeaderMap, HeaderValue, header};
 use subtle::ConstantTimeEq;
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
 
@@ -25,30 +25,6 @@ pub enum Right {
     Public,
     Read,
     Write,
-}
-
-impl Right {
-    /// A route that is not listed needs the full key.
-    pub fn needed(method: &Method, route: Option<&str>) -> Self {
-        let is_get = matches!(*method, Method::GET | Method::HEAD);
-        match route {
-            None => Self::Read,
-            Some("/" | "/docs" | "/static/{*path}" | "/openapi.yaml" | "/openapi.json" | "/healthz" | "/readyz") => {
-                Self::Public
-            }
-            Some("/query" | "/query/{search_id}" | "/feedback" | "/stats" | "/metrics" | "/duplicates") => Self::Read,
-            Some(
-                "/images"
-                | "/images/{id}"
-                | "/images/{id}/thumbnail"
-                | "/images/{id}/similar"
-                | "/images/{id}/regions"
-                | "/labels"
-                | "/labels/{label}/suggestions",
-            ) if is_get => Self::Read,
-            Some(_) => Self::Write,
-        }
-    }
 }
 
 impl Access {

@@ -1,5 +1,6 @@
 //! Gathers a request's fields from its URL, its JSON or its multipart parts, so that all three are checked alike.
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::sync::Arc;
 
@@ -8,59 +9,45 @@ use axum::http::request::Parts;
 use axum::http::{Uri, header};
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
+use serde::de::value::MapDeserializer;
 use serde_json::{Map, Value};
 
 use super::App;
 use super::body::JSON_BYTES;
+use super::field::Field;
 use super::problem::{Code, Problem};
 use crate::picture::Format;
 
-/// Outside JSON, these fields are text as typed and these are lists made by repeating them. All others are JSON.
-const TEXT_FIELDS: [&str; 9] = ["id", "label", "text", "group_by", "search_id", "after", "filename", "name", "format"];
-const LIST_FIELDS: [&str; 3] = ["labels", "relevant", "irrelevant"];
 const MAX_PARTS: usize = 20_000;
 
 #[derive(Default)]
-struct Fields(Map<String, Value>);
+struct Fields(BTreeMap<String, Field>);
 
 impl Fields {
-    fn from_url(uri: &Uri) -> Result<Self, Problem> {
+    fn from_url(uri: &Uri) -> Self {
         let mut fields = Self::default();
         for (name, text) in form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()) {
-            fields.add_text(&name, &text)?;
+            fields.add_text(&name, &text);
         }
-        Ok(fields)
+        fields
     }
 
-    fn add(&mut self, name: String, value: Value) -> Result<(), Problem> {
-        if self.0.contains_key(&name) {
-            return Err(Problem::bad_request(format!("`{name}` is given twice; give it once")));
+    fn add_text(&mut self, name: &str, text: &str) {
+        if let Field::Texts(texts) = self.0.entry(name.to_owned()).or_insert(Field::Texts(Vec::new())) {
+            texts.push(text.to_owned());
         }
-        self.0.insert(name, value);
-        Ok(())
-    }
-
-    fn add_text(&mut self, name: &str, text: &str) -> Result<(), Problem> {
-        if LIST_FIELDS.contains(&name) {
-            let items = serde_json::from_str::<Vec<String>>(text).unwrap_or_else(|_| vec![text.to_owned()]);
-            let list = self.0.entry(name).or_insert_with(|| Value::Array(Vec::new()));
-            list.as_array_mut().into_iter().for_each(|list| list.extend(items.iter().map(|item| item.as_str().into())));
-            return Ok(());
-        }
-        let value = match (!TEXT_FIELDS.contains(&name)).then(|| serde_json::from_str(text)) {
-            Some(Ok(value)) if value != Value::Null => value,
-            Some(Err(error)) if text.starts_with(['{', '[']) => {
-                return Err(Problem::bad_request(format!("`{name}` is not valid JSON: {error}")));
-            }
-            _ => text.into(),
-        };
-        self.add(name.to_owned(), value)
     }
 
     fn add_json(&mut self, body: &[u8]) -> Result<(), Problem> {
         let object: Map<String, Value> = serde_json::from_str(&text("the body", body)?)
             .map_err(|error| Problem::bad_request(format!("the body is not a JSON object: {error}")))?;
-        object.into_iter().try_for_each(|(name, value)| self.add(name, value))
+        for (name, value) in object {
+            if self.0.contains_key(&name) {
+                return Err(Problem::bad_request(format!("`{name}` is given twice; give it once")));
+            }
+            self.0.insert(name, Field::Json(value));
+        }
+        Ok(())
     }
 
     async fn add_multipart(&mut self, body: Bytes, content_type: &str) -> Result<Vec<ImagePart>, Problem> {
@@ -69,13 +56,15 @@ impl Fields {
         let boundary = multer::parse_boundary(content_type).map_err(malformed)?;
         // Each part is copied out, and the copies count against the budget through the body that they keep alive.
         let whole = futures_util::stream::iter([Ok::<_, Infallible>(body.clone())]);
-        let (mut multipart, mut images) = (multer::Multipart::new(whole, boundary), Vec::new());
+        let mut multipart = multer::Multipart::new(whole, boundary);
+        let mut images = Vec::new();
         let mut text_bytes = 0;
         while let Some(part) = multipart.next_field().await.map_err(malformed)? {
             if part.index() == MAX_PARTS {
                 return Err(Problem::new(Code::TooLarge, format!("a request takes at most {MAX_PARTS} parts")));
             }
-            let (name, filename) = (part.name().unwrap_or_default().to_owned(), part.file_name().map(str::to_owned));
+            let name = part.name().unwrap_or_default().to_owned();
+            let filename = part.file_name().map(str::to_owned);
             let bytes = part.bytes().await.map_err(malformed)?;
             if name == "image" {
                 images.push(ImagePart { filename, bytes: Bytes::from_owner(Copied(bytes, body.clone())) });
@@ -84,14 +73,14 @@ impl Fields {
             } else {
                 text_bytes += bytes.len();
                 check_text_size("the form", text_bytes)?;
-                self.add_text(&name, &text(&name, &bytes)?)?;
+                self.add_text(&name, &text(&name, &bytes)?);
             }
         }
         Ok(images)
     }
 
     fn parse<T: DeserializeOwned>(self) -> Result<T, Problem> {
-        serde_path_to_error::deserialize(Value::Object(self.0)).map_err(Problem::bad_request)
+        serde_path_to_error::deserialize(MapDeserializer::new(self.0.into_iter())).map_err(Problem::bad_request)
     }
 }
 
@@ -142,7 +131,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Params<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        Fields::from_url(&parts.uri)?.parse().map(Self)
+        Fields::from_url(&parts.uri).parse().map(Self)
     }
 }
 
@@ -153,8 +142,12 @@ impl<T: DeserializeOwned> FromRequest<Arc<App>> for JsonBody<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Problem> {
-        let mut fields = Fields::from_url(request.uri())?;
-        fields.add_json(&app.memory.read(request.into_body(), JSON_BYTES).await?)?;
+        let mut fields = Fields::from_url(request.uri());
+        let body = app.memory.read(request.into_body(), JSON_BYTES).await?;
+        // A route whose fields are all optional needs no body.
+        if !body.is_empty() {
+            fields.add_json(&body)?;
+        }
         fields.parse().map(Self)
     }
 }
@@ -169,7 +162,7 @@ impl<T: DeserializeOwned> FromRequest<Arc<App>> for Form<T> {
         let (parts, body) = request.into_parts();
         let content_type =
             parts.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
-        let mut fields = Fields::from_url(&parts.uri)?;
+        let mut fields = Fields::from_url(&parts.uri);
         let bytes = app.memory.read(body, app.memory.largest_body).await?;
         let is =
             |prefix: &str| content_type.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix));

@@ -8,7 +8,6 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use super::State;
-use super::access::Right;
 use super::problem::Fault;
 
 pub const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
@@ -21,7 +20,7 @@ pub async fn gate(app: State, mut request: Request, next: Next) -> Response {
     let matched = request.extensions().get::<MatchedPath>().cloned();
     let route = matched.as_ref().map(MatchedPath::as_str);
     let id = request_id(&request);
-    let mut response = match app.access.check(Right::needed(&method, route), request.headers()) {
+    let mut response = match app.access.check(app.rights.needed(&method, route), request.headers()) {
         Ok(right) => {
             request.extensions_mut().insert(right);
             next.run(request).await

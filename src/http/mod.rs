@@ -2,6 +2,7 @@
 
 mod access;
 mod body;
+mod field;
 mod fields;
 mod gate;
 mod metrics;
@@ -30,6 +31,7 @@ use crate::library::{self, Library};
 struct App {
     library: Arc<Library>,
     access: Access,
+    rights: routes::Rights,
     workers: Workers,
     memory: body::Budget,
     metrics: metrics::Metrics,
@@ -52,13 +54,19 @@ impl App {
 pub fn router(library: Arc<Library>, access: Access) -> Router {
     let cors = access.cors();
     let memory = body::Budget::new(library.limits().max_bytes);
-    let app =
-        Arc::new(App { library, access, workers: Workers::default(), memory, metrics: metrics::Metrics::default() });
+    let routes::RouteTable { router, rights } = routes::all();
+    let workers = Workers::default();
+    let app = Arc::new(App { library, access, rights, workers, memory, metrics: metrics::Metrics::default() });
     let panicked = |_| axum::response::IntoResponse::into_response(Problem::internal());
-    let router = routes::all()
+    let router = Router::from(router)
+        .fallback(routes::no_route)
+        .method_not_allowed_fallback(routes::wrong_method)
         .layer((axum::middleware::from_fn_with_state(app.clone(), gate::gate), CatchPanicLayer::custom(panicked)))
         .with_state(app);
-    cors.into_iter().fold(router, Router::layer)
+    match cors {
+        Some(cors) => router.layer(cors),
+        None => router,
+    }
 }
 
 fn not_found(detail: impl ToString) -> Problem {

@@ -26,7 +26,8 @@ use crate::http::shapes::FilterShape;
 struct Base;
 
 pub fn openapi() -> Value {
-    let mut document = json!(Base::openapi().merge_from(super::documented().into_openapi()));
+    let super::RouteTable { router, rights } = super::all();
+    let mut document = json!(Base::openapi().merge_from(router.into_openapi()));
     let problem = json!({problem::MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}});
     document["components"]["securitySchemes"] = json!({"key": {"type": "http", "scheme": "bearer"}});
     document["components"]["responses"] = json!({
@@ -42,7 +43,7 @@ pub fn openapi() -> Value {
             operation["responses"]["4XX"] = json!({"$ref": "#/components/responses/Refused"});
             operation["responses"]["5XX"] = json!({"$ref": "#/components/responses/Failed"});
             let method = Method::from_bytes(method.to_uppercase().as_bytes()).unwrap_or_default();
-            let right = Right::needed(&method, Some(path));
+            let right = rights.needed(&method, Some(path));
             if right != Right::Public {
                 operation["security"] = json!([{"key": []}, {}]);
                 operation["x-key"] = json!(if right == Right::Read { "read" } else { "full" });

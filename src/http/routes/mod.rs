@@ -1,4 +1,4 @@
-//! Every route. Each is registered together with its entry in the OpenAPI contract.
+//! Every route. One line registers it, enters it in the OpenAPI contract and says which key it needs.
 
 mod contract;
 mod images;
@@ -7,58 +7,57 @@ mod labels;
 mod pictures;
 mod search;
 mod service;
+mod table;
 mod transfer;
 mod upload;
 mod web;
 
-use std::sync::Arc;
-
-use axum::Router;
 use axum::http::{Method, Uri};
-use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 pub use contract::openapi_yaml;
+pub use table::{Rights, RouteTable};
 
+use super::access::Right::{Public, Read, Write};
+use super::not_found;
 use super::problem::{Code, Problem};
 use super::shapes::encoded;
-use super::{App, not_found};
 
-fn documented() -> OpenApiRouter<Arc<App>> {
-    OpenApiRouter::default()
-        .routes(routes!(upload::upload))
-        .routes(routes!(images::list))
-        .routes(routes!(upload::put, images::get, images::patch, images::delete))
-        .routes(routes!(pictures::thumbnail))
-        .routes(routes!(pictures::file))
-        .routes(routes!(pictures::regions))
-        .routes(routes!(images::duplicates))
-        .routes(routes!(search::query))
-        .routes(routes!(search::page))
-        .routes(routes!(search::similar))
-        .routes(routes!(search::feedback))
-        .routes(routes!(labels::annotate))
-        .routes(routes!(labels::list))
-        .routes(routes!(labels::rename))
-        .routes(routes!(search::suggestions))
-        .routes(routes!(import::import))
-        .routes(routes!(import::refit))
-        .routes(routes!(transfer::export))
-        .routes(routes!(transfer::backup))
-        .routes(routes!(service::stats))
-        .routes(routes!(service::metrics))
-        .routes(routes!(service::healthz))
-        .routes(routes!(service::readyz))
+pub(super) fn all() -> RouteTable {
+    let api = RouteTable::default()
+        .add(Write, routes!(upload::upload))
+        .add(Write, routes!(upload::put))
+        .add(Read, routes!(images::list))
+        .add(Read, routes!(images::get))
+        .add(Write, routes!(images::patch))
+        .add(Write, routes!(images::delete))
+        .add(Read, routes!(pictures::thumbnail))
+        .add(Write, routes!(pictures::file))
+        .add(Read, routes!(pictures::regions))
+        .add(Read, routes!(images::duplicates))
+        .add(Read, routes!(search::query))
+        .add(Read, routes!(search::page))
+        .add(Read, routes!(search::similar))
+        .add(Read, routes!(search::feedback))
+        .add(Write, routes!(labels::annotate))
+        .add(Read, routes!(labels::list))
+        .add(Write, routes!(labels::rename))
+        .add(Read, routes!(search::suggestions))
+        .add(Write, routes!(import::import))
+        .add(Write, routes!(import::refit))
+        .add(Write, routes!(transfer::export))
+        .add(Write, routes!(transfer::backup))
+        .add(Read, routes!(service::stats))
+        .add(Read, routes!(service::metrics))
+        .add(Public, routes!(service::healthz))
+        .add(Public, routes!(service::readyz));
+    web::add_to(api)
 }
 
-pub(super) fn all() -> Router<Arc<App>> {
-    Router::from(documented()).merge(web::routes()).fallback(no_route).method_not_allowed_fallback(wrong_method)
-}
-
-async fn no_route(uri: Uri) -> Problem {
-    const ENDINGS: [&str; 6] = ["/thumbnail", "/file", "/similar", "/regions", "/suggestions", ""];
+pub(super) async fn no_route(uri: Uri) -> Problem {
+    const ENDINGS: [&str; 7] = ["/thumbnail", "/file", "/similar", "/regions", "/suggestions", "/restore", ""];
     let path = uri.path();
-    let hint = ["/images/", "/labels/"].into_iter().find_map(|start| {
+    let hint = ["/images/", "/labels/", "/trash/"].into_iter().find_map(|start| {
         let rest = path.strip_prefix(start)?;
         let (name, ending) = ENDINGS.into_iter().find_map(|ending| Some((rest.strip_suffix(ending)?, ending)))?;
         let name = percent_encoding::percent_decode_str(name).decode_utf8_lossy();
@@ -68,7 +67,7 @@ async fn no_route(uri: Uri) -> Problem {
     not_found(format!("there is no route {path}; {}", hint.as_deref().unwrap_or("/docs lists them all")))
 }
 
-async fn wrong_method(method: Method, uri: Uri) -> Problem {
+pub(super) async fn wrong_method(method: Method, uri: Uri) -> Problem {
     Problem::new(
         Code::MethodNotAllowed,
         format!("{} does not take {method}; the Allow header lists what it takes", uri.path()),

@@ -1,18 +1,17 @@
 //! The bundled page, and the contract that its reference shows.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
-use axum::Router;
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
 use include_dir::{Dir, include_dir};
 
+use super::RouteTable;
 use super::contract::{openapi, openapi_yaml};
 use super::pictures::Tag;
 use crate::http::fields::Segment;
+use crate::http::not_found;
 use crate::http::problem::Problem;
-use crate::http::{App, not_found};
 
 static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/static");
 static YAML: LazyLock<String> = LazyLock::new(openapi_yaml);
@@ -21,13 +20,13 @@ static JSON: LazyLock<String> = LazyLock::new(|| openapi().to_string());
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; \
                       base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
-pub fn routes() -> Router<Arc<App>> {
-    Router::new()
-        .route("/", get(async |headers: HeaderMap| file("index.html", &headers)))
-        .route("/docs", get(async |headers: HeaderMap| file("reference.html", &headers)))
-        .route("/static/{*path}", get(async |Segment(path): Segment, headers: HeaderMap| file(&path, &headers)))
-        .route("/openapi.yaml", get(async || ([(header::CONTENT_TYPE, "application/yaml")], YAML.as_str())))
-        .route("/openapi.json", get(async || ([(header::CONTENT_TYPE, "application/json")], JSON.as_str())))
+pub fn add_to(routes: RouteTable) -> RouteTable {
+    routes
+        .add_page("/", async |headers: HeaderMap| file("index.html", &headers))
+        .add_page("/docs", async |headers: HeaderMap| file("reference.html", &headers))
+        .add_page("/static/{*path}", async |Segment(path): Segment, headers: HeaderMap| file(&path, &headers))
+        .add_page("/openapi.yaml", async || ([(header::CONTENT_TYPE, "application/yaml")], YAML.as_str()))
+        .add_page("/openapi.json", async || ([(header::CONTENT_TYPE, "application/json")], JSON.as_str()))
 }
 
 fn file(path: &str, headers: &HeaderMap) -> Result<Response, Problem> {

@@ -1,0 +1,119 @@
+//! One field of a request. URLs and forms carry only text, so the type that the route declares says how to read it.
+
+use serde::de::value::SeqDeserializer;
+use serde::de::{Deserializer, Error as _, IntoDeserializer, Visitor};
+use serde_json::{Error, Value};
+
+pub enum Field {
+    Json(Value),
+    /// Each time that it was given in the URL or a form.
+    Texts(Vec<String>),
+}
+
+impl Field {
+    /// Text is taken as JSON where it is that, as in `limit=5` or `filter={…}`.
+    fn into_json(self) -> Result<Value, Error> {
+        let text = match self {
+            Self::Json(value) => return Ok(value),
+            Self::Texts(texts) => only(texts)?,
+        };
+        match serde_json::from_str(&text) {
+            Ok(value) if value != Value::Null => Ok(value),
+            Err(error) if text.starts_with(['{', '[']) => Err(Error::custom(format!("is not valid JSON: {error}"))),
+            _ => Ok(text.into()),
+        }
+    }
+}
+
+fn only(texts: Vec<String>) -> Result<String, Error> {
+    let [text] = texts.try_into().map_err(|_| Error::custom("is given twice; give it once"))?;
+    Ok(text)
+}
+
+/// A list is given by repeating its field, or as a JSON array. `[1]` is a label like any other.
+fn list_items(text: String) -> Vec<Field> {
+    match serde_json::from_str::<Vec<Value>>(&text) {
+        Ok(items) if items.iter().all(|item| item.is_string() || item.is_object()) => {
+            items.into_iter().map(Field::Json).collect()
+        }
+        _ => vec![Field::Texts(vec![text])],
+    }
+}
+
+impl<'de> Deserializer<'de> for Field {
+    type Error = Error;
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.into_json()?.deserialize_any(visitor)
+    }
+
+    /// `id=007` stays as it was typed.
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        match self {
+            Self::Json(value) => value.deserialize_string(visitor),
+            Self::Texts(texts) => visitor.visit_string(only(texts)?),
+        }
+    }
+
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        match self {
+            Self::Json(value) => value.deserialize_seq(visitor),
+            Self::Texts(texts) => visitor.visit_seq(SeqDeserializer::new(texts.into_iter().flat_map(list_items))),
+        }
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        match self {
+            Self::Json(Value::Null) => visitor.visit_none(),
+            field => visitor.visit_some(field),
+        }
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        name: &'static str,
+        variants: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        self.into_json()?.deserialize_enum(name, variants, visitor)
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str bytes byte_buf unit unit_struct newtype_struct tuple
+        tuple_struct map struct identifier ignored_any
+    }
+}
+
+impl IntoDeserializer<'_, Error> for Field {
+    type Deserializer = Self;
+
+    fn into_deserializer(self) -> Self {
+        self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde::Deserialize;
+
+    use super::*;
+
+    fn texts(texts: &[&str]) -> Field {
+        Field::Texts(texts.iter().map(|&text| text.to_owned()).collect())
+    }
+
+    #[test]
+    fn the_declared_type_decides_what_text_means() {
+        assert_eq!(Option::<String>::deserialize(texts(&["5"])).unwrap().unwrap(), "5");
+        assert_eq!(Option::<u32>::deserialize(texts(&["5"])).unwrap(), Some(5));
+        assert_eq!(<[f64; 2]>::deserialize(texts(&["[0.5, 1]"])).unwrap(), [0.5, 1.0]);
+        let labels = Vec::<String>::deserialize(texts(&["7", r#"["a", "b"]"#, "[1]"]));
+        assert_eq!(labels.unwrap(), ["7", "a", "b", "[1]"]);
+    }
+
+    #[test]
+    fn only_a_list_may_be_repeated() {
+        assert!(String::deserialize(texts(&["a", "b"])).unwrap_err().to_string().contains("twice"));
+        assert!(u32::deserialize(texts(&["1", "2"])).unwrap_err().to_string().contains("twice"));
+    }
+}

@@ -1,0 +1,61 @@
+//! Collects routes together with their rights, so that no route can exist without one.
+
+use std::sync::Arc;
+
+use axum::handler::Handler;
+use axum::http::Method;
+use hashbrown::HashMap;
+use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
+
+use crate::http::App;
+use crate::http::access::Right;
+
+#[derive(Default)]
+pub struct RouteTable {
+    pub router: OpenApiRouter<Arc<App>>,
+    pub rights: Rights,
+}
+
+impl RouteTable {
+    pub fn add(mut self, right: Right, route: UtoipaMethodRouter<Arc<App>>) -> Self {
+        let (_, paths, _) = &route;
+        for (path, item) in &paths.paths {
+            let operations = [
+                (Method::GET, &item.get),
+                (Method::POST, &item.post),
+                (Method::PUT, &item.put),
+                (Method::PATCH, &item.patch),
+                (Method::DELETE, &item.delete),
+            ];
+            for (method, _) in operations.into_iter().filter(|(_, operation)| operation.is_some()) {
+                self.rights.declare(method, path, right);
+            }
+        }
+        self.router = self.router.routes(route);
+        self
+    }
+
+    /// A `GET` that is open to all and is no part of the contract.
+    pub fn add_page<T: 'static>(mut self, path: &str, handler: impl Handler<T, Arc<App>>) -> Self {
+        self.rights.declare(Method::GET, path, Right::Public);
+        self.router = self.router.route(path, axum::routing::get(handler));
+        self
+    }
+}
+
+#[derive(Default)]
+pub struct Rights(HashMap<String, Vec<(Method, Right)>>);
+
+impl Rights {
+    fn declare(&mut self, method: Method, route: &str, right: Right) {
+        self.0.entry_ref(route).or_default().push((method, right));
+    }
+
+    /// `route` is `None` for a path that leads nowhere, which any key may be told.
+    pub fn needed(&self, method: &Method, route: Option<&str>) -> Right {
+        let Some(route) = route else { return Right::Read };
+        let method = if method == Method::HEAD { &Method::GET } else { method };
+        let declared = self.0.get(route).into_iter().flatten().find(|(declared, _)| declared == method);
+        declared.map_or(Right::Write, |(_, right)| *right)
+    }
+}
