@@ -831,7 +831,7 @@ info:
     identifier: MIT OR Apache-2.0
     name: MIT OR Apache-2.0
   title: Lookalike
-  version: 0.1.0
+  version: 0.2.0
 openapi: 3.1.0
 paths:
   /annotate:

@@ -15,3 +15,4 @@ pub mod picture;
 pub mod record;
 pub mod sheet;
 pub mod store;
+pub mod tls;

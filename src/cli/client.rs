@@ -1,12 +1,13 @@
 //! Calls a running server, and waits when it is busy.
 
+use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use bytes::Bytes;
 use clap::Args;
-use ureq::http::{Request, Response, StatusCode, header};
-use ureq::tls::{RootCerts, TlsConfig};
-use ureq::{Agent, Body};
+use reqwest::blocking::Response;
+use reqwest::{Method, StatusCode, Url, header};
 
 use crate::http::Problem;
 
@@ -23,48 +24,58 @@ pub struct Remote {
 }
 
 pub struct Client {
-    agent: Agent,
+    http: reqwest::blocking::Client,
     url: String,
     api_key: Option<String>,
 }
 
 impl Client {
-    pub fn new(Remote { url, api_key }: Remote) -> Self {
-        let url = format!("{}{}", if url.contains("://") { "" } else { "http://" }, url.trim_end_matches('/'));
-        let config = Agent::config_builder()
-            .http_status_as_error(false)
-            .timeout_connect(Some(Duration::from_secs(10)))
-            .timeout_recv_response(Some(BUSY_PATIENCE))
-            .max_idle_connections_per_host(8)
-            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
-        Self { agent: config.build().into(), url, api_key }
+    pub fn new(Remote { url, api_key }: Remote) -> Result<Self> {
+        let scheme = if url.contains("://") { "" } else { "http://" };
+        let url = format!("{scheme}{}", url.trim_end_matches('/'));
+        let parsed = Url::parse(&url).with_context(|| format!("--url {url} is not an address"))?;
+        crate::tls::install_provider();
+        let mut http =
+            reqwest::blocking::Client::builder().connect_timeout(Duration::from_secs(10)).timeout(BUSY_PATIENCE);
+        // A proxy cannot reach this machine's loopback, and must not see the key.
+        if is_loopback(&parsed) {
+            http = http.no_proxy();
+        }
+        // Plain HTTP must work on a machine without certificates too.
+        if parsed.scheme() == "http" {
+            http = http.tls_certs_only([]);
+        }
+        Ok(Self { http: http.build()?, url, api_key })
     }
 
-    pub fn get(&self, path: &str) -> Result<Body> {
-        self.call("GET", path, "", &[])
+    pub fn get(&self, path: &str) -> Result<Response> {
+        self.call(Method::GET, path, None)
     }
 
-    pub fn call(&self, method: &str, path: &str, content_type: &str, body: &[u8]) -> Result<Body> {
+    pub fn post(&self, path: &str, content_type: &str, body: Vec<u8>) -> Result<Response> {
+        self.call(Method::POST, path, Some((content_type, body.into())))
+    }
+
+    fn call(&self, method: Method, path: &str, body: Option<(&str, Bytes)>) -> Result<Response> {
         let started = Instant::now();
         loop {
-            let mut request = Request::builder().method(method).uri(format!("{}{path}", self.url));
+            let mut request = self.http.request(method.clone(), format!("{}{path}", self.url));
             if let Some(key) = &self.api_key {
-                request = request.header(header::AUTHORIZATION, format!("Bearer {key}"));
+                request = request.bearer_auth(key);
             }
-            let sent = match body {
-                [] => self.agent.run(request.body(())?),
-                _ => self.agent.run(request.header(header::CONTENT_TYPE, content_type).body(body)?),
-            };
-            let response = sent.with_context(|| {
+            if let Some((content_type, bytes)) = &body {
+                request = request.header(header::CONTENT_TYPE, *content_type).body(bytes.clone());
+            }
+            let response = request.send().map_err(reqwest::Error::without_url).with_context(|| {
                 format!("no server answers at {}; start `lookalike serve`, or give --url", self.url)
             })?;
             match response.status() {
-                status if status.is_success() => return Ok(response.into_body()),
+                status if status.is_success() => return Ok(response),
                 StatusCode::SERVICE_UNAVAILABLE if started.elapsed() < BUSY_PATIENCE => {
                     std::thread::sleep(retry_after(&response))
                 }
                 StatusCode::UNAUTHORIZED => bail!("the server wants its key: give --api-key, or set LOOKALIKE_API_KEY"),
-                status => match response.into_body().read_json::<Problem>() {
+                status => match response.json::<Problem>() {
                     Ok(problem) => bail!("the server refused: {}", problem.detail),
                     Err(_) => bail!("{} answered {status}; is it a Lookalike server?", self.url),
                 },
@@ -73,7 +84,12 @@ impl Client {
     }
 }
 
-fn retry_after(response: &Response<Body>) -> Duration {
+fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback() || address.is_unspecified())
+}
+
+fn retry_after(response: &Response) -> Duration {
     let seconds = response.headers().get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
     Duration::from_secs(seconds.unwrap_or(1).clamp(1, 60))
 }

@@ -50,8 +50,8 @@ impl From<ImportFlags> for import::Options {
 impl Import {
     /// Returns whether no file failed.
     pub fn run(self) -> Result<bool> {
-        let client = Client::new(self.remote);
-        let stats: Value = client.get("/stats")?.read_json()?;
+        let client = Client::new(self.remote)?;
+        let stats: Value = client.get("/stats")?.json()?;
         ensure!(stats["read_only"] != true, "the read key cannot import; give the server's --api-key");
         let max_bytes = stats["limits"]["max_bytes"].as_u64().context("that is not a Lookalike server")? as usize;
         let tally = import::import(&self.folder, &self.flags.into(), &Server { client, max_bytes })?;
@@ -66,8 +66,8 @@ struct Server {
 }
 
 impl Server {
-    fn post(&self, content_type: &str, body: &[u8]) -> Result<Vec<UploadResult>> {
-        Ok(self.client.call("POST", "/import", content_type, body)?.read_json::<UploadAnswer>()?.images)
+    fn post(&self, content_type: &str, body: Vec<u8>) -> Result<Vec<UploadResult>> {
+        Ok(self.client.post("/import", content_type, body)?.json::<UploadAnswer>()?.images)
     }
 
     fn post_pictures(&self, entries: &[&ImportEntry], pictures: &[&Bytes]) -> Result<Vec<UploadResult>> {
@@ -81,7 +81,7 @@ impl Server {
             body.extend_from_slice(b"\r\n");
         }
         write!(body, "--{boundary}--\r\n")?;
-        self.post(&format!("multipart/form-data; boundary={boundary}"), &body)
+        self.post(&format!("multipart/form-data; boundary={boundary}"), body)
     }
 }
 
@@ -96,7 +96,7 @@ impl Destination for Server {
             entry.hash = picture.as_ref().map(|picture| blake3::hash(picture).to_string());
         }
         let entries: Vec<_> = batch.iter().map(|(entry, _)| entry).collect();
-        let mut results = self.post("application/json", json!({"entries": entries}).to_string().as_bytes())?;
+        let mut results = self.post("application/json", json!({"entries": entries}).to_string().into())?;
         let needed = results.iter_mut().zip(&batch).filter(|(result, _)| result.status == Outcome::Needed);
         let needed = needed.filter_map(|(result, (entry, picture))| Some((result, entry, picture.as_ref()?)));
         let (slots, entries, pictures): (Vec<_>, Vec<_>, Vec<_>) = itertools::multiunzip(needed);
@@ -107,6 +107,6 @@ impl Destination for Server {
     }
 
     fn finish(&self) -> Result<()> {
-        self.client.call("POST", "/refit", "", &[]).map(drop)
+        self.client.post("/refit", "application/json", Vec::new()).map(drop)
     }
 }

@@ -25,7 +25,7 @@ impl Backup {
         let folder = target.parent().unwrap_or(Path::new("/"));
         let mut draft =
             tempfile::NamedTempFile::new_in(folder).with_context(|| format!("cannot write in {}", folder.display()))?;
-        let mut download = Client::new(self.remote).get("/backup")?.into_reader();
+        let mut download = Client::new(self.remote)?.get("/backup")?;
         std::io::copy(&mut download, &mut draft)
             .context("the backup broke off; the server's log may have the cause")?;
         draft.rewind()?;

@@ -60,7 +60,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Backup(backup) => backup.run().map(|()| true),
         Command::Restore(restore) => restore.run().map(|()| true),
         Command::Verify(verify) => verify.run(),
-        Command::Health(remote) => client::Client::new(remote).get("/healthz").map(|_| true),
+        Command::Health(remote) => client::Client::new(remote)?.get("/healthz").map(|_| true),
     };
     Ok(if succeeded? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

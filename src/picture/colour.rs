@@ -1,20 +1,20 @@
 //! From the colours of a file to sRGB.
 
-use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use moka::sync::Cache;
 use moxcms::{
     CicpColorPrimaries, CicpProfile, ColorProfile, DataColorSpace, Layout, MatrixCoefficients, ToneReprCurve,
     TransferCharacteristics, Transform8BitExecutor, TransformOptions,
 };
 
 /// Building a transform costs more than decoding a small photo, and a library's files share a few profiles.
-const KEPT_TRANSFORMS: usize = 16;
+const KEPT_TRANSFORMS: u64 = 16;
 /// Print profiles reach 3 MB. Anything larger is ignored, which bounds the memory of those that are kept.
 const LARGEST_PROFILE: usize = 4 << 20;
 
 /// What the samples of a pixel measure. In CMYK, 0 is no ink.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Model {
     Grey,
     Rgb,
@@ -32,7 +32,7 @@ impl Model {
 }
 
 /// How a file describes its colour space.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Profile {
     Icc(Vec<u8>),
     /// The code points of ITU-T H.273, which HEIC and AVIF use.
@@ -45,9 +45,14 @@ pub(super) enum Profile {
 type Transform = Arc<Transform8BitExecutor>;
 
 /// Converts to sRGB, and remembers the latest transforms.
-#[derive(Default)]
 pub(super) struct Converter {
-    kept: Mutex<VecDeque<(Model, Profile, Option<Transform>)>>,
+    kept: Cache<(Model, Profile), Option<Transform>>,
+}
+
+impl Default for Converter {
+    fn default() -> Self {
+        Self { kept: Cache::new(KEPT_TRANSFORMS) }
+    }
 }
 
 impl Converter {
@@ -61,14 +66,11 @@ impl Converter {
         if matches!(&profile, Profile::Icc(icc) if icc.len() > LARGEST_PROFILE) {
             return None;
         }
-        let lock = || self.kept.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, _, transform)) = lock().iter().find(|kept| kept.0 == model && kept.1 == profile) {
-            return transform.clone();
-        }
-        let transform = build(model, &profile).filter(|transform| changes_colours(transform, model));
-        let mut kept = lock();
-        kept.truncate(KEPT_TRANSFORMS - 1);
-        kept.push_front((model, profile, transform.clone()));
+        let key = (model, profile);
+        let transform = || build(model, &key.1).filter(|transform| changes_colours(transform, model));
+        let transform = self.kept.get_with_by_ref(&key, transform);
+        // Evictions otherwise wait for dozens of further profiles.
+        self.kept.run_pending_tasks();
         transform
     }
 }

@@ -11,7 +11,7 @@ use object_store::{ClientConfigKey, ObjectStore, ObjectStoreExt, RetryConfig};
 use reqwest::Url;
 
 use super::local::Files;
-use super::network::{causes, cryptography, wait, within};
+use super::network::{causes, wait, within};
 use super::{Blobs, Result, StoreError};
 use crate::record::ContentHash;
 
@@ -40,8 +40,7 @@ struct Bucket {
 
 impl Bucket {
     fn open(url: &Url) -> Result<Self> {
-        // An error means that a provider is installed already.
-        let _ = cryptography().install_default();
+        crate::tls::install_provider();
         let client = AmazonS3Builder::from_env()
             .with_bucket_name(url.host_str().ok_or_else(|| bad_option("it names no bucket"))?)
             // Plain HTTP is used only if AWS_ENDPOINT_URL asks for it.

@@ -22,11 +22,6 @@ pub async fn within<T>(service: &'static str, limit: Duration, work: impl Future
     tokio::time::timeout(limit, work).await.map_err(silent)?
 }
 
-#[expect(deprecated, reason = "the provider that rustls prefers is a large C build")]
-pub fn cryptography() -> rustls::crypto::CryptoProvider {
-    rustls::crypto::ring::default_provider()
-}
-
 /// An error and its sources, which hold the part that tells an operator what to change.
 pub fn causes(error: &dyn std::error::Error) -> String {
     let texts = std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string);

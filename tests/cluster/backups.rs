@@ -54,8 +54,7 @@ fn a_backup_survives_deletions_on_another_server_and_a_cut_one_restores_nothing(
     for seed in 0..16 {
         one.put(&format!("{seed}"), &[png(1, seed), vec![0; 2 << 20]].concat()).ok();
     }
-    let agent = ureq::Agent::from(ureq::Agent::config_builder().proxy(None).build());
-    let mut download = agent.get(format!("{}/backup", one.url)).call().unwrap().into_body().into_reader();
+    let mut download = one.client.get(format!("{}/backup", one.url)).send().unwrap();
     let mut bytes = vec![0; 1 << 20];
     download.read_exact(&mut bytes).unwrap();
     (0..16).for_each(|seed| drop(other.delete(&format!("{seed}")).ok()));

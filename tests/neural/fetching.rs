@@ -32,17 +32,19 @@ impl MockHub {
     fn start(state: State) -> Self {
         let (files, cache) = (folder_with(write_siglip, 1), TempDir::new().unwrap());
         let identity = load(&files).unwrap().identity();
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let endpoint = format!("http://{}", listener.local_addr().unwrap());
+        let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+        let [endpoint, storage] = listeners.each_ref().map(|one| format!("http://{}", one.local_addr().unwrap()));
         let hub = Hub { endpoint, cache: cache.path().into(), token: Some("secret".into()), offline: false };
         let state = Arc::new(Mutex::new(state));
-        let shared = state.clone();
         let contents: Vec<_> = fs::read_dir(files.path()).unwrap().map(|file| named(&file.unwrap().path())).collect();
-        thread::spawn(move || {
-            for stream in listener.incoming() {
-                answer(&stream.unwrap(), &contents, &mut shared.lock().unwrap());
-            }
-        });
+        for listener in listeners {
+            let (state, contents, storage) = (state.clone(), contents.clone(), storage.clone());
+            thread::spawn(move || {
+                for stream in listener.incoming() {
+                    answer(&stream.unwrap(), &contents, &storage, &mut state.lock().unwrap());
+                }
+            });
+        }
         Self { state, options: ModelOptions { hub, ..ModelOptions::default() }, identity, _cache: cache }
     }
 
@@ -60,7 +62,7 @@ fn named(path: &Path) -> (String, Vec<u8>) {
 }
 
 /// Like the hub, redirects small files within itself and the weights to storage.
-fn answer(mut stream: &TcpStream, files: &[(String, Vec<u8>)], state: &mut State) {
+fn answer(mut stream: &TcpStream, files: &[(String, Vec<u8>)], storage: &str, state: &mut State) {
     let lines = BufReader::new(stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty());
     let request = lines.collect::<Vec<_>>().join("\n");
     let (name, content) = files.iter().find(|(name, _)| request.contains(&format!("/{name} "))).unwrap();
@@ -74,8 +76,7 @@ fn answer(mut stream: &TcpStream, files: &[(String, Vec<u8>)], state: &mut State
     } else if name.ends_with(".json") {
         (format!("307 Temporary Redirect\r\nlocation: /small/{name}\r\ncontent-length: 0"), &[][..])
     } else {
-        let storage = format!("http://{}/storage/{name}", stream.local_addr().unwrap());
-        (format!("302 Found\r\n{facts}\r\nlocation: {storage}\r\ncontent-length: 0"), &[][..])
+        (format!("302 Found\r\n{facts}\r\nlocation: {storage}/storage/{name}\r\ncontent-length: 0"), &[][..])
     };
     if request.starts_with("HEAD") {
         body = &[];

@@ -6,9 +6,10 @@ use std::process::{Child, Command, Output};
 use std::time::{Duration, Instant};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::blocking::Client;
+use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use ureq::http::{HeaderMap, Request};
 
 use super::services::Database;
 
@@ -50,7 +51,7 @@ pub struct Server {
     pub variables: Vec<(&'static str, String)>,
     /// Present when the library has a database of its own.
     pub database: Option<Database>,
-    agent: ureq::Agent,
+    pub client: Client,
 }
 
 impl Server {
@@ -90,7 +91,8 @@ impl Server {
     }
 
     pub fn at(storage: Vec<String>) -> Self {
-        let agent = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().into();
+        lookalike::tls::install_provider();
+        let client = Client::builder().no_proxy().timeout(None).tls_certs_only([]).build().unwrap();
         let scratch = TempDir::new().unwrap();
         Self {
             url: String::new(),
@@ -100,7 +102,7 @@ impl Server {
             child: None,
             variables: Vec::new(),
             database: None,
-            agent,
+            client,
         }
     }
 
@@ -164,26 +166,20 @@ impl Server {
         lookalike().arg("import").arg(folder).args(["--url", &self.url]).args(key).args(options).output().unwrap()
     }
 
-    pub fn try_call(
-        &self,
-        method: &str,
-        path: &str,
-        headers: &[(&str, &str)],
-        body: &[u8],
-    ) -> Result<Answer, ureq::Error> {
-        let mut request = Request::builder().method(method).uri(format!("{}{path}", self.url));
+    pub fn try_call(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &[u8]) -> reqwest::Result<Answer> {
+        let mut request = self.client.request(method.parse().unwrap(), format!("{}{path}", self.url));
         if let Some(key) = &self.key {
-            request = request.header("authorization", format!("Bearer {key}"));
+            request = request.bearer_auth(key);
         }
-        let request = headers.iter().fold(request, |request, &(name, value)| request.header(name, value));
-        let has_body = matches!(method, "POST" | "PUT" | "PATCH");
-        let response = if has_body { self.agent.run(request.body(body)?) } else { self.agent.run(request.body(())?) };
-        let (parts, body) = response?.into_parts();
-        Ok(Answer {
-            status: parts.status.as_u16(),
-            headers: parts.headers,
-            body: body.into_with_config().read_to_vec()?,
-        })
+        for &(name, value) in headers {
+            request = request.header(name, value);
+        }
+        if matches!(method, "POST" | "PUT" | "PATCH") {
+            request = request.body(body.to_vec());
+        }
+        let response = request.send()?;
+        let status = response.status().as_u16();
+        Ok(Answer { status, headers: response.headers().clone(), body: response.bytes()?.into() })
     }
 
     #[track_caller]

@@ -1,8 +1,8 @@
 //! Fetches models from the Hugging Face hub, into the cache that its other clients use.
 //!
 //! A repository's folder there holds `blobs/ETAG` (the content), `snapshots/COMMIT/FILE` (links to it) and `refs/main`
-//! (the commit). The `hf-hub` crate is no option: 0.5 ignores the system's certificates, and 1.0 brings a second HTTP
-//! stack.
+//! (the commit). The `hf-hub` crate does not fit: 0.5 ignores the system's certificates, and 1.0 starts an interrupted
+//! download again from its first byte, where docs/models.md promises that it resumes.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -10,14 +10,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use ureq::http::{Response, StatusCode};
-use ureq::tls::{RootCerts, TlsConfig};
-use ureq::{Agent, Body, RequestBuilder};
+use reqwest::blocking::{Client, RequestBuilder, Response};
+use reqwest::redirect::Policy;
+use reqwest::{Method, StatusCode};
 
 use super::error::{Cause, ModelError};
 
-/// How long one request may take over its body. A download that has advanced by then goes on in another request.
-const TRANSFER_SLICE: Duration = Duration::from_secs(60);
+/// How long the hub may stay silent. A download that has advanced by then goes on in another request.
 const PATIENCE: Duration = Duration::from_secs(60);
 const MAX_REDIRECTS: usize = 5;
 
@@ -86,16 +85,14 @@ impl Hub {
     fn describe(&self, url: &str) -> Result<RemoteFile, Cause> {
         let mut url = url.to_owned();
         for _ in 0..MAX_REDIRECTS {
-            let response = self.authorized(agent().head(&url)).config().max_redirects(0).build().call()?;
+            let response = send(self.request(Method::HEAD, &url, Policy::none())?)?;
             // A redirect within the hub leads to the facts; one to a storage host carries them itself.
             match header(&response, &["location"]) {
-                Some(path) if path.starts_with('/') => {
-                    url = url.splitn(4, '/').take(3).collect::<Vec<_>>().join("/") + path;
-                }
+                Some(path) if path.starts_with('/') => url = response.url().join(path)?.into(),
                 _ => return RemoteFile::from_headers(&response).ok_or("the answer is not that of a model hub".into()),
             }
         }
-        Err(ureq::Error::TooManyRedirects.into())
+        Err("it redirects too often".into())
     }
 
     /// Continues whatever an earlier attempt left, and gives the blob its name only when it is whole.
@@ -110,11 +107,11 @@ impl Hub {
         while done != size {
             let before = done;
             let offset = if done < size { done } else { 0 };
-            let request = self.authorized(agent().get(url)).header("range", format!("bytes={offset}-"));
-            let response = request.call().map_err(|error| failed(error.into()))?;
+            let request = self.request(Method::GET, url, Policy::limited(MAX_REDIRECTS)).map_err(failed)?;
+            let response = send(request.header("range", format!("bytes={offset}-"))).map_err(failed)?;
             done = if response.status() == StatusCode::PARTIAL_CONTENT { offset } else { 0 };
             part.set_len(done).map_err(unwritable)?;
-            let mut body = response.into_body().into_reader().take(size - done);
+            let mut body = response.take(size - done);
             let cause: Cause = loop {
                 match body.read(&mut buffer) {
                     Ok(0) => break format!("received {done} of {size} bytes").into(),
@@ -133,12 +130,16 @@ impl Hub {
         part.sync_all().and_then(|()| fs::rename(&path, blob)).map_err(unwritable)
     }
 
-    /// ureq drops the token on a redirect, so storage hosts never see it.
-    fn authorized<B>(&self, request: RequestBuilder<B>) -> RequestBuilder<B> {
-        match &self.token {
-            Some(token) => request.header("authorization", format!("Bearer {token}")),
+    /// reqwest drops the token on a redirect to another host, so storage hosts never see it.
+    fn request(&self, method: Method, url: &str, redirects: Policy) -> Result<RequestBuilder, Cause> {
+        crate::tls::install_provider();
+        let user_agent = concat!("lookalike/", env!("CARGO_PKG_VERSION"));
+        let client = Client::builder().user_agent(user_agent).timeout(PATIENCE).redirect(redirects).build()?;
+        let request = client.request(method, url).header("accept-encoding", "identity");
+        Ok(match &self.token {
+            Some(token) => request.bearer_auth(token),
             None => request,
-        }
+        })
     }
 }
 
@@ -149,7 +150,7 @@ struct RemoteFile {
 }
 
 impl RemoteFile {
-    fn from_headers(response: &Response<Body>) -> Option<Self> {
+    fn from_headers(response: &Response) -> Option<Self> {
         // These become file names, so nothing but a hash will do.
         let hash = |names| {
             let value = header(response, names)?.trim_start_matches("W/").trim_matches('"');
@@ -163,20 +164,14 @@ impl RemoteFile {
     }
 }
 
-fn header<'a>(response: &'a Response<Body>, names: &[&str]) -> Option<&'a str> {
+fn header<'a>(response: &'a Response, names: &[&str]) -> Option<&'a str> {
     names.iter().find_map(|name| response.headers().get(*name))?.to_str().ok()
 }
 
-fn agent() -> Agent {
-    Agent::config_builder()
-        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
-        .user_agent(concat!("lookalike/", env!("CARGO_PKG_VERSION")))
-        .accept_encoding("identity")
-        .timeout_connect(Some(PATIENCE))
-        .timeout_recv_response(Some(PATIENCE))
-        .timeout_recv_body(Some(TRANSFER_SLICE))
-        .build()
-        .into()
+/// The error names the root cause, such as a refused connection, which reqwest's own message leaves out.
+fn send(request: RequestBuilder) -> Result<Response, Cause> {
+    let response = request.send().and_then(Response::error_for_status);
+    response.map_err(|error| format!("{:#}", anyhow::Error::from(error.without_url())).into())
 }
 
 fn progress_bar(label: &str, size: u64) -> ProgressBar {

@@ -16,7 +16,7 @@ use tokio_postgres::Config;
 use tokio_postgres::config::SslMode;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::store::network::{causes, cryptography};
+use crate::store::network::causes;
 use crate::store::{Result, StoreError};
 
 /// How long a broken network path goes unnoticed by a connection that waits for an answer.
@@ -58,7 +58,7 @@ pub fn parse(url: &str) -> Result<(Config, MakeRustlsConnect)> {
 }
 
 fn tls(verifies: bool, roots: Option<&str>) -> Result<ClientConfig> {
-    let provider = Arc::new(cryptography());
+    let provider = Arc::new(crate::tls::provider());
     let builder =
         ClientConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions().map_err(bad_url)?;
     let builder = match roots {
