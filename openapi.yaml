@@ -13,6 +13,19 @@ components:
             $ref: '#/components/schemas/Problem'
       description: 400 malformed or unknown field, 401 and 403 key, 404 not found, 408 too slow, 409 conflict, 410 expired search, 413 too large, 415 not a picture, 422 damaged picture or impossible value
   schemas:
+    Action:
+      description: What kind of request made a change.
+      enum:
+      - upload
+      - import
+      - patch
+      - annotate
+      - rename
+      - merge
+      - trash
+      - restore
+      - undo
+      type: string
     Algorithm:
       description: Which bounds a search uses. All give the same hits.
       enum:
@@ -47,6 +60,11 @@ components:
           type:
           - string
           - 'null'
+        unreject:
+          description: Rejections to clear, so that these labels may be suggested again.
+          items:
+            type: string
+          type: array
       type: object
     Annotated:
       properties:
@@ -67,6 +85,29 @@ components:
       description: A file's bytes, in any format that the service reads.
       format: binary
       type: string
+    Change:
+      properties:
+        action:
+          $ref: '#/components/schemas/Action'
+        id:
+          description: As in the `Lookalike-Change` header.
+          type: string
+        images:
+          description: How many images it changed.
+          minimum: 0
+          type: integer
+        source:
+          $ref: '#/components/schemas/Source'
+        time:
+          format: date-time
+          type: string
+      required:
+      - id
+      - time
+      - action
+      - source
+      - images
+      type: object
     Code:
       description: A stable name for what went wrong.
       enum:
@@ -272,6 +313,44 @@ components:
             type: string
           type: array
       type: object
+    History:
+      properties:
+        bytes:
+          description: What the history takes now.
+          format: int64
+          minimum: 0
+          type: integer
+        changes:
+          items:
+            $ref: '#/components/schemas/Change'
+          type: array
+        limits:
+          $ref: '#/components/schemas/HistoryLimits'
+        next:
+          type:
+          - string
+          - 'null'
+      required:
+      - changes
+      - next
+      - bytes
+      - limits
+      type: object
+    HistoryLimits:
+      description: The oldest changes are forgotten when either is passed.
+      properties:
+        bytes:
+          format: int64
+          minimum: 0
+          type: integer
+        days:
+          format: int64
+          minimum: 0
+          type: integer
+      required:
+      - days
+      - bytes
+      type: object
     Hit:
       properties:
         contributions:
@@ -332,6 +411,11 @@ components:
           type: array
         metadata:
           type: object
+        rejected:
+          description: The labels that people said do not fit, which are never suggested for it.
+          items:
+            type: string
+          type: array
         size:
           description: Of the original, in bytes.
           format: int64
@@ -354,6 +438,7 @@ components:
       required:
       - id
       - labels
+      - rejected
       - metadata
       - filename
       - format
@@ -397,16 +482,31 @@ components:
         id:
           type: string
         labels:
+          description: Added to the image's labels.
           items:
             type: string
           type: array
         metadata:
+          description: Set on the image; keys that it does not name stay.
           type: object
         replace:
           description: Whether an id that holds another picture takes this one.
           type: boolean
         restore:
-          description: Whether to bring back a deleted picture, and to add labels that the image has rejected.
+          description: Whether to bring back a deleted picture, add labels that the image has rejected, and apply all that `sources` say.
+          type: boolean
+        sources:
+          description: |-
+            What folders and sheets say about the image. Only what each has changed since it last spoke is applied, and a
+            picture that a person has put in place of this one stays.
+          items:
+            $ref: '#/components/schemas/ImportSource'
+          maxItems: 4
+          type:
+          - array
+          - 'null'
+        trash:
+          description: Whether the picture that gives way is kept in the trash.
           type: boolean
       required:
       - id
@@ -417,6 +517,7 @@ components:
         entries:
           items:
             $ref: '#/components/schemas/ImportEntry'
+          maxItems: 1000
           type: array
         image:
           description: 'In multipart: no pictures, or one for each entry, in order.'
@@ -425,8 +526,36 @@ components:
           type:
           - array
           - 'null'
+        run:
+          description: Any text. Requests with the same `run` make one change in the history, which one undo takes back.
+          type:
+          - string
+          - 'null'
       required:
       - entries
+      type: object
+    ImportSource:
+      additionalProperties: false
+      properties:
+        blank:
+          description: Keys that it leaves empty. A value that it gave earlier is removed.
+          items:
+            type: string
+          type: array
+        labels:
+          description: All of its labels for the image. One that it gave earlier and no longer gives is removed.
+          items:
+            type: string
+          type:
+          - array
+          - 'null'
+        metadata:
+          type: object
+        name:
+          description: The same each time that this source speaks.
+          type: string
+      required:
+      - name
       type: object
     LabelCount:
       properties:
@@ -675,6 +804,22 @@ components:
       required:
       - name
       type: object
+    Restore:
+      additionalProperties: false
+      properties:
+        as:
+          description: The id to give it, in place of the one that it had.
+          type:
+          - string
+          - 'null'
+        entry:
+          description: Which of several trashed images with this id; by default the latest.
+          format: int64
+          minimum: 0
+          type:
+          - integer
+          - 'null'
+      type: object
     SearchStats:
       properties:
         images:
@@ -696,6 +841,13 @@ components:
       - scored
       - search_ms
       type: object
+    Source:
+      description: Where a change came from.
+      enum:
+      - person
+      - import
+      - prediction
+      type: string
     Stats:
       properties:
         cpu:
@@ -751,6 +903,56 @@ components:
       - label
       - confidence
       type: object
+    Trash:
+      properties:
+        images:
+          items:
+            $ref: '#/components/schemas/TrashedImage'
+          type: array
+        next:
+          type:
+          - string
+          - 'null'
+      required:
+      - images
+      - next
+      type: object
+    TrashedImage:
+      allOf:
+      - $ref: '#/components/schemas/Image'
+      - properties:
+          entry:
+            description: Tells it from other trashed images with the same id.
+            format: int64
+            minimum: 0
+            type: integer
+          expires:
+            description: When it will be erased.
+            format: date-time
+            type: string
+          trashed:
+            format: date-time
+            type: string
+        required:
+        - entry
+        - trashed
+        - expires
+        type: object
+    Undone:
+      description: An image whose edits were taken back in part counts in both.
+      properties:
+        skipped:
+          description: The images in which something stays, because it was changed again or erased since.
+          minimum: 0
+          type: integer
+        undone:
+          description: The images in which something was taken back.
+          minimum: 0
+          type: integer
+      required:
+      - undone
+      - skipped
+      type: object
     UploadAnswer:
       properties:
         images:
@@ -785,6 +987,9 @@ components:
         replace:
           description: Whether an id that holds another picture takes this one.
           type: boolean
+        trash:
+          description: 'With `replace`: keeps the picture that gives way in the trash, for 30 days.'
+          type: boolean
       required:
       - image
       type: object
@@ -799,9 +1004,13 @@ components:
         status:
           $ref: '#/components/schemas/Outcome'
           description: '`deleted` and `needed` occur only in `POST /import`.'
+        updated:
+          description: Whether the labels or metadata of an image that was there have changed. `status` speaks of the picture alone.
+          type: boolean
       required:
       - id
       - status
+      - updated
       type: object
     Work:
       properties:
@@ -850,6 +1059,11 @@ paths:
               schema:
                 $ref: '#/components/schemas/Annotated'
           description: The images that were annotated
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
         4XX:
           $ref: '#/components/responses/Refused'
         5XX:
@@ -857,7 +1071,7 @@ paths:
       security:
       - key: []
       - {}
-      summary: Add, remove or reject labels, on all of the images or none
+      summary: Add, remove, reject or unreject labels, on all of the images or none
       tags:
       - Labels
       x-key: full
@@ -881,6 +1095,30 @@ paths:
       summary: The whole library at one moment, for `lookalike restore`
       tags:
       - Transfer
+      x-key: full
+  /compact:
+    post:
+      description: |-
+        Answers when no file of the store, and so no later backup, holds anything of the erased images. This happens by
+        itself within a day of an erasure. Queries and writes go on meanwhile.
+      operationId: compact
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Probe'
+          description: It is done
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Wipe out what was erased
+      tags:
+      - History
       x-key: full
   /duplicates:
     get:
@@ -1004,6 +1242,77 @@ paths:
       summary: Whether the process is alive
       tags:
       - Service
+  /history:
+    get:
+      operationId: list_changes
+      parameters:
+      - in: query
+        name: limit
+        required: false
+        schema:
+          default: 16
+          maximum: 1000
+          minimum: 1
+          type: integer
+      - description: Starts with the change before this one. `next` sets it.
+        in: query
+        name: before
+        required: false
+        schema:
+          format: int64
+          minimum: 0
+          type: integer
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/History'
+          description: A page of changes
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: The changes that can be undone, the newest first
+      tags:
+      - History
+      x-key: full
+  /history/{id}/undo:
+    post:
+      description: A label or a key that something later changed again is left alone. The undo is a change too, and can be undone.
+      operationId: undo
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Undone'
+          description: How much was taken back
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Take a change back
+      tags:
+      - History
+      x-key: full
   /images:
     get:
       operationId: list_images
@@ -1048,7 +1357,7 @@ paths:
       x-key: read
   /images/{id}:
     delete:
-      description: Its file goes too, unless another id shares it.
+      description: An erasure cannot be undone. The file goes too, unless another id shares it, and so do the image's earlier pictures.
       operationId: delete_image
       parameters:
       - in: path
@@ -1056,9 +1365,20 @@ paths:
         required: true
         schema:
           type: string
+      - description: Keeps it in the trash for 30 days, with its labels and metadata.
+        in: query
+        name: trash
+        required: false
+        schema:
+          type: boolean
       responses:
         '204':
           description: Removed
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
         4XX:
           $ref: '#/components/responses/Refused'
         5XX:
@@ -1066,7 +1386,7 @@ paths:
       security:
       - key: []
       - {}
-      summary: Remove an image everywhere
+      summary: Erase an image, or move it to the trash
       tags:
       - Images
       x-key: full
@@ -1117,6 +1437,11 @@ paths:
               schema:
                 $ref: '#/components/schemas/Image'
           description: The record as it is now
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
         4XX:
           $ref: '#/components/responses/Refused'
         5XX:
@@ -1156,6 +1481,12 @@ paths:
         required: false
         schema:
           type: string
+      - description: Keeps the picture that gives way in the trash, for 30 days. Otherwise it is erased.
+        in: query
+        name: trash
+        required: false
+        schema:
+          type: boolean
       requestBody:
         content:
           application/octet-stream:
@@ -1169,12 +1500,22 @@ paths:
               schema:
                 $ref: '#/components/schemas/UploadResult'
           description: Replaced or unchanged
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
         '201':
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/UploadResult'
           description: Created
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
         4XX:
           $ref: '#/components/responses/Refused'
         5XX:
@@ -1386,6 +1727,11 @@ paths:
               schema:
                 $ref: '#/components/schemas/UploadAnswer'
           description: A result for each entry
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
         4XX:
           $ref: '#/components/responses/Refused'
         5XX:
@@ -1440,6 +1786,11 @@ paths:
               schema:
                 $ref: '#/components/schemas/LabelCount'
           description: The new name, and how many images moved to it
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
         4XX:
           $ref: '#/components/responses/Refused'
         5XX:
@@ -1682,6 +2033,176 @@ paths:
       tags:
       - Service
       x-key: read
+  /trash:
+    delete:
+      operationId: empty_trash
+      responses:
+        '204':
+          description: It is empty
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Erase all that the trash holds
+      tags:
+      - History
+      x-key: full
+    get:
+      operationId: list_trash
+      parameters:
+      - in: query
+        name: limit
+        required: false
+        schema:
+          default: 16
+          maximum: 1000
+          minimum: 1
+          type: integer
+      - description: Where the page starts. `next` sets it.
+        in: query
+        name: before
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Trash'
+          description: A page of images
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: The trashed and replaced pictures, the latest first
+      tags:
+      - History
+      x-key: full
+  /trash/{id}:
+    delete:
+      operationId: erase_trashed
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: Which of several trashed images with this id; by default the latest.
+        in: query
+        name: entry
+        required: false
+        schema:
+          format: int64
+          minimum: 0
+          type: integer
+      responses:
+        '204':
+          description: Erased
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Erase one trashed image, with its earlier pictures
+      tags:
+      - History
+      x-key: full
+  /trash/{id}/restore:
+    post:
+      description: If its id has been taken meanwhile, the answer is 409; give another in `as`.
+      operationId: restore
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              oneOf:
+              - $ref: '#/components/schemas/Restore'
+              - type: 'null'
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Image'
+          description: The record
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Bring an image back, with its labels and metadata
+      tags:
+      - History
+      x-key: full
+  /trash/{id}/thumbnail:
+    get:
+      operationId: trashed_thumbnail
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: Which of several trashed images with this id; by default the latest.
+        in: query
+        name: entry
+        required: false
+        schema:
+          format: int64
+          minimum: 0
+          type: integer
+      - description: The longer side in pixels.
+        in: query
+        name: size
+        required: false
+        schema:
+          default: 384
+          format: int32
+          maximum: 4096
+          minimum: 1
+          type: integer
+      responses:
+        '200':
+          content:
+            image/jpeg:
+              schema:
+                $ref: '#/components/schemas/Binary'
+          description: The preview
+        '304':
+          description: It has not changed
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: A preview of a trashed picture
+      tags:
+      - History
+      x-key: full
   /upload:
     post:
       description: They are on disk and searchable when this answers. If none succeeds, the answer is the first one's error.
@@ -1699,6 +2220,11 @@ paths:
               schema:
                 $ref: '#/components/schemas/UploadAnswer'
           description: A result for each picture
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
         4XX:
           $ref: '#/components/responses/Refused'
         5XX:

@@ -228,6 +228,68 @@ def rounds(work: Work) -> Report:
     return report
 
 
+def folder_bytes(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def label_edits(work: Work) -> Report:
+    """2,000 edits, spread over 16 images that have 60 KB of metadata each."""
+    with tempfile.TemporaryDirectory(dir=work.folder) as data, lookalike(Path(data)) as server:
+        for number, photo in enumerate(crops.photos(COREL)[:16]):
+            server.call("PUT", f"/images/{number}", photo.read_bytes())
+            server.call("PATCH", f"/images/{number}", {"metadata": {"note": "x" * 60_000}})
+        size, written = folder_bytes(Path(data)), server.written_bytes()
+        edit_ms = median_ms(server, [("PATCH", f"/images/{n % 16}", {"labels": [f"label {n}"]}) for n in range(2000)])
+        return {
+            "written_bytes": server.written_bytes() - written,
+            "folder_growth_bytes": folder_bytes(Path(data)) - size,
+            "edit_ms": edit_ms,
+        }
+
+
+def wide_filters(work: Work) -> Report:
+    """The first filters after a start, at 20,000 images with 40 metadata keys each."""
+    rng = random.Random(0)
+    names = [path.relative_to(PHOTOS).as_posix() for path in crops.photos(PHOTOS)]
+    with tempfile.TemporaryDirectory(dir=work.folder) as data:
+        with lookalike(Path(data), PHOTOS) as server:
+            server.settle()
+            for start in range(0, len(names), 1000):
+                entries = [
+                    {"id": name, "metadata": {f"key{key}": rng.randrange(1000) for key in range(40)}}
+                    for name in names[start : start + 1000]
+                ]
+                server.call("POST", "/import", {"entries": entries})
+        filters: Report = {
+            "40 keys": {f"key{key}": {"gte": 10} for key in range(40)},
+            "100 unknown keys": {f"unknown{key}": 1 for key in range(100)},
+        }
+        with lookalike(Path(data)) as server:
+            return {
+                f"{name}, ms": median_ms(server, [("POST", "/query", {"id": names[0], "filter": {"metadata": keys}})])
+                for name, keys in filters.items()
+            }
+
+
+def bulk_edits(work: Work) -> Report:
+    """One label on each of 200,000 images: renamed, that undone, and the store compacted."""
+    names = [path.relative_to(work.pictures(MEDIUM)).as_posix() for path in crops.photos(work.pictures(MEDIUM))]
+    batches = [names[start : start + 10_000] for start in range(0, len(names), 10_000)]
+    with lookalike(work.library(MEDIUM)) as server:
+        labelling = times_ms(server, [("POST", "/annotate", {"ids": ids, "add": ["all"]}) for ids in batches])
+        time.sleep(2)
+        memory, written = server.reset_peak_memory(), server.written_bytes()
+        report: Report = {"label_10000_ms": statistics.median(labelling)}
+        report["rename_ms"] = median_ms(server, [("PATCH", "/labels/all", {"name": "every"})])
+        report["rename_memory_bytes"] = server.peak_memory_bytes() - memory
+        report["rename_written_bytes"] = server.written_bytes() - written
+        change = server.call("GET", "/history?limit=1")["changes"][0]["id"]
+        report["undo_ms"] = median_ms(server, [("POST", f"/history/{change}/undo", None)])
+        times_ms(server, [("POST", "/annotate", {"ids": ids, "remove": ["all"]}) for ids in batches])
+        report["compact_ms"] = median_ms(server, [("POST", "/compact", None)])
+    return report
+
+
 def list_all(server: Server) -> None:
     page = {"next": "/images?limit=1000"}
     while page["next"]:
@@ -283,9 +345,9 @@ def plot(report: Report, path: Path) -> None:
 
 
 def main() -> None:
-    sections = {
-        one.__name__: one for one in (search, neural, descriptors, http, imports, during_import, rounds, growth)
-    }
+    searching = (search, neural, descriptors, http, rounds, wide_filters)
+    writing = (imports, during_import, label_edits, bulk_edits)
+    sections = {one.__name__: one for one in (*searching, *writing, growth)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", default=sections, help=f"any of {', '.join(sections)}; by default all")
     parser.add_argument("--work", type=Path, default=ROOT / "target/compare")

@@ -69,6 +69,21 @@ class Server:
     def memory_bytes(self) -> int:
         return 1024 * int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(self.process.pid)]))
 
+    def counter(self, file: str, name: str) -> int:
+        return int(Path(f"/proc/{self.process.pid}/{file}").read_text().split(f"{name}:")[1].split()[0])
+
+    def written_bytes(self) -> int:
+        """All that it has handed to the system, to files and sockets alike."""
+        return self.counter("io", "wchar")
+
+    def peak_memory_bytes(self) -> int:
+        return 1024 * self.counter("status", "VmHWM")
+
+    def reset_peak_memory(self) -> int:
+        """Returns the memory that it has now, from which the peak starts again."""
+        Path(f"/proc/{self.process.pid}/clear_refs").write_text("5")
+        return self.peak_memory_bytes()
+
     def requests_per_second(self, bodies: Sequence[bytes]) -> float:
         with tempfile.TemporaryDirectory() as folder:
             for number, body in enumerate(bodies, 1):

@@ -10,13 +10,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
+use lookalike::catalog::Searched;
 use lookalike::descriptor::neural::{Model, Urgency};
-use lookalike::descriptor::{Describer, Kind};
+use lookalike::descriptor::{CLASSIC, NEURAL};
+use lookalike::engine::{Engine, Settings};
 use lookalike::index::{Algorithm, Cpu, Matrix, Metric, Nearest, Schema, Scope, Segment, Term, search};
 use lookalike::library::Library;
-use lookalike::picture::{Decoder, Limits};
 use lookalike::record::Filter;
-use lookalike::store::{self, Vector};
+use lookalike::store;
 use npyz::WriterBuilder;
 
 #[global_allocator]
@@ -129,20 +130,21 @@ fn read_matrices(table: &Path, queries: &Path) -> Result<(Matrix, Vec<Vec<f32>>)
 fn describe(arguments: &Arguments) -> Result<(Matrix, Vec<Vec<f32>>)> {
     let scratch = tempfile::tempdir()?;
     let model = arguments.model.as_deref().map(Model::load).transpose()?;
-    let kind = if model.is_some() { Kind::Neural } else { Kind::Classic };
+    let name = if model.is_some() { NEURAL } else { CLASSIC };
     let storage = store::local::open(arguments.data.as_deref().unwrap_or(scratch.path()))?;
-    let library = Library::open(storage, Limits::default(), model)?;
+    let engine = Engine::start(Settings::default(), model)?;
+    let library = Library::open(&engine, storage, Searched::InMemory)?;
     if arguments.data.is_none() {
         lookalike::import::import(Path::new("../shared/data/photos20k"), &Default::default(), &*library)?;
     }
-    while library.status()?.pending() > 0 {
+    while library.status().pending() > 0 {
         std::thread::sleep(Duration::from_millis(50));
     }
-    let (catalog, decoder) = (library.catalog(), Decoder::new(Limits::default()));
-    let mut table =
-        catalog.fit().normalizers().nth(kind as usize).context("the library lacks the descriptor")?.matrix();
+    let catalog = library.catalog();
+    let column = catalog.fit().column_named(name).context("the library lacks the descriptor")?;
+    let mut table = catalog.fit().normalizer(column).matrix();
     for record in catalog.list(&Filter::default(), "", usize::MAX)? {
-        table.push(catalog.points(&[&record.id], &[kind])?[0].as_ref().map(|point| &point[0][..]));
+        table.push(catalog.point(&record.id, &[column])?.as_ref().map(|point| &point[0][..]));
     }
     let files = walkdir::WalkDir::new(&arguments.pictures)
         .follow_links(true)
@@ -150,13 +152,11 @@ fn describe(arguments: &Arguments) -> Result<(Matrix, Vec<Vec<f32>>)> {
         .into_iter()
         .collect::<Result<Vec<_>, _>>()?;
     let files: Vec<_> = files.iter().filter(|entry| !entry.file_type().is_dir()).collect();
-    let version = library.lineup().column(kind).context("the library lacks the descriptor")?.version;
+    let descriptor = &catalog.fit().columns()[column].descriptor;
     let queries = files.iter().step_by(files.len().div_ceil(QUERIES).max(1)).map(|file| {
-        let picture = decoder.decode(&std::fs::read(file.path())?, None)?.picture;
-        let raw = Describer::new(&picture)
-            .vector(kind)
-            .or_else(|| Some(library.model()?.embed_picture(&picture, Urgency::Query)));
-        raw.and_then(|raw| catalog.fit().normalize(kind, &[Vector::new(kind, version, &raw)])).context("no vector")
+        let picture = engine.extractor.decoder.decode(&std::fs::read(file.path())?, None)?.picture;
+        let described = engine.extractor.describe(&picture, [descriptor], Urgency::Query).vectors.pop();
+        Ok(catalog.fit().normalize(column, &described.context("no vector")?.vector))
     });
     let queries = queries.collect::<Result<Vec<_>>>()?;
     if let Some(folder) = &arguments.save {

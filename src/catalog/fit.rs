@@ -1,130 +1,178 @@
-//! What is learnt from a library as a whole: each descriptor's normaliser and typical distance.
+//! What is learnt from a library as a whole: each column's normaliser and typical distance.
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::lineup::{Column, Lineup};
-use crate::descriptor::Kind;
+use super::Column;
+use crate::descriptor::Scaling;
 use crate::index::{Metric, Moments, Normalizer};
-use crate::store::{self, Change, Records, Result, Setting, Vector};
+use crate::store::images::{self, Wanted};
+use crate::store::schema::{self, ColumnFit, Counters, DescriptorId, Digest, Vector};
+use crate::store::{Change, Reader, Result, Slot};
 
-/// A smaller library is fitted again at every change: that is quick, and each picture still moves its statistics.
-pub const SMALL_LIBRARY: usize = 64;
 const SAMPLE: usize = 512;
 const PARTNERS: usize = 8;
 
-/// Stored, so that a restart and every other server rank alike.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fit {
-    columns: Vec<ColumnFit>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct ColumnFit {
-    column: Column,
-    images: usize,
-    normalizer: Normalizer,
-    typical_distance: f32,
+    columns: Vec<Column>,
+    fits: Vec<ColumnFit>,
 }
 
 impl Fit {
-    /// Reads the whole library.
-    pub fn learn(records: &dyn Records, lineup: &Lineup) -> Result<Self> {
-        let mut learners: Vec<Learner> = lineup.columns().iter().map(Learner::new).collect();
-        for page in store::pages(records) {
+    /// Reads the whole library. The result does not depend on the order in which its images came.
+    pub fn learn(reader: &dyn Reader, columns: &[Column]) -> Result<Self> {
+        // First, so that what is written meanwhile still counts as unseen.
+        let revision = Counters::read(reader)?.revision;
+        let mut learners: Vec<Learner> = columns.iter().map(Learner::new).collect();
+        for page in images::pages(reader, Wanted::vectors(&ids(columns))) {
             for image in page? {
-                learners.iter_mut().for_each(|learner| learner.add(&image.vectors));
+                let lot = Digest::of(&*image.record.id);
+                for (learner, vector) in learners.iter_mut().zip(&image.vectors) {
+                    if let Some(vector) = vector {
+                        learner.add(lot, &image.record.id, vector.values());
+                    }
+                }
             }
         }
-        Ok(Self { columns: learners.into_iter().map(Learner::finish).collect() })
+        let fits = learners.into_iter().map(|learner| learner.finish(revision)).collect();
+        Ok(Self { columns: columns.to_vec(), fits })
     }
 
-    /// A stored fit, with a blank in the place of each descriptor that it does not know.
-    pub fn decode(bytes: &[u8], lineup: &Lineup) -> Result<Self> {
-        let stored: Self = store::decode(bytes)?;
-        let columns = lineup.columns().iter().map(|column| {
-            let known = stored.columns.iter().find(|fit| fit.column == *column);
-            known.cloned().unwrap_or_else(|| Learner::new(column).finish())
-        });
-        Ok(Self { columns: columns.collect() })
+    /// With a blank for each column that was never fitted; `None` if that is all of them.
+    pub fn stored(reader: &dyn Reader, columns: &[Column]) -> Result<Option<Self>> {
+        let slots: Vec<_> = columns.iter().map(|column| schema::fit(column.id)).collect();
+        let stored = Slot::read_all(&slots, reader)?;
+        if stored.iter().all(Option::is_none) {
+            return Ok(None);
+        }
+        let or_blank = |(fit, column): (Option<ColumnFit>, _)| fit.unwrap_or_else(|| Learner::new(column).finish(0));
+        Ok(Some(Self { columns: columns.to_vec(), fits: stored.into_iter().zip(columns).map(or_blank).collect() }))
     }
 
-    pub fn to_change(&self) -> Change {
-        Change::Set(Setting::Fit, store::encode(self))
+    pub fn to_changes(&self) -> Vec<Change> {
+        self.columns.iter().zip(&self.fits).map(|(column, fit)| schema::fit(column.id).set(fit)).collect()
     }
 
-    /// The fewest images that any descriptor was fitted on.
-    pub fn images(&self) -> usize {
-        self.columns.iter().map(|fit| fit.images).min().unwrap_or(0)
+    /// The fit that these changes leave, if they touch it.
+    pub(super) fn after(&self, changes: &[Change]) -> Result<Option<Self>> {
+        let mut next = None;
+        for change in changes.iter().filter(|change| change.key.is(crate::store::Part::Fit)) {
+            let place = self.columns.iter().position(|column| column.id.0 == change.key.number());
+            if let Some((place, fit)) = place.zip(change.decoded()?) {
+                next.get_or_insert_with(|| self.clone()).fits[place] = fit;
+            }
+        }
+        Ok(next)
     }
 
-    pub(super) fn columns(&self) -> impl Iterator<Item = Column> {
-        self.columns.iter().map(|fit| fit.column)
+    /// The fewest images that any column was fitted on.
+    pub(super) fn images(&self) -> usize {
+        self.fits.iter().map(|fit| fit.images).min().unwrap_or(0)
+    }
+
+    /// The library's revision when the column that is furthest behind was fitted.
+    pub(super) fn revision(&self) -> u64 {
+        self.fits.iter().map(|fit| fit.revision).min().unwrap_or(0)
+    }
+
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    pub fn descriptor_ids(&self) -> Vec<DescriptorId> {
+        ids(&self.columns)
+    }
+
+    pub fn column_named(&self, name: &str) -> Option<usize> {
+        self.columns.iter().position(|column| *column.descriptor.name == *name)
     }
 
     /// A vector that this fit normalised, as `other` would have; `None` if that lacks the column.
-    pub(super) fn convert(&self, kind: Kind, vector: &[f32], other: &Self) -> Option<Vec<f32>> {
-        let from = &self.columns[kind as usize];
-        let to = other.columns.get(kind as usize).filter(|to| to.column == from.column)?;
-        Some(to.normalizer.apply(&from.normalizer.revert(vector)))
+    pub(super) fn convert(&self, column: usize, vector: &[f32], other: &Self) -> Option<Vec<f32>> {
+        let theirs = other.columns.iter().position(|theirs| theirs.id == self.columns[column].id)?;
+        Some(other.normalizer(theirs).apply(&self.normalizer(column).revert(vector)))
     }
 
-    pub fn normalizers(&self) -> impl Iterator<Item = &Normalizer> {
-        self.columns.iter().map(|fit| &fit.normalizer)
+    pub fn normalizer(&self, column: usize) -> &Normalizer {
+        &self.fits[column].normalizer
     }
 
-    pub fn metric(&self, kind: Kind) -> Metric {
-        self.columns[kind as usize].normalizer.metric()
+    pub fn metric(&self, column: usize) -> Metric {
+        self.normalizer(column).metric()
     }
 
     /// The mean distance between two images of the library.
-    pub fn typical_distance(&self, kind: Kind) -> f32 {
-        self.columns[kind as usize].typical_distance
+    pub fn typical_distance(&self, column: usize) -> f32 {
+        self.fits[column].typical_distance
     }
 
-    pub fn normalize(&self, kind: Kind, vectors: &[Vector]) -> Option<Vec<f32>> {
-        let fit = self.columns.get(kind as usize)?;
-        Some(fit.normalizer.apply(&fit.column.find(vectors)?.values()))
-    }
-
-    /// An image's vector for each column, where it has one.
-    pub fn normalize_all(&self, vectors: &[Vector]) -> Vec<Option<Vec<f32>>> {
-        self.columns.iter().map(|fit| self.normalize(fit.column.kind, vectors)).collect()
+    pub fn normalize(&self, column: usize, raw: &Vector) -> Vec<f32> {
+        self.normalizer(column).apply(&raw.values())
     }
 }
 
-struct Learner {
-    column: Column,
-    images: usize,
+fn ids(columns: &[Column]) -> Vec<DescriptorId> {
+    columns.iter().map(|column| column.id).collect()
+}
+
+struct Learner<'a> {
+    scaling: &'a Scaling,
     moments: Moments,
-    sample: Vec<Vec<f32>>,
-    random: fastrand::Rng,
+    /// The ids with the lowest digests, and their raw vectors.
+    sample: BTreeMap<Digest, (Box<str>, Vec<f32>)>,
 }
 
-impl Learner {
-    fn new(&column: &Column) -> Self {
-        let moments = Moments::new(column.dimensions);
-        Self { column, images: 0, moments, sample: Vec::new(), random: fastrand::Rng::with_seed(0) }
+impl<'a> Learner<'a> {
+    fn new(column: &'a Column) -> Self {
+        let scaling = column.descriptor.scaling.as_ref().expect("a column can be searched");
+        Self { scaling, moments: Moments::new(column.descriptor.dimensions), sample: BTreeMap::new() }
     }
 
-    fn add(&mut self, vectors: &[Vector]) {
-        let Some(raw) = self.column.find(vectors).map(Vector::values) else { return };
+    fn add(&mut self, lot: Digest, id: &str, raw: Vec<f32>) {
         self.moments.add(&raw);
-        self.images += 1;
-        if self.sample.len() < SAMPLE {
-            self.sample.push(raw);
-        } else if let Some(slot) = self.sample.get_mut(self.random.u64(..self.images as u64) as usize) {
-            *slot = raw;
+        if self.sample.len() < SAMPLE || self.sample.last_key_value().is_some_and(|(highest, _)| lot < *highest) {
+            self.sample.insert(lot, (id.into(), raw));
+        }
+        if self.sample.len() > SAMPLE {
+            self.sample.pop_last();
         }
     }
 
-    fn finish(mut self) -> ColumnFit {
-        let normalizer = Normalizer::fit(self.column.kind.scaling(), &self.moments);
-        self.random.shuffle(&mut self.sample);
-        let sample: Vec<Vec<f32>> = self.sample.iter().map(|raw| normalizer.apply(raw)).collect();
+    fn finish(mut self, revision: u64) -> ColumnFit {
+        let mut sample: Vec<_> = self.sample.into_values().collect();
+        sample.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
+        if let Some((_, first)) = sample.first() {
+            self.moments.move_origin(first);
+        }
+        let normalizer = Normalizer::fit(self.scaling, &self.moments);
+        fastrand::Rng::with_seed(0).shuffle(&mut sample);
+        let sample: Vec<Vec<f32>> = sample.iter().map(|(_, raw)| normalizer.apply(raw)).collect();
         let pairs = (0..sample.len()).flat_map(|a| (a.saturating_sub(PARTNERS)..a).map(move |b| (a, b)));
         let distances: Vec<f32> = pairs.map(|(a, b)| normalizer.metric().distance(&sample[a], &sample[b])).collect();
         let mean = distances.iter().sum::<f32>() / distances.len().max(1) as f32;
         let typical_distance = if mean > 1e-6 { mean } else { 1.0 };
-        ColumnFit { column: self.column, images: self.images, normalizer, typical_distance }
+        ColumnFit { images: self.moments.count(), revision, normalizer, typical_distance }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::catalog::testing::{TestStore, insertion, record};
+
+    #[test]
+    fn the_order_of_arrival_does_not_matter() {
+        let learn = |seed| {
+            let store = TestStore::new();
+            let columns = store.built_in_columns();
+            let mut pictures: Vec<u64> = (0..700).collect();
+            fastrand::Rng::with_seed(seed).shuffle(&mut pictures);
+            let records = (0..).zip(pictures).map(|(number, picture)| record(number, &picture.to_string(), picture));
+            store.commit(&records.flat_map(|record| insertion(&record, &columns)).collect::<Vec<_>>());
+            Fit::learn(&*store.entries, &columns).unwrap()
+        };
+        assert_eq!(learn(1), learn(2));
     }
 }

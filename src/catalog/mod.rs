@@ -1,54 +1,58 @@
 //! What can be read of a library, and how that is kept current as changes are stored.
 //!
-//! The use cases see only [`Catalog`] and [`Keeper`]. [`table`] answers from memory, exactly, and
-//! [`postgres`] from the database.
+//! The use cases see only [`Catalog`] and [`Updater`]. `table` answers from memory, exactly, and `postgres` from the
+//! database.
 
+mod description;
 mod fit;
-mod lineup;
-pub mod postgres;
+mod postgres;
+mod refit;
+pub mod registry;
 mod selection;
-pub mod table;
-
-use std::sync::Arc;
+mod table;
+mod task;
+#[cfg(test)]
+pub(crate) mod testing;
+mod updater;
 
 use hashbrown::HashSet;
 
+pub use description::{Description, Extracted};
 pub use fit::Fit;
-pub use lineup::Lineup;
-pub use selection::ById;
+pub use registry::Column;
+pub use updater::{Searched, Updater};
 
-use crate::descriptor::Kind;
 use crate::feedback::Point;
-use crate::index::{Algorithm, Hit, Query};
+use crate::index::{Algorithm, Query};
 use crate::record::{ContentHash, Filter, Label, Record};
-use crate::store::{Change, Result};
+use crate::store::{Result, StoreError};
 
-/// A view of the library. Labels given to it are spelt as the library spells them.
+/// A view of the library, without its trash. A column is given by its place in [`Fit::columns`].
 pub trait Catalog: Send + Sync {
     fn fit(&self) -> &Fit;
-    fn summary(&self) -> Result<Summary>;
-    fn records(&self, ids: &[&str]) -> Result<Vec<Option<Arc<Record>>>>;
-    /// Normalised vectors; `None` for an image that is gone or lacks one of the kinds.
-    fn points(&self, ids: &[&str], kinds: &[Kind]) -> Result<Vec<Option<Point>>>;
+    fn summary(&self) -> &Summary;
+    fn records(&self, ids: &[&str]) -> Result<Vec<Option<Record>>>;
+    /// Normalised vectors; `None` for an image that is gone or lacks one of the columns.
+    fn points(&self, ids: &[&str], columns: &[usize]) -> Result<Vec<Option<Point>>>;
     fn holds_picture(&self, hash: &ContentHash) -> Result<bool>;
     /// Up to `limit` matching records whose ids follow `after`, in the byte order of their ids.
-    fn list(&self, filter: &Filter, after: &str, limit: usize) -> Result<Vec<Arc<Record>>>;
+    fn list(&self, filter: &Filter, after: &str, limit: usize) -> Result<Vec<Record>>;
     fn count(&self, filter: &Filter) -> Result<usize>;
     /// Images chosen as if at random, but the same each time: those with the lowest hashes.
-    fn sample(&self, count: usize) -> Result<Vec<Arc<Record>>>;
+    fn sample(&self, count: usize) -> Result<Vec<Record>>;
     /// Every label with its number of images, in the order of their keys.
     fn labels(&self) -> Result<Vec<(Label, usize)>>;
     /// How the library spells this label, if any image has it.
     fn spelling(&self, label: &Label) -> Result<Option<Label>>;
-    fn nearest(&self, request: &Request) -> Result<Found>;
+    fn nearest(&self, request: &NearestRequest) -> Result<Found>;
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Summary {
     pub images: usize,
-    /// For each [`Kind`] in the lineup, the images that lack its current vector.
-    pub missing: [usize; Kind::ALL.len()],
-    /// Changes whenever a picture is added, replaced or removed.
+    /// For each column, the images that lack its vector.
+    pub missing: Vec<usize>,
+    /// Rises whenever a picture or its vectors come, change or go.
     pub revision: u64,
     /// Whether [`Catalog::nearest`] finds the true nearest.
     pub exact: bool,
@@ -57,47 +61,51 @@ pub struct Summary {
     pub retired_bytes: u64,
 }
 
-pub struct Request<'a> {
-    /// A term's column is its [`Kind`] as a number.
+pub struct NearestRequest<'a> {
     pub query: &'a Query,
     pub algorithm: Algorithm,
     pub filter: &'a Filter,
     pub count: usize,
     pub max_distance: f32,
     pub excluded: &'a HashSet<&'a str>,
-    /// The metadata key that allows one hit per value, and the values that already have theirs.
-    pub group_by: Option<(&'a str, &'a HashSet<&'a str>)>,
+    pub group_by: Option<Grouping<'a>>,
+}
+
+/// Allows one hit for each value of a metadata key.
+#[derive(Clone, Copy)]
+pub struct Grouping<'a> {
+    pub key: &'a str,
+    /// The values that have had their hit.
+    pub taken: &'a HashSet<&'a str>,
+}
+
+#[derive(Clone)]
+pub struct Scored {
+    pub distance: f32,
+    pub record: Record,
 }
 
 pub struct Found {
-    /// In order; fewer than asked for only when there are no more.
-    pub hits: Vec<Hit<ById<Arc<Record>>>>,
+    /// By distance and then id; fewer than asked for only when there are no more.
+    pub hits: Vec<Scored>,
+    /// The rows whose full distance was computed.
     pub scored: usize,
 }
 
-/// Keeps a catalog in step with the store. Only the library's writer calls it.
-pub trait Keeper: Send {
-    fn catalog(&self) -> Arc<dyn Catalog>;
-    /// Takes in committed changes, this server's or another's.
-    fn apply(&mut self, changes: &[Change]);
-    /// Starts and finishes background work, and may ask for a change to be committed. Never blocks for long.
-    fn tend(&mut self) -> Option<Change>;
-    /// Asks for new normalisers if any picture has changed since the last ones.
-    fn request_refit(&mut self);
-    /// Whether work is due or running that may change rankings.
-    fn is_busy(&self) -> bool;
-}
-
 impl dyn Catalog + '_ {
-    pub fn record(&self, id: &str) -> Result<Option<Arc<Record>>> {
+    pub fn record(&self, id: &str) -> Result<Option<Record>> {
         Ok(self.records(&[id])?.pop().flatten())
     }
 
+    pub fn point(&self, id: &str, columns: &[usize]) -> Result<Option<Point>> {
+        Ok(self.points(&[id], columns)?.pop().flatten())
+    }
+
     /// Visits every matching record, in the order of their ids.
-    pub fn for_each<E: From<crate::store::StoreError>>(
+    pub fn for_each<E: From<StoreError>>(
         &self,
         filter: &Filter,
-        mut visit: impl FnMut(Arc<Record>) -> Result<(), E>,
+        mut visit: impl FnMut(Record) -> Result<(), E>,
     ) -> Result<(), E> {
         const PAGE: usize = 8192;
         let mut after = Box::<str>::default();

@@ -1,61 +1,65 @@
-//! Picks a request's hits from scored records: the nearest, less the excluded, one for each group.
+//! Picks a request's hits from scored images: the nearest, less the excluded, one for each group.
 
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashMap};
-use std::ops::Deref;
 use std::sync::Arc;
 
-use super::Request;
+use super::{Grouping, NearestRequest, Scored};
 use crate::index::{Hit, Nearest};
-use crate::record::Record;
+use crate::record::{Image, Marks, Metadata, Record};
 
-/// Orders records by id, which settles ties the same way on every server and after every restart.
-#[derive(Clone, Copy, Debug)]
-pub struct ById<R>(pub R);
+/// A record's parts, borrowed, so that a search touches reference counts only for its hits.
+///
+/// Candidates are ordered by id, which settles ties the same way on every server and after every restart.
+#[derive(Clone, Copy)]
+pub struct Candidate<'a> {
+    pub image: &'a Arc<Image>,
+    pub marks: &'a Marks,
+    pub metadata: &'a Metadata,
+}
 
-impl<R: Deref<Target = Record>> Ord for ById<R> {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.0.id.cmp(&other.0.id)
+impl Candidate<'_> {
+    pub fn to_record(self) -> Record {
+        Record { image: self.image.clone(), marks: self.marks.clone(), metadata: self.metadata.clone() }
     }
 }
 
-impl<R: Deref<Target = Record>> PartialOrd for ById<R> {
+impl<'a> From<&'a Record> for Candidate<'a> {
+    fn from(Record { image, marks, metadata }: &'a Record) -> Self {
+        Self { image, marks, metadata }
+    }
+}
+
+impl Ord for Candidate<'_> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.image.id.cmp(&other.image.id)
+    }
+}
+
+impl PartialOrd for Candidate<'_> {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl<R: Deref<Target = Record>> PartialEq for ById<R> {
+impl PartialEq for Candidate<'_> {
     fn eq(&self, other: &Self) -> bool {
-        self.0.id == other.0.id
+        self.image.id == other.image.id
     }
 }
 
-impl<R: Deref<Target = Record>> Eq for ById<R> {}
+impl Eq for Candidate<'_> {}
 
-/// A borrowed record that can be shared at the end, so that a search does not touch reference counts.
-#[derive(Clone, Copy)]
-struct Borrowed<'a>(&'a Arc<Record>);
-
-impl Deref for Borrowed<'_> {
-    type Target = Record;
-    fn deref(&self) -> &Record {
-        self.0
-    }
-}
-
-type Candidate<'a> = Hit<ById<Borrowed<'a>>>;
-
-pub(super) struct Selection<'a> {
-    request: &'a Request<'a>,
-    plain: Nearest<ById<Borrowed<'a>>>,
+pub struct Selection<'a> {
+    request: &'a NearestRequest<'a>,
+    plain: Nearest<Candidate<'a>>,
     /// With `group_by`, a better hit can displace one from the middle, which a heap cannot do.
-    grouped: BTreeMap<Candidate<'a>, Option<String>>,
-    leaders: HashMap<String, Candidate<'a>>,
+    grouped: BTreeMap<Hit<Candidate<'a>>, Option<String>>,
+    leaders: HashMap<String, Hit<Candidate<'a>>>,
 }
 
 impl<'a> Selection<'a> {
-    pub fn new(request: &'a Request<'a>) -> Self {
+    pub fn new(request: &'a NearestRequest<'a>) -> Self {
         let plain = Nearest::new(request.count, request.max_distance);
         Self { request, plain, grouped: BTreeMap::new(), leaders: HashMap::new() }
     }
@@ -71,14 +75,14 @@ impl<'a> Selection<'a> {
         self.plain.lacking() - self.grouped.len()
     }
 
-    /// Takes a record whose distance is within [`Self::limit`].
-    pub fn offer(&mut self, record: &'a Arc<Record>, distance: f32) {
-        if self.request.excluded.contains(&*record.id) {
+    /// Takes a candidate whose distance is within [`Self::limit`].
+    pub fn offer(&mut self, candidate: Candidate<'a>, distance: f32) {
+        if self.request.excluded.contains(&*candidate.image.id) {
             return;
         }
-        let hit = Hit { distance, key: ById(Borrowed(record)) };
-        let Some((key, taken)) = self.request.group_by else { return self.plain.push(hit) };
-        let group = record.metadata.group(key);
+        let hit = Hit { distance, key: candidate };
+        let Some(Grouping { key, taken }) = self.request.group_by else { return self.plain.push(hit) };
+        let group = candidate.metadata.group(key);
         if let Some(group) = &group {
             if taken.contains(group.as_str()) || self.leaders.get(group).is_some_and(|leader| *leader < hit) {
                 return;
@@ -95,8 +99,8 @@ impl<'a> Selection<'a> {
         }
     }
 
-    pub fn finish(self) -> Vec<Hit<ById<Arc<Record>>>> {
+    pub fn finish(self) -> Vec<Scored> {
         let hits = self.plain.into_sorted().into_iter().chain(self.grouped.into_keys());
-        hits.map(|hit| Hit { distance: hit.distance, key: ById(hit.key.0.0.clone()) }).collect()
+        hits.map(|hit| Scored { distance: hit.distance, record: hit.key.to_record() }).collect()
     }
 }

@@ -10,9 +10,9 @@ use clap::builder::BoolishValueParser;
 use serde_json::{Value, json};
 
 use super::client::{Client, Remote};
-use crate::http::{ImportEntry, UploadAnswer, UploadResult};
-use crate::import::{self, Batch, Destination};
-use crate::library::Outcome;
+use crate::edit::upload::{Applied, Outcome, Upload};
+use crate::http::{self, Code, ImportEntry, UploadAnswer, UploadResult};
+use crate::import::{self, Destination, Refusal, Sent};
 
 #[derive(Args)]
 pub struct Import {
@@ -33,10 +33,10 @@ pub struct ImportFlags {
     /// CSV or JSON Lines with an `id` column, labels and metadata
     #[arg(long, env = "LOOKALIKE_METADATA", value_name = "FILE")]
     metadata: Option<PathBuf>,
-    /// Replace the picture of an id that holds a different one
+    /// Replace the picture of an id that holds a different one, which goes to the trash
     #[arg(long, env = "LOOKALIKE_REPLACE", value_parser = BoolishValueParser::new())]
     replace: bool,
-    /// Bring back pictures that were deleted, and labels that were rejected
+    /// Apply all that the folder and the sheet say, over what people have deleted, rejected or changed since
     #[arg(long, env = "LOOKALIKE_RESTORE", value_parser = BoolishValueParser::new())]
     restore: bool,
 }
@@ -56,6 +56,9 @@ impl Import {
         let max_bytes = stats["limits"]["max_bytes"].as_u64().context("that is not a Lookalike server")? as usize;
         let tally = import::import(&self.folder, &self.flags.into(), &Server { client, max_bytes })?;
         println!("{tally}");
+        if let Some(change) = &tally.change {
+            eprintln!("to take it back: POST /history/{change}/undo");
+        }
         Ok(tally.failed == 0)
     }
 }
@@ -66,16 +69,19 @@ struct Server {
 }
 
 impl Server {
-    fn post(&self, content_type: &str, body: Vec<u8>) -> Result<Vec<UploadResult>> {
-        Ok(self.client.post("/import", content_type, body)?.json::<UploadAnswer>()?.images)
+    fn post(&self, content_type: &str, body: Vec<u8>) -> Result<Sent> {
+        let response = self.client.post("/import", content_type, body)?;
+        let change = response.headers().get(http::CHANGE).and_then(|id| Some(id.to_str().ok()?.to_owned()));
+        let results = response.json::<UploadAnswer>()?.images.into_iter().map(read_result).collect();
+        Ok(Sent { results, change })
     }
 
-    fn post_pictures(&self, entries: &[&ImportEntry], pictures: &[&Bytes]) -> Result<Vec<UploadResult>> {
+    fn post_pictures(&self, entries: &[&ImportEntry], pictures: &[&Bytes], run: &str) -> Result<Sent> {
         let boundary = format!("{:032x}", fastrand::u128(..));
-        let (entries, mut body) = (serde_json::to_vec(entries)?, Vec::new());
-        for (name, bytes) in
-            [("entries", &entries[..])].into_iter().chain(pictures.iter().map(|picture| ("image", &picture[..])))
-        {
+        let entries = serde_json::to_vec(entries)?;
+        let texts = [("entries", &entries[..]), ("run", run.as_bytes())];
+        let mut body = Vec::new();
+        for (name, bytes) in texts.into_iter().chain(pictures.iter().map(|picture| ("image", &picture[..]))) {
             write!(body, "--{boundary}\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\n")?;
             body.extend_from_slice(bytes);
             body.extend_from_slice(b"\r\n");
@@ -85,28 +91,45 @@ impl Server {
     }
 }
 
+fn read_result(result: UploadResult) -> Result<Applied, Refusal> {
+    match result.error {
+        None => Ok(Applied { outcome: result.status, updated: result.updated }),
+        Some(problem) if problem.code == Code::Conflict => Err(Refusal::Conflict),
+        Some(problem) if problem.code == Code::NotFound => Err(Refusal::NoImage),
+        Some(problem) => Err(Refusal::Other(problem.detail)),
+    }
+}
+
 impl Destination for Server {
     fn max_bytes(&self) -> usize {
         self.max_bytes
     }
 
     /// Asks by hash first, so that a second run sends no picture again.
-    fn send(&self, mut batch: Batch) -> Result<Vec<UploadResult>> {
-        for (entry, picture) in &mut batch {
-            entry.hash = picture.as_ref().map(|picture| blake3::hash(picture).to_string());
+    fn send(&self, uploads: Vec<Upload>, run: &str) -> Result<Sent> {
+        let entries: Vec<ImportEntry> = uploads.iter().map(ImportEntry::announcing).collect();
+        let mut sent = self.post("application/json", json!({"entries": entries, "run": run}).to_string().into())?;
+        let needed = itertools::izip!(&mut sent.results, &entries, &uploads).filter_map(|(result, entry, upload)| {
+            let is_needed = matches!(result, Ok(Applied { outcome: Outcome::Needed, .. }));
+            Some((result, entry, upload.content.bytes().filter(|_| is_needed)?))
+        });
+        let (results, entries, pictures): (Vec<_>, Vec<_>, Vec<_>) = itertools::multiunzip(needed);
+        if !results.is_empty() {
+            let with_pictures = self.post_pictures(&entries, &pictures, run)?;
+            for (result, new) in results.into_iter().zip(with_pictures.results) {
+                *result = new;
+            }
+            sent.change = sent.change.or(with_pictures.change);
         }
-        let entries: Vec<_> = batch.iter().map(|(entry, _)| entry).collect();
-        let mut results = self.post("application/json", json!({"entries": entries}).to_string().into())?;
-        let needed = results.iter_mut().zip(&batch).filter(|(result, _)| result.status == Outcome::Needed);
-        let needed = needed.filter_map(|(result, (entry, picture))| Some((result, entry, picture.as_ref()?)));
-        let (slots, entries, pictures): (Vec<_>, Vec<_>, Vec<_>) = itertools::multiunzip(needed);
-        if !slots.is_empty() {
-            slots.into_iter().zip(self.post_pictures(&entries, &pictures)?).for_each(|(slot, result)| *slot = result);
-        }
-        Ok(results)
+        Ok(sent)
     }
 
-    fn finish(&self) -> Result<()> {
+    fn images(&self) -> Result<usize> {
+        let stats: Value = self.client.get("/stats")?.json()?;
+        Ok(stats["images"].as_u64().unwrap_or(0) as usize)
+    }
+
+    fn refit(&self) -> Result<()> {
         self.client.post("/refit", "application/json", Vec::new()).map(drop)
     }
 }

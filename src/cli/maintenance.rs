@@ -59,7 +59,7 @@ impl Restore {
 pub struct Verify {
     #[command(flatten)]
     place: DataFolder,
-    /// Rebuild what is damaged from what else the folder holds; nothing is destroyed
+    /// Rebuild what is damaged from what else the folder holds; nothing is destroyed. Without it, nothing is written
     #[arg(long)]
     repair: bool,
 }

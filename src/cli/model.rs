@@ -3,18 +3,18 @@
 use anyhow::Result;
 
 use crate::descriptor::neural::{Hub, Model, ModelOptions};
-use crate::store::{Change, Records, Setting};
+use crate::store::{Entries, schema};
 
 pub const NONE: &str = "none";
 
-pub fn load(asked: Option<&str>, records: &dyn Records) -> Result<Option<Model>> {
-    let remembered = records.setting(Setting::Model)?.and_then(|bytes| String::from_utf8(bytes).ok());
+pub fn load(asked: Option<&str>, entries: &dyn Entries) -> Result<Option<Model>> {
+    let remembered = schema::model().read(entries)?;
     match (asked, remembered) {
         (Some(NONE), _) | (None, None) => Ok(None),
         (Some(asked), remembered) => {
             let model = Model::load(asked)?;
             if remembered.as_deref() != Some(model.name()) {
-                records.begin()?.commit(&[Change::Set(Setting::Model, model.name().into())])?;
+                entries.begin()?.commit(&[schema::model().set(&model.name().to_owned())])?;
             }
             Ok(Some(model))
         }

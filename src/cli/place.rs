@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use clap::Args;
 
+use crate::catalog::Searched;
 use crate::store::archive::Totals;
 use crate::store::postgres::{Database, Index};
 use crate::store::{Blobs, Storage, bucket, local};
@@ -33,13 +34,19 @@ pub struct Place {
 type Shared = (Arc<Database>, Arc<dyn Blobs>);
 
 impl Place {
-    /// The storage, and its database if that is also to be searched.
-    pub fn open(&self, index: Index) -> Result<(Storage, Option<Arc<Database>>)> {
+    pub fn open(&self, index: Index) -> Result<(Storage, Searched)> {
         let Some((database, blobs)) = self.shared(index)? else {
             let data = &self.folder.data;
-            return Ok((local::open(data).with_context(|| format!("cannot open {}", data.display()))?, None));
+            return Ok((
+                local::open(data).with_context(|| format!("cannot open {}", data.display()))?,
+                Searched::InMemory,
+            ));
         };
-        Ok((Storage { records: database.clone(), blobs }, (index == Index::Postgres).then_some(database)))
+        let storage = Storage { entries: database.clone(), blobs };
+        Ok(match index {
+            Index::Memory => (storage, Searched::InMemory),
+            Index::Postgres => (storage, Searched::InDatabase(database)),
+        })
     }
 
     pub fn restore(&self, archive: impl Read) -> Result<Totals> {

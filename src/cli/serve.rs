@@ -14,7 +14,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::import::ImportFlags;
 use super::logging::Logging;
 use super::place::Place;
-use crate::catalog::postgres::PostgresKeeper;
+use crate::engine::{DEFAULT_HISTORY_MEGABYTES, Engine, Settings};
 use crate::http::{self, Access};
 use crate::library::Library;
 use crate::picture::Limits;
@@ -59,6 +59,9 @@ pub struct Serve {
     /// The largest picture, in megapixels
     #[arg(long, env = "LOOKALIKE_MAX_MEGAPIXELS", default_value_t = 250, value_name = "N")]
     max_megapixels: u32,
+    /// The most that the history of changes may take; past it, the oldest can no longer be undone
+    #[arg(long, env = "LOOKALIKE_HISTORY_MEGABYTES", default_value_t = DEFAULT_HISTORY_MEGABYTES, value_name = "N")]
+    history_megabytes: u32,
     #[command(flatten)]
     import: ImportFlags,
     #[command(flatten)]
@@ -78,27 +81,26 @@ impl Serve {
         let files = getrlimit(Resource::Nofile);
         let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
 
-        let (storage, searched_database) = self.place.open(self.index)?;
+        let (storage, searched) = self.place.open(self.index)?;
         let runtime = tokio::runtime::Runtime::new()?;
         let _inside = runtime.enter();
         // Binding before the slow part reports a taken port at once; connections are refused until it listens.
         let socket =
             bind(address).with_context(|| format!("cannot listen on {address}; choose another with --listen"))?;
-        let model = super::model::load(self.model.as_deref(), &*storage.records)?;
+        let model = super::model::load(self.model.as_deref(), &*storage.entries)?;
         let limits = Limits {
             max_pixels: u64::from(self.max_megapixels) * 1_000_000,
             max_bytes: (self.max_megabytes as usize) << 20,
         };
-        let library = match searched_database {
-            None => Library::open(storage, limits, model)?,
-            Some(database) => Library::open_with(storage, limits, model, |lineup, pool| {
-                Ok(Box::new(PostgresKeeper::open(database, lineup, pool)?))
-            })?,
-        };
+        let settings = Settings { limits, history_bytes: u64::from(self.history_megabytes) << 20 };
+        let engine = Engine::start(settings, model)?;
+        let library = Library::open(&engine, storage, searched)?;
 
-        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut interrupt = signal(SignalKind::interrupt())?;
         let listener = socket.listen(BACKLOG).with_context(|| format!("cannot listen on {address}"))?;
-        let (images, model) = (library.status()?.summary.images, library.model().map(|model| model.name()));
+        let images = library.catalog().summary().images;
+        let model = engine.extractor.model.as_ref().map(|model| model.name());
         tracing::info!(images, model, "listening on http://{}", listener.local_addr()?);
         if let Some(folder) = self.folder {
             import_meanwhile(library.clone(), folder, self.import);
@@ -151,7 +153,7 @@ fn import_meanwhile(library: Arc<Library>, folder: PathBuf, flags: ImportFlags) 
     let pending = library.begin_import();
     std::thread::spawn(move || {
         match crate::import::import(&folder, &flags.into(), &*library) {
-            Ok(tally) => tracing::info!("imported {}: {tally}", folder.display()),
+            Ok(tally) => tracing::info!(change = tally.change, "imported {}: {tally}", folder.display()),
             Err(error) => tracing::error!("the import of {} stopped: {error:#}", folder.display()),
         }
         drop(pending);

@@ -1,14 +1,15 @@
-//! A picture as numbers: one raw vector for each [`Kind`], and a [`Fingerprint`] that finds copies.
+//! A picture as numbers: one raw vector for each [`Descriptor`], and a [`Fingerprint`] that finds copies.
 //!
 //! The hand-made descriptors use only arithmetic that IEEE 754 defines exactly, summed in a fixed order, so a picture
 //! gives the same vector on every CPU.
 
+mod built_in;
 pub mod classic;
 mod colours;
+mod definition;
 pub mod fingerprint;
 mod flicm;
 mod gradient;
-mod kind;
 mod layout;
 mod mth;
 pub mod neural;
@@ -19,8 +20,9 @@ mod resample;
 mod weights;
 mod working;
 
+pub use self::built_in::{BUILT_IN, CLASSIC, COMBINED, LAYOUT, MTH, REGIONS};
+pub use self::definition::{Descriptor, NEURAL, Name, Producer, Scaling};
 pub use self::fingerprint::Fingerprint;
-pub use self::kind::{COMBINED, Kind, Scaling};
 pub use self::regions::segmentation;
 use self::working::Working;
 use crate::picture::Picture;
@@ -38,15 +40,9 @@ impl Describer {
         Self { working: Working::new(image), aspect: image.width() as f32 / image.height() as f32 }
     }
 
-    /// The raw vector of a built-in descriptor; `None` for [`Kind::Neural`], which needs a model.
-    pub fn vector(&self, kind: Kind) -> Option<Vec<f32>> {
-        match kind {
-            Kind::Classic => Some(classic::describe(&self.working)),
-            Kind::Regions => Some(regions::describe(&self.working)),
-            Kind::Mth => Some(mth::describe(&self.working.fine.rgb)),
-            Kind::Layout => Some(layout::describe(&self.working)),
-            Kind::Neural => None,
-        }
+    /// The raw vector of the built-in descriptor with this name, if there is one.
+    pub fn vector(&self, name: &str) -> Option<Vec<f32>> {
+        built_in::describe(name, &self.working)
     }
 
     pub fn fingerprint(&self) -> Fingerprint {

@@ -7,8 +7,8 @@ use anyhow::Result;
 use super::average;
 use super::report::{Methods, Sessions};
 use super::set::{Set, evenly, options};
-use crate::descriptor::Kind;
-use crate::library::search::{Descriptor, Feedback, Method, Options, PAGE, Page, Subject};
+use crate::descriptor::NEURAL;
+use crate::search::{Comparison, Feedback, Method, Options, PAGE, Page, Subject};
 
 const ROUNDS: usize = 3;
 
@@ -30,7 +30,7 @@ const USERS: [User; 4] = [
 /// `ask` gives a query's subject and the class that is looked for.
 pub fn simulate<T: Sync>(
     set: &Set,
-    descriptor: &Descriptor,
+    descriptor: &Comparison,
     queries: &[T],
     ask: impl Fn(&T) -> (Subject, usize) + Sync,
 ) -> Result<Sessions> {
@@ -51,19 +51,18 @@ pub fn simulate<T: Sync>(
     })?;
     let users = USERS.iter().zip(refined.as_chunks().0);
     let users = users.map(|(user, &[compose, learn])| Methods { judges: user.name, compose, learn }).collect();
-    Ok(Sessions { descriptor: descriptor.name(), first_page, turning_the_page, users })
+    Ok(Sessions { descriptor: descriptor.name().to_owned(), first_page, turning_the_page, users })
 }
 
 /// `None` without a model that reads text.
 pub fn by_class_names(set: &Set) -> Result<Option<Sessions>> {
-    if !set.library.model().is_some_and(|model| model.reads_text()) {
+    if !set.model().is_some_and(|model| model.reads_text()) {
         return Ok(None);
     }
     let names = set.classes.iter().map(|class| class.name.replace(['_', '-'], " "));
     let named: Vec<(String, usize)> = names.zip(0..).filter(|(name, _)| !name.trim().is_empty()).collect();
     let queries = evenly(&Vec::from_iter(&named), super::SESSIONS);
-    simulate(set, &Descriptor::Single(Kind::Neural), &queries, |(name, class)| (Subject::Text(name.clone()), *class))
-        .map(Some)
+    simulate(set, &Comparison::named(NEURAL), &queries, |(name, class)| (Subject::Text(name.clone()), *class)).map(Some)
 }
 
 impl User {

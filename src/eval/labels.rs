@@ -5,9 +5,10 @@ use anyhow::Result;
 use super::average;
 use super::report::{Labels, UseLabels};
 use super::set::{Image, Set, evenly, options};
-use crate::library::search::{Descriptor, MAX_JUDGEMENTS, Options, Subject};
-use crate::library::{Annotation, Targets};
+use crate::edit::labels::Annotation;
+use crate::library::Targets;
 use crate::record::Label;
+use crate::search::{Comparison, MAX_JUDGEMENTS, Options, Subject};
 
 /// A class of fewer than twice this many has half of its images labelled.
 const EXAMPLES: usize = 10;
@@ -36,7 +37,7 @@ pub fn measure(set: &Set, queries: usize) -> Result<Labels> {
     let [suggestions, offered, right] = totals;
 
     let unlabelled = evenly(&relabel(set, |size| (size + 2) / 5, 0)?, queries);
-    let gain = |descriptor: &Descriptor| {
+    let gain = |descriptor: &Comparison| {
         let [without, with] = average(&unlabelled, |image| {
             let precision = |use_labels| -> Result<f64> {
                 let options = Options { use_labels: Some(use_labels), ..options(descriptor) };
@@ -45,7 +46,7 @@ pub fn measure(set: &Set, queries: usize) -> Result<Labels> {
             };
             Ok([precision(false)?, precision(true)?])
         })?;
-        Ok(UseLabels { descriptor: descriptor.name(), without, with })
+        Ok(UseLabels { descriptor: descriptor.name().to_owned(), without, with })
     };
     let use_labels = set.main_descriptors().iter().map(gain).collect::<Result<_>>()?;
     Ok(Labels { suggestions, offered, offered_rightly: right / offered.max(f64::MIN_POSITIVE), use_labels })
@@ -63,15 +64,17 @@ fn relabel(set: &Set, count: impl Fn(usize) -> usize, seed: u64) -> Result<Vec<&
         images.chunks(MAX_JUDGEMENTS).try_for_each(|images| {
             let ids = Targets::Ids(images.iter().map(|image| image.record.id.to_string()).collect());
             set.library
-                .annotate(ids, Annotation { add: add.to_vec(), remove: remove.to_vec(), reject: Vec::new() })
+                .annotate(ids, Annotation { add: add.to_vec(), remove: remove.to_vec(), ..Annotation::default() })
                 .map(drop)
         })
     };
     for (index, class) in set.classes.iter().enumerate() {
         let (mut members, label) = (Vec::from_iter(&set.images[class.members.clone()]), [label(index)?]);
         let held = catalog.records(&members.iter().map(|image| &*image.record.id).collect::<Vec<_>>())?;
-        let labelled =
-            members.iter().zip(held).filter(|(_, held)| held.as_ref().is_some_and(|held| !held.labels.is_empty()));
+        let labelled = members
+            .iter()
+            .zip(held)
+            .filter(|(_, held)| held.as_ref().is_some_and(|held| held.marks.labels().next().is_some()));
         annotate(&labelled.map(|(&image, _)| image).collect::<Vec<_>>(), &[], &label)?;
         random.shuffle(&mut members);
         let (chosen, others) = members.split_at(count(members.len()));

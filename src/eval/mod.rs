@@ -19,7 +19,7 @@ use indicatif::ProgressBar;
 pub use self::plot::svg;
 pub use self::report::Report;
 pub use self::set::{Set, check_layout};
-use crate::library::search::Subject;
+use crate::search::Subject;
 
 /// The slower measurements use at most this many of the queries.
 const SESSIONS: usize = 200;
@@ -52,7 +52,7 @@ pub fn evaluate(set: &Set, queries: usize) -> Result<Report> {
         images: set.images.len(),
         classes: set.classes.len(),
         queries: ranked.len(),
-        model: set.library.model().map(|model| model.name().to_owned()),
+        model: set.model().map(|model| model.name().to_owned()),
         descriptors,
         classic_parts,
         orientation,

@@ -26,7 +26,7 @@ pub struct Report {
 
 #[derive(Serialize)]
 pub struct Retrieval {
-    pub descriptor: &'static str,
+    pub descriptor: String,
     pub precision_at_16: f64,
     pub recall_at_16: f64,
     pub f_measure: f64,
@@ -38,14 +38,14 @@ pub struct Retrieval {
 /// How often an altered picture's first hit is its original.
 #[derive(Serialize)]
 pub struct Orientation {
-    pub descriptor: &'static str,
+    pub descriptor: String,
     pub turned: f64,
     pub mirrored: f64,
 }
 
 #[derive(Serialize)]
 pub struct Sessions {
-    pub descriptor: &'static str,
+    pub descriptor: String,
     pub first_page: f64,
     /// The precision of the next three pages, without feedback.
     pub turning_the_page: f64,
@@ -72,7 +72,7 @@ pub struct Labels {
 
 #[derive(Serialize)]
 pub struct UseLabels {
-    pub descriptor: &'static str,
+    pub descriptor: String,
     pub without: f64,
     pub with: f64,
 }

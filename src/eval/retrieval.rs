@@ -9,25 +9,25 @@ use itertools::Itertools;
 use super::average;
 use super::report::{CURVE_POINTS, Orientation, Retrieval};
 use super::set::{Image, Set, options};
-use crate::catalog::Request;
-use crate::descriptor::{Kind, classic};
+use crate::catalog::NearestRequest;
+use crate::descriptor::{CLASSIC, classic};
 use crate::index::{self, Algorithm, Collector, Cpu, Hit, Matrix, Metric, Schema, Scope, Segment, Term};
-use crate::library::search::{Descriptor, Measure, PAGE, Subject};
-use crate::picture::{Decoder, Picture};
+use crate::picture::Picture;
 use crate::record::Filter;
+use crate::search::{Comparison, Measure, PAGE, Subject};
 
 /// Precision and recall on the first page, average precision, and the curve.
 type Scores = [f64; 3 + CURVE_POINTS];
 
 pub fn descriptors(set: &Set, queries: &[&Image]) -> Result<Vec<Retrieval>> {
     let catalog = set.library.catalog();
-    let count = catalog.summary()?.images;
-    let measure = |descriptor: &Descriptor| {
-        let measure = Measure::new(descriptor, catalog.fit());
+    let count = catalog.summary().images;
+    let measure = |descriptor: &Comparison| {
+        let measure = Measure::new(descriptor, catalog.fit())?;
         let scores = average(queries, |query| {
             let id = &*query.record.id;
-            let point = catalog.points(&[id], &measure.kinds)?.pop().flatten().context("an image lacks a vector")?;
-            let found = catalog.nearest(&Request {
+            let point = catalog.point(id, &measure.columns)?.context("an image lacks a vector")?;
+            let found = catalog.nearest(&NearestRequest {
                 query: &measure.terms(point),
                 algorithm: Algorithm::Full,
                 filter: &Filter::default(),
@@ -36,7 +36,7 @@ pub fn descriptors(set: &Set, queries: &[&Image]) -> Result<Vec<Retrieval>> {
                 excluded: &[id].into(),
                 group_by: None,
             })?;
-            Ok(score(found.hits.iter().map(|hit| set.is_in(&hit.key.0.id, query.class))))
+            Ok(score(found.hits.iter().map(|hit| set.is_in(&hit.record.id, query.class))))
         })?;
         Ok(summarise(descriptor.name(), scores))
     };
@@ -48,7 +48,8 @@ pub fn classic_parts(set: &Set, queries: &[&Image]) -> Result<Vec<Retrieval>> {
     let catalog = set.library.catalog();
     let records = catalog.list(&Filter::default(), "", usize::MAX)?;
     let ids: Vec<&str> = records.iter().map(|record| &*record.id).collect();
-    let points: Option<Vec<_>> = catalog.points(&ids, &[Kind::Classic])?.into_iter().collect();
+    let columns = Measure::new(&Comparison::named(CLASSIC), catalog.fit())?.columns;
+    let points: Option<Vec<_>> = catalog.points(&ids, &columns)?.into_iter().collect();
     let points = points.context("an image lacks a vector")?;
     let measure = |(name, components): (&'static str, Range<usize>)| {
         let vector = |row: usize| &points[row][0][components.clone()];
@@ -102,9 +103,9 @@ fn score(is_right: impl Iterator<Item = bool>) -> Scores {
     })
 }
 
-fn summarise(descriptor: &'static str, [precision, recall, mean_average_precision, curve @ ..]: Scores) -> Retrieval {
+fn summarise(descriptor: &str, [precision, recall, mean_average_precision, curve @ ..]: Scores) -> Retrieval {
     Retrieval {
-        descriptor,
+        descriptor: descriptor.to_owned(),
         precision_at_16: precision,
         recall_at_16: recall,
         f_measure: 2.0 * precision * recall / (precision + recall).max(f64::MIN_POSITIVE),
@@ -114,22 +115,23 @@ fn summarise(descriptor: &'static str, [precision, recall, mean_average_precisio
 }
 
 pub fn orientation(set: &Set, queries: &[&Image]) -> Result<Vec<Orientation>> {
-    let (library, decoder) = (&set.library, Decoder::new(set.library.limits()));
+    let library = &set.library;
+    let decoder = &library.engine().extractor.decoder;
     let alter = |query: &&Image| -> Result<_> {
         let picture = decoder.decode(&library.original(&query.record)?, None)?.picture;
         let altered = [imageops::rotate90(picture.rgb()), imageops::flip_horizontal(picture.rgb())];
-        Ok((query.record.hash, altered.map(|rgb| bytes::Bytes::from(Picture::new(rgb).to_jpeg()))))
+        Ok((query.record.original.hash, altered.map(|rgb| bytes::Bytes::from(Picture::new(rgb).to_jpeg()))))
     };
     let altered: Vec<_> = queries.iter().map(alter).collect::<Result<_>>()?;
-    let measure = |descriptor: &Descriptor| {
+    let measure = |descriptor: &Comparison| {
         let [turned, mirrored] = average(&altered, |(original, [turned, mirrored])| {
             let finds = |bytes: &bytes::Bytes| -> Result<f64> {
                 let page = library.query(Subject::Picture(bytes.clone()), options(descriptor), None)?;
-                Ok(page.hits.first().is_some_and(|hit| hit.record.hash == *original).into())
+                Ok(page.hits.first().is_some_and(|hit| hit.record.original.hash == *original).into())
             };
             Ok([finds(turned)?, finds(mirrored)?])
         })?;
-        Ok(Orientation { descriptor: descriptor.name(), turned, mirrored })
+        Ok(Orientation { descriptor: descriptor.name().to_owned(), turned, mirrored })
     };
     set.descriptors().iter().map(measure).collect()
 }

@@ -9,12 +9,13 @@ use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use tempfile::TempDir;
 
-use crate::descriptor::Kind;
+use crate::catalog::Searched;
 use crate::descriptor::neural::Model;
+use crate::descriptor::{BUILT_IN, CLASSIC, NEURAL};
+use crate::engine::{Engine, Settings};
 use crate::library::Library;
-use crate::library::search::{Descriptor, Options, PAGE, Page};
-use crate::picture::Limits;
 use crate::record::{Filter, Record};
+use crate::search::{Comparison, Options, PAGE, Page};
 use crate::{import, store};
 
 const LAYOUT: &str = "put each class in a folder of its own, such as cats/1.jpg and dogs/1.jpg";
@@ -29,7 +30,7 @@ pub struct Set {
 }
 
 pub(super) struct Image {
-    pub record: Arc<Record>,
+    pub record: Record,
     pub class: usize,
 }
 
@@ -52,7 +53,8 @@ pub fn check_layout(folder: &Path) -> Result<()> {
 impl Set {
     pub fn import(folder: &Path, model: Option<Model>) -> Result<Self> {
         let data = TempDir::with_prefix("lookalike-eval-").context("cannot make a temporary folder; set TMPDIR")?;
-        let library = Library::open(store::local::open(data.path())?, Limits::default(), model)?;
+        let engine = Engine::start(Settings::default(), model)?;
+        let library = Library::open(&engine, store::local::open(data.path())?, Searched::InMemory)?;
         let tally = import::import(folder, &import::Options::default(), &*library)?;
         let records = library.catalog().list(&Filter::default(), "", usize::MAX)?;
         let folders = (records.into_iter())
@@ -79,8 +81,12 @@ impl Set {
         Ok(set)
     }
 
+    pub(super) fn model(&self) -> Option<&Model> {
+        self.library.engine().extractor.model.as_ref()
+    }
+
     pub(super) fn settle(&self) -> Result<()> {
-        while self.library.status()?.pending() > 0 {
+        while self.library.status().pending() > 0 {
             std::thread::sleep(Duration::from_millis(5));
         }
         Ok(())
@@ -100,19 +106,23 @@ impl Set {
         page.hits.iter().filter(|hit| self.is_in(&hit.record.id, class)).count() as f64 / PAGE as f64
     }
 
-    pub(super) fn descriptors(&self) -> Vec<Descriptor> {
-        Kind::BUILT_IN.map(Descriptor::Single).into_iter().chain(self.main_descriptors().split_off(1)).collect()
+    pub(super) fn descriptors(&self) -> Vec<Comparison> {
+        BUILT_IN
+            .iter()
+            .map(|descriptor| Comparison::named(&descriptor.name))
+            .chain(self.main_descriptors().split_off(1))
+            .collect()
     }
 
     /// Those that people search with, rather than parts of `combined`.
-    pub(super) fn main_descriptors(&self) -> Vec<Descriptor> {
-        let neural = self.library.model().map(|_| Descriptor::Single(Kind::Neural));
-        [Descriptor::Single(Kind::Classic), Descriptor::combined()].into_iter().chain(neural).collect()
+    pub(super) fn main_descriptors(&self) -> Vec<Comparison> {
+        let neural = self.model().map(|_| Comparison::named(NEURAL));
+        [Comparison::named(CLASSIC), Comparison::combined()].into_iter().chain(neural).collect()
     }
 }
 
-pub(super) fn options(descriptor: &Descriptor) -> Options {
-    Options { descriptor: Some(descriptor.clone()), ..Options::default() }
+pub(super) fn options(descriptor: &Comparison) -> Options {
+    Options { comparison: Some(descriptor.clone()), ..Options::default() }
 }
 
 /// Up to `count` of the items, at even steps.

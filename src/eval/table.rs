@@ -11,11 +11,11 @@ impl Display for Report {
         self.model.iter().try_for_each(|model| write!(out, "; model {model}"))?;
 
         writeln!(out, "\n")?;
-        row(out, "Descriptor", 11, ["P@16", "Recall@16", "F-measure", "mAP", "Turned", "Mirrored"])?;
+        row(out, "Comparison", 11, ["P@16", "Recall@16", "F-measure", "mAP", "Turned", "Mirrored"])?;
         for scores in self.descriptors.iter().chain(&self.classic_parts) {
             let altered = self.orientation.iter().find(|altered| altered.descriptor == scores.descriptor);
             let name =
-                if altered.is_some() { scores.descriptor.into() } else { format!("{} alone", scores.descriptor) };
+                if altered.is_some() { scores.descriptor.clone() } else { format!("{} alone", scores.descriptor) };
             let figures =
                 [scores.precision_at_16, scores.recall_at_16, scores.f_measure, scores.mean_average_precision];
             let altered = altered.into_iter().flat_map(|altered| [altered.turned, altered.mirrored]);
@@ -24,7 +24,7 @@ impl Display for Report {
         writeln!(out, "Turned, Mirrored: how often such a picture finds its original first.\n")?;
 
         writeln!(out, "Three rounds of feedback: precision, and the gain over turning the page")?;
-        self.feedback.iter().try_for_each(|sessions| feedback(out, sessions.descriptor, sessions))?;
+        self.feedback.iter().try_for_each(|sessions| feedback(out, &sessions.descriptor, sessions))?;
         if let Some(text) = &self.text {
             feedback(out, "class names as text", text)?;
             row(out, "  first page", 17, [fixed(text.first_page)])?;

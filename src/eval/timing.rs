@@ -4,14 +4,14 @@ use anyhow::Result;
 
 use super::report::Timing;
 use super::set::{Image, Set, options};
-use crate::descriptor::Kind;
+use crate::descriptor::CLASSIC;
 use crate::index::Algorithm;
-use crate::library::search::{Descriptor, Options, PAGE, Subject};
+use crate::search::{Comparison, Options, PAGE, Subject};
 
 pub const PAGES: usize = 10;
 
 pub fn measure(set: &Set, queries: &[&Image]) -> Result<Vec<Timing>> {
-    let (classic, images) = (options(&Descriptor::Single(Kind::Classic)), set.library.status()?.summary.images);
+    let (classic, images) = (options(&Comparison::named(CLASSIC)), set.library.catalog().summary().images);
     let measure = |algorithm: Algorithm| {
         let (mut milliseconds, mut scored) = (Vec::new(), 0);
         for pages in 1..=PAGES {

@@ -34,7 +34,7 @@ pub struct Lesson<'a> {
 
 impl Lesson<'_> {
     /// For each candidate a number between 0 and 1: the lower, the likelier it is to be relevant.
-    pub fn doubts(&self, parts: &[Part], candidates: &[&Point]) -> Vec<f32> {
+    pub fn scores(&self, parts: &[Part], candidates: &[&Point]) -> Vec<f32> {
         let points: Vec<&Point> =
             chain!(&self.relevant, &self.irrelevant, &self.background, candidates).copied().collect();
         let mut scores = self.starting_scores(parts, &points);
@@ -97,41 +97,41 @@ mod tests {
         places.iter().map(|&place| vec![vec![place]]).collect()
     }
 
-    fn doubts([relevant, irrelevant, background]: [&[f32]; 3], words: Option<f32>, candidates: &[f32]) -> Vec<f32> {
+    fn scores([relevant, irrelevant, background]: [&[f32]; 3], words: Option<f32>, candidates: &[f32]) -> Vec<f32> {
         let lists = [relevant, irrelevant, background, words.as_slice(), candidates].map(points);
         let [relevant, irrelevant, background, words, candidates] = lists.each_ref().map(Vec::from_iter);
-        Lesson { relevant, irrelevant, background, words: words.first().copied() }.doubts(&PARTS, &candidates)
+        Lesson { relevant, irrelevant, background, words: words.first().copied() }.scores(&PARTS, &candidates)
     }
 
     #[test]
     fn finds_two_separate_kinds_of_relevant_image() {
-        let found = doubts([&[-2.0, -1.8, 1.8, 2.0], &[-0.2, 0.0, 0.2], &[]], None, &[1.9, -1.9, 0.1, 7.0]);
+        let found = scores([&[-2.0, -1.8, 1.8, 2.0], &[-0.2, 0.0, 0.2], &[]], None, &[1.9, -1.9, 0.1, 7.0]);
         assert!(found[0] < 0.5 && found[1] < 0.5 && found[2] > 0.5 && found[3] > 0.5, "{found:?}");
     }
 
     #[test]
     fn neighbours_outvote_a_wrong_click() {
-        let found = doubts([&[0.0, 0.1, 0.3, 0.4], &[0.2, 3.0, 3.2], &[]], None, &[0.21, 3.1]);
+        let found = scores([&[0.0, 0.1, 0.3, 0.4], &[0.2, 3.0, 3.2], &[]], None, &[0.21, 3.1]);
         assert!(found[0] < 0.5 && found[1] > 0.5, "{found:?}");
     }
 
     #[test]
     fn being_drawn_as_background_does_not_count_against_an_image() {
-        let with = doubts([&[0.0], &[2.0], &[0.5, 3.0]], None, &[0.5, 1.5]);
-        let without = doubts([&[0.0], &[2.0], &[3.0]], None, &[0.5, 1.5]);
+        let with = scores([&[0.0], &[2.0], &[0.5, 3.0]], None, &[0.5, 1.5]);
+        let without = scores([&[0.0], &[2.0], &[3.0]], None, &[0.5, 1.5]);
         assert!((with[0] - without[0]).abs() < 1e-4 && with[1] != without[1], "{with:?} {without:?}");
     }
 
     #[test]
     fn words_order_what_the_judgements_leave_open() {
-        let found = doubts([&[], &[0.0], &[]], Some(50.0), &[-1.0, 1.0]);
+        let found = scores([&[], &[0.0], &[]], Some(50.0), &[-1.0, 1.0]);
         assert!(found[1] < found[0], "{found:?}");
     }
 
     #[test]
     fn one_picture_judged_both_ways_gives_finite_doubts() {
         for place in [0.0, 5.0] {
-            let found = doubts([&[place; 3], &[place; 3], &[place]], None, &[place; 2]);
+            let found = scores([&[place; 3], &[place; 3], &[place]], None, &[place; 2]);
             assert!(found.iter().all(|doubt| (0.0..=1.0).contains(doubt)), "{found:?}");
         }
     }

@@ -5,8 +5,8 @@ use ndarray::{Array1, Array2, Axis};
 use rten_tensor::Matrix;
 
 use super::{Part, Point};
-use crate::descriptor::neural::Factor;
 use crate::index::Metric;
+use crate::matrix_product::Factor;
 
 /// χ² lies between one and two times Σ (√a − √b)².
 const CHI_SQUARE_RATIO: f32 = 1.5;

@@ -106,6 +106,7 @@ impl Access {
             header::RETRY_AFTER,
             header::CONTENT_DISPOSITION,
             super::gate::REQUEST_ID,
+            super::undoable::CHANGE,
         ]);
         (!self.origins.is_empty()).then_some(layer)
     }

@@ -45,13 +45,17 @@ impl Metrics {
         let mut registry = Registry::with_prefix("lookalike");
         registry.register("requests", "Requests answered", self.requests.clone());
         registry.register("request_duration_seconds", "Time until the answer began", self.durations.clone());
-        registry.register("images", "Images in the library", ConstGauge::new(status.summary.images as i64));
+        registry.register("images", "Images in the library", ConstGauge::new(status.catalog.summary().images as i64));
         registry.register(
             "pending",
             "Background work that may change rankings",
             ConstGauge::new(status.pending() as i64),
         );
-        registry.register("table_bytes", "Memory of the search table", ConstGauge::new(status.summary.bytes as i64));
+        registry.register(
+            "table_bytes",
+            "Memory of the search table",
+            ConstGauge::new(status.catalog.summary().bytes as i64),
+        );
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &registry).expect("a string takes any text");
         text

@@ -10,6 +10,7 @@ mod problem;
 mod routes;
 mod server;
 mod shapes;
+mod undoable;
 mod workers;
 
 use std::sync::Arc;
@@ -23,9 +24,11 @@ pub use routes::import::ImportEntry;
 pub use routes::openapi_yaml;
 pub use server::serve;
 pub use shapes::{UploadAnswer, UploadResult};
+pub use undoable::CHANGE;
 
 use self::workers::{Lane, Workers};
-use crate::library::{self, Library};
+use crate::error;
+use crate::library::Library;
 
 /// What every handler shares.
 struct App {
@@ -44,7 +47,7 @@ impl App {
     async fn run<T: Send + 'static>(
         &self,
         lane: Lane,
-        work: impl FnOnce(&Library) -> library::Result<T> + Send + 'static,
+        work: impl FnOnce(&Library) -> error::Result<T> + Send + 'static,
     ) -> Result<T, Problem> {
         let library = self.library.clone();
         Ok(self.workers.start(lane, move || work(&library)).await?.await??)
@@ -53,7 +56,7 @@ impl App {
 
 pub fn router(library: Arc<Library>, access: Access) -> Router {
     let cors = access.cors();
-    let memory = body::Budget::new(library.limits().max_bytes);
+    let memory = body::Budget::new(library.engine().settings.limits.max_bytes);
     let routes::RouteTable { router, rights } = routes::all();
     let workers = Workers::default();
     let app = Arc::new(App { library, access, rights, workers, memory, metrics: metrics::Metrics::default() });

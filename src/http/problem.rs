@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::descriptor::neural::ModelError;
-use crate::library::Error;
+use crate::error::Error;
 use crate::picture::PictureError;
 use crate::record::Invalid;
 use crate::store::StoreError;
@@ -72,8 +72,12 @@ impl Code {
             | Error::Contradiction { .. }
             | Error::Impossible { .. } => Self::InvalidValue,
             Error::NoModel { .. } | Error::Model(ModelError::NoTextTower { .. }) => Self::NoModel,
-            Error::NoImage { .. } | Error::NoLabel { .. } => Self::NotFound,
-            Error::Conflict { .. } => Self::Conflict,
+            Error::UnknownDescriptor { .. } => Self::BadRequest,
+            Error::BackupRunning => Self::Busy,
+            Error::NoImage { .. } | Error::NoLabel { .. } | Error::NotInTrash { .. } | Error::NoChange { .. } => {
+                Self::NotFound
+            }
+            Error::Conflict { .. } | Error::IdTaken { .. } => Self::Conflict,
             Error::ExpiredSearch => Self::SearchExpired,
             Error::Store(StoreError::DiskFull) => Self::DiskFull,
             Error::Store(StoreError::Unavailable { .. }) => Self::Unavailable,

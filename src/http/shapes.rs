@@ -10,10 +10,11 @@ use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use super::problem::Problem;
-use crate::descriptor::Kind;
-use crate::library::search::{self, Method};
-use crate::library::{self, Outcome};
+use crate::descriptor::Name;
+use crate::edit::upload::{Applied, Outcome};
+use crate::library::{Status, Uploaded};
 use crate::record::{Label, Record};
+use crate::search::{self, Method};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -28,8 +29,9 @@ fn thumbnail_url(id: &str) -> String {
 #[derive(Serialize, ToSchema)]
 pub struct Image<'a> {
     id: &'a str,
-    #[schema(value_type = Vec<String>)]
-    labels: &'a [Label],
+    labels: Vec<&'a str>,
+    /// The labels that people said do not fit, which are never suggested for it.
+    rejected: Vec<&'a str>,
     #[schema(value_type = Object)]
     metadata: &'a RawValue,
     #[schema(required)]
@@ -43,7 +45,7 @@ pub struct Image<'a> {
     size: u64,
     /// The BLAKE3 hash of the original, in hex.
     hash: String,
-    thumbnail: String,
+    pub thumbnail: String,
     /// What labelled neighbours suggest. Only in `GET /images/{id}`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suggested_labels: Option<Vec<SuggestedLabel>>,
@@ -61,14 +63,15 @@ impl<'a> From<&'a Record> for Image<'a> {
     fn from(record: &'a Record) -> Self {
         Self {
             id: &record.id,
-            labels: &record.labels,
+            labels: record.marks.labels().map(Label::as_str).collect(),
+            rejected: record.marks.rejected().map(Label::as_str).collect(),
             metadata: record.metadata.json(),
-            filename: record.filename.as_deref(),
-            format: record.format.name(),
-            width: record.width,
-            height: record.height,
-            size: record.bytes,
-            hash: record.hash.to_string(),
+            filename: record.original.filename.as_deref(),
+            format: record.original.format.name(),
+            width: record.original.width,
+            height: record.original.height,
+            size: record.original.bytes,
+            hash: record.original.hash.to_string(),
             thumbnail: thumbnail_url(&record.id),
             suggested_labels: None,
         }
@@ -80,10 +83,10 @@ pub struct Page<'a> {
     search_id: String,
     page: usize,
     /// `combined` for any weighted sum.
-    descriptor: &'static str,
+    descriptor: &'a str,
     /// For a weighted sum, each descriptor's share.
     #[serde(skip_serializing_if = "Option::is_none")]
-    weights: Option<BTreeMap<&'static str, f32>>,
+    weights: Option<BTreeMap<&'a str, f32>>,
     /// How judgements or labels shaped this search, if they did.
     #[serde(skip_serializing_if = "Option::is_none")]
     method: Option<Method>,
@@ -99,8 +102,7 @@ pub struct Page<'a> {
 struct Hit<'a> {
     id: &'a str,
     distance: f32,
-    #[schema(value_type = Vec<String>)]
-    labels: &'a [Label],
+    labels: Vec<&'a str>,
     #[schema(value_type = Object)]
     metadata: &'a RawValue,
     thumbnail: String,
@@ -108,7 +110,7 @@ struct Hit<'a> {
     duplicate: bool,
     /// For a weighted sum, each descriptor's part of the distance to the query.
     #[serde(skip_serializing_if = "Option::is_none")]
-    contributions: Option<BTreeMap<&'static str, f32>>,
+    contributions: Option<BTreeMap<&'a str, f32>>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -120,14 +122,15 @@ struct SearchStats {
     search_ms: f64,
 }
 
-pub fn page(page: &search::Page) -> Response {
-    let by_name = |values: &Option<Vec<(Kind, f32)>>| {
-        values.as_ref().map(|values| values.iter().map(|(kind, value)| (kind.name(), *value)).collect())
-    };
+fn by_name(values: &Option<Vec<(Name, f32)>>) -> Option<BTreeMap<&str, f32>> {
+    values.as_ref().map(|values| values.iter().map(|(name, value)| (&**name, *value)).collect())
+}
+
+pub fn page(page: &search::Page, status: &Status) -> Response {
     let hits = page.hits.iter().map(|hit| Hit {
         id: &hit.record.id,
         distance: hit.distance,
-        labels: &hit.record.labels,
+        labels: hit.record.marks.labels().map(Label::as_str).collect(),
         metadata: hit.record.metadata.json(),
         thumbnail: thumbnail_url(&hit.record.id),
         duplicate: hit.is_duplicate,
@@ -136,15 +139,15 @@ pub fn page(page: &search::Page) -> Response {
     Json(Page {
         search_id: page.search_id.to_string(),
         page: page.number,
-        descriptor: page.descriptor,
+        descriptor: &page.descriptor,
         weights: by_name(&page.weights),
         method: page.method,
-        exact: page.status.summary.exact,
+        exact: status.catalog.summary().exact,
         hits: hits.collect(),
         next: page.has_next.then(|| format!("/query/{}?page={}", page.search_id, page.number + 1)),
         stats: SearchStats {
-            images: page.status.summary.images,
-            pending: page.status.pending(),
+            images: status.catalog.summary().images,
+            pending: status.pending(),
             scored: page.scored,
             search_ms: page.elapsed.as_micros() as f64 / 1000.0,
         },
@@ -163,17 +166,25 @@ pub struct UploadResult {
     pub id: String,
     /// `deleted` and `needed` occur only in `POST /import`.
     pub status: Outcome,
+    /// Whether the labels or metadata of an image that was there have changed. `status` speaks of the picture alone.
+    pub updated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Problem>,
 }
 
-impl From<Vec<(String, library::Result<Outcome>)>> for UploadAnswer {
-    fn from(results: Vec<(String, library::Result<Outcome>)>) -> Self {
-        let result = |(id, outcome): (String, library::Result<Outcome>)| match outcome {
-            Ok(status) => UploadResult { id, status, error: None },
-            Err(error) => UploadResult { id, status: Outcome::Failed, error: Some(error.into()) },
+impl UploadResult {
+    pub fn new(id: String, Applied { outcome, updated }: Applied) -> Self {
+        Self { id, status: outcome, updated, error: None }
+    }
+}
+
+impl From<Vec<Uploaded>> for UploadAnswer {
+    fn from(uploaded: Vec<Uploaded>) -> Self {
+        let result = |Uploaded { id, result }| match result {
+            Ok(applied) => UploadResult::new(id, applied),
+            Err(error) => UploadResult { error: Some(error.into()), ..UploadResult::new(id, Outcome::Failed.into()) },
         };
-        Self { images: results.into_iter().map(result).collect() }
+        Self { images: uploaded.into_iter().map(result).collect() }
     }
 }
 

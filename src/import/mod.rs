@@ -1,6 +1,7 @@
 //! Brings a folder tree into a library, in this process or over HTTP.
 
-mod facts;
+mod destination;
+mod sources;
 mod tally;
 mod walk;
 
@@ -8,23 +9,24 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use bytes::Bytes;
 use parking_lot::Mutex;
 
+pub use destination::{Destination, Refusal, Sent};
 pub use tally::Tally;
 
-use self::facts::Facts;
+use self::sources::Sources;
 use self::tally::Progress;
 use self::walk::{File, Read};
-use crate::http::{Code, ImportEntry, UploadAnswer, UploadResult};
-use crate::library::Library;
+use crate::edit::upload::{Applied, Content, Upload};
 
 /// Batches under way at once: some are described while others wait for the disk.
 const SENDERS: usize = 4;
 const LARGEST_BATCH: usize = 256;
-const BATCH_BYTES: usize = 16 << 20;
+const BATCH_BYTES: usize = 15 << 20;
 /// A batch grows or shrinks to take about this long, so that other uploads get their turn and progress shows.
 const BATCH_TIME: Duration = Duration::from_millis(400);
+/// A refit reads the whole library, which an import of less than one picture in this many does not justify.
+const REFIT_SHARE: usize = 100;
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -34,40 +36,14 @@ pub struct Options {
     pub restore: bool,
 }
 
-/// Entries with their pictures, or all without.
-pub type Batch = Vec<(ImportEntry, Option<Bytes>)>;
-
-pub trait Destination: Sync {
-    /// The largest picture that it takes.
-    fn max_bytes(&self) -> usize;
-    fn send(&self, batch: Batch) -> Result<Vec<UploadResult>>;
-    /// Called at the end of an import that brought pictures.
-    fn finish(&self) -> Result<()>;
-}
-
-impl Destination for Library {
-    fn max_bytes(&self) -> usize {
-        self.limits().max_bytes
-    }
-
-    fn send(&self, batch: Batch) -> Result<Vec<UploadResult>> {
-        let uploads = batch.into_iter().map(|(entry, picture)| entry.into_upload(picture)).collect::<Result<_, _>>()?;
-        Ok(UploadAnswer::from(self.upload(uploads)?).images)
-    }
-
-    fn finish(&self) -> Result<()> {
-        self.refit();
-        Ok(())
-    }
-}
-
 /// Names each file that fails and goes on. An error means that the destination itself failed.
 pub fn import(folder: &Path, options: &Options, destination: &dyn Destination) -> Result<Tally> {
-    let facts = Facts::load(options)?;
+    let sources = Sources::load(options)?;
     let (files, unreadable) = walk::files(folder)?;
     let progress = Progress::new(files.len());
     unreadable.iter().for_each(|(name, cause)| progress.fail(name, cause));
-    let import = Import { queue: Mutex::new(files.into_iter()), facts, progress, destination };
+    let run = format!("{:032x}", fastrand::u128(..));
+    let import = Import { queue: Mutex::new(files.into_iter()), sources, progress, destination, run };
     std::thread::scope(|scope| {
         let senders: Vec<_> = (0..SENDERS).map(|_| scope.spawn(|| import.send_files())).collect();
         senders
@@ -77,36 +53,50 @@ pub fn import(folder: &Path, options: &Options, destination: &dyn Destination) -
     import.send_leftover_rows()?;
     let tally = import.progress.finish();
     // A refit shifts distances, which a restart with the same folder must not do.
-    if tally.created + tally.replaced > 0 {
-        destination.finish()?;
+    let pictures = tally.created + tally.replaced;
+    if pictures > 0 && pictures * REFIT_SHARE >= destination.images()? {
+        destination.refit()?;
     }
     Ok(tally)
 }
 
 struct Import<'a> {
     queue: Mutex<std::vec::IntoIter<File>>,
-    facts: Facts,
+    sources: Sources,
     progress: Progress,
     destination: &'a dyn Destination,
+    run: String,
 }
 
 impl Import<'_> {
+    fn send(&self, batch: Vec<Upload>) -> Result<Vec<Result<Applied, Refusal>>> {
+        let sent = self.destination.send(batch, &self.run)?;
+        self.progress.note_change(sent.change);
+        Ok(sent.results)
+    }
+
     fn send_files(&self) -> Result<()> {
         let mut size = 4;
         loop {
-            let (batch, started) = (self.next_batch(size), Instant::now());
+            let batch = self.next_batch(size);
             if batch.is_empty() {
                 return Ok(());
             }
+            let ids: Vec<String> = batch.iter().filter_map(|upload| upload.id.clone()).collect();
+            let started = Instant::now();
             // When the destination fails, the other senders stop too.
-            let results = self.destination.send(batch).inspect_err(|_| *self.queue.lock() = Default::default())?;
-            results.iter().for_each(|result| self.progress.record(result));
+            let results = self.send(batch).inspect_err(|_| *self.queue.lock() = Default::default())?;
+            for (id, result) in ids.iter().zip(results) {
+                self.progress.record(id, result);
+            }
             size = if started.elapsed() < BATCH_TIME { size * 2 } else { size * 3 / 4 }.clamp(2, LARGEST_BATCH);
         }
     }
 
-    fn next_batch(&self, size: usize) -> Batch {
-        let (mut batch, mut bytes, max_bytes) = (Batch::new(), 0, self.destination.max_bytes());
+    fn next_batch(&self, size: usize) -> Vec<Upload> {
+        let max_bytes = self.destination.max_bytes();
+        let mut batch = Vec::new();
+        let mut bytes = 0;
         while batch.len() < size {
             let file = {
                 let mut queue = self.queue.lock();
@@ -118,30 +108,46 @@ impl Import<'_> {
                 queue.next()
             };
             let Some(file) = file else { break };
-            match file.read(max_bytes).and_then(|read| Ok((read, self.facts.entry(&file.id)?))) {
-                Ok((Read::Picture(picture), entry)) => {
-                    self.facts.mark_used(&file.id);
-                    bytes += picture.len() + serde_json::to_vec(&entry).map_or(0, |json| json.len()) + 256;
-                    batch.push((entry, Some(picture)));
+            match self.upload_of(&file, max_bytes) {
+                Ok(Some(upload)) => {
+                    bytes += file.bytes as usize + text_bytes(&upload);
+                    batch.push(upload);
                 }
-                Ok((Read::Other, _)) => self.progress.skip(),
+                Ok(None) => self.progress.skip(),
                 Err(cause) => self.progress.fail(&file.id, &cause.to_string()),
             }
         }
         batch
     }
 
+    /// `None` for a file that is no picture.
+    fn upload_of(&self, file: &File, max_bytes: usize) -> Result<Option<Upload>> {
+        let Read::Picture(picture) = file.read(max_bytes)? else { return Ok(None) };
+        let upload = self.sources.upload(&file.id, Content::Bytes(picture))?;
+        self.sources.mark_used(&file.id);
+        Ok(Some(upload))
+    }
+
     /// Rows without a file may still be about images that the library has.
     fn send_leftover_rows(&self) -> Result<()> {
-        for rows in self.facts.unused_rows().chunks(LARGEST_BATCH / 2) {
-            let batch = rows.iter().map(|(_, id)| Ok((self.facts.entry(id)?, None))).collect::<Result<_>>()?;
-            for ((line, id), result) in rows.iter().zip(self.destination.send(batch)?) {
-                match &result.error {
-                    Some(problem) if problem.code == Code::NotFound => self.progress.unmatched(*line, id),
-                    _ => self.progress.record(&result),
+        for rows in self.sources.unused_rows().chunks(LARGEST_BATCH / 2) {
+            let batch = rows.iter().map(|(_, id)| self.sources.upload(id, Content::None)).collect::<Result<_>>()?;
+            for ((line, id), result) in rows.iter().zip(self.send(batch)?) {
+                match result {
+                    Err(Refusal::NoImage) => self.progress.unmatched(*line, id),
+                    result => self.progress.record(id, result),
                 }
             }
         }
         Ok(())
     }
+}
+
+/// About what an upload takes in a request, beside its picture.
+fn text_bytes(upload: &Upload) -> usize {
+    let of_statement = |statement: &crate::edit::Statement| {
+        serde_json::to_vec(&(&statement.labels, &statement.metadata, &statement.blank)).map_or(0, |json| json.len())
+    };
+    let names = 2 * upload.id.as_ref().map_or(0, String::len);
+    512 + names + upload.statements.iter().flatten().map(of_statement).sum::<usize>()
 }

@@ -5,18 +5,22 @@ use std::fmt;
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 
-use crate::http::{Code, UploadResult};
-use crate::library::Outcome;
+use super::Refusal;
+use crate::edit::upload::{Applied, Outcome};
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Tally {
     pub created: usize,
     pub replaced: usize,
     pub unchanged: usize,
+    /// Images that were there, and whose labels or metadata changed.
+    pub updated: usize,
     pub deleted: usize,
     pub skipped: usize,
     pub failed: usize,
     pub unmatched_rows: usize,
+    /// The id of the change that undoes the import, if it changed anything.
+    pub change: Option<String>,
 }
 
 impl fmt::Display for Tally {
@@ -24,6 +28,7 @@ impl fmt::Display for Tally {
         write!(formatter, "{} added, {} unchanged, {} failed", self.created, self.unchanged, self.failed)?;
         let others = [
             (self.replaced, "replaced"),
+            (self.updated, "with new labels or metadata"),
             (self.skipped, "skipped as not pictures"),
             (self.deleted, "left out as deleted earlier (--restore brings them back)"),
             (self.unmatched_rows, "rows that match no picture"),
@@ -47,22 +52,34 @@ impl Progress {
         Self { bar, tally: Mutex::default() }
     }
 
-    pub fn record(&self, result: &UploadResult) {
-        let count: fn(&mut Tally) -> &mut usize = match (result.status, &result.error) {
-            (Outcome::Created, _) => |tally| &mut tally.created,
-            (Outcome::Replaced, _) => |tally| &mut tally.replaced,
-            (Outcome::Unchanged, _) => |tally| &mut tally.unchanged,
-            (Outcome::Deleted, _) => |tally| &mut tally.deleted,
-            (_, Some(problem)) if problem.code == Code::Conflict => {
-                return self.fail(&result.id, "its id already holds a different picture; --replace replaces it");
+    pub fn record(&self, id: &str, result: Result<Applied, Refusal>) {
+        let applied = match result {
+            Ok(applied) => applied,
+            Err(Refusal::Conflict) => {
+                return self.fail(id, "its id already holds a different picture; --replace replaces it");
             }
-            (_, Some(problem)) => return self.fail(&result.id, &problem.detail),
-            (_, None) => {
-                return self.fail(&result.id, "its original is missing from the library; import the file again");
-            }
+            Err(Refusal::NoImage) => return self.fail(id, "it was deleted meanwhile"),
+            Err(Refusal::Other(cause)) => return self.fail(id, &cause),
         };
-        *count(&mut self.tally.lock()) += 1;
+        let mut tally = self.tally.lock();
+        match applied.outcome {
+            Outcome::Created => tally.created += 1,
+            Outcome::Replaced => tally.replaced += 1,
+            Outcome::Unchanged => tally.unchanged += 1,
+            Outcome::Deleted => tally.deleted += 1,
+            Outcome::Needed | Outcome::Failed => {
+                drop(tally);
+                return self.fail(id, "its original is missing from the library; import the file again");
+            }
+        }
+        tally.updated += usize::from(applied.updated);
         self.bar.inc(1);
+    }
+
+    pub fn note_change(&self, change: Option<String>) {
+        if change.is_some() {
+            self.tally.lock().change = change;
+        }
     }
 
     pub fn skip(&self) {

@@ -35,6 +35,21 @@ impl Moments {
         }
     }
 
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// Takes the sums around another of the vectors, so that rounding does not depend on which came first.
+    pub fn move_origin(&mut self, raw: &[f32]) {
+        let count = self.count as f64;
+        for (&new, origin, sum, square) in izip!(raw, &mut self.origin, &mut self.sums, &mut self.squares) {
+            let shift = f64::from(*origin) - f64::from(new);
+            *square += shift * (2.0 * *sum + count * shift);
+            *sum += count * shift;
+            *origin = new;
+        }
+    }
+
     fn means_and_deviations(&self) -> impl Iterator<Item = (f32, f32)> {
         let count = self.count.max(1) as f64;
         let variance =
@@ -63,7 +78,7 @@ pub struct Normalizer {
 }
 
 impl Normalizer {
-    pub fn fit(scaling: Scaling, moments: &Moments) -> Self {
+    pub fn fit(scaling: &Scaling, moments: &Moments) -> Self {
         let ones = vec![1.0; moments.origin.len()];
         let ((means, factors), weights) = match scaling {
             Scaling::Gaussian { weights } => {
@@ -117,7 +132,7 @@ mod tests {
     fn fitted(rows: &[[f32; 3]]) -> Normalizer {
         let mut moments = Moments::new(3);
         rows.iter().for_each(|row| moments.add(row));
-        Normalizer::fit(Scaling::Gaussian { weights: &[1.0, 1.0, 2.0] }, &moments)
+        Normalizer::fit(&Scaling::Gaussian { weights: vec![1.0, 1.0, 2.0] }, &moments)
     }
 
     #[test]

@@ -21,10 +21,10 @@ impl Schema {
 
 pub struct Segment {
     schema: Arc<Schema>,
-    pub(super) columns: Vec<Column>,
+    pub(super) columns: Vec<CodedMatrix>,
 }
 
-pub(super) struct Column {
+pub(super) struct CodedMatrix {
     pub matrix: Matrix,
     pub codes: Codes,
     pub missing: usize,
@@ -36,7 +36,7 @@ impl Segment {
         let order = clusters::order(&matrices[0], &schema.columns[0].1);
         let columns = matrices.into_iter().zip(&schema.columns).map(|(mut matrix, (_, basis))| {
             matrix.reorder(&order);
-            Column { codes: Codes::build(&matrix, basis), missing: matrix.missing.count_ones(..), matrix }
+            CodedMatrix { codes: Codes::build(&matrix, basis), missing: matrix.missing.count_ones(..), matrix }
         });
         (Self { columns: columns.collect(), schema }, order)
     }

@@ -1,77 +1,202 @@
-//! Looking at what is there: listings and pictures.
+//! Looking at what is there: listings, pictures, copies, the trash and the history, and all of it as a file.
 
+use std::collections::BTreeSet;
+use std::io::Write;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use hashbrown::HashMap;
+use itertools::Itertools;
+use parking_lot::Mutex;
+use serde::Deserialize;
 
-use super::{Error, Library, Result};
-use crate::catalog::Catalog;
-use crate::descriptor;
-use crate::record::{Filter, Record};
-use crate::store::StoreError;
+use super::{Library, housekeeping};
+use crate::descriptor::{self, fingerprint};
+use crate::edit::history;
+use crate::edit::trash::{self, Cursor, TrashedName};
+use crate::error::{Error, Result};
+use crate::record::{ContentHash, Filter, Image, Label, Record, Time};
+use crate::sheet::{self, CsvWriter, Row};
+use crate::store::schema::history::{ChangeId, ChangeSummary};
+use crate::store::schema::{self, Counters};
+use crate::store::{StoreError, archive};
 
 /// The longer side of the thumbnail that is kept; other sizes are made for each request.
 pub const THUMBNAIL_SIDE: u32 = 384;
 
 pub struct Listing {
-    pub records: Vec<Arc<Record>>,
+    pub records: Vec<Record>,
     pub has_more: bool,
     pub total: usize,
+}
+
+pub struct History {
+    pub changes: Vec<(ChangeId, ChangeSummary)>,
+    pub has_more: bool,
+    pub bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ExportFormat {
+    #[default]
+    Jsonl,
+    Csv,
+}
+
+/// The ids of each group in order, and the groups in the order of their first ids.
+pub type Groups = Arc<Vec<Vec<Box<str>>>>;
+
+/// The last answer, so that paging through it computes it once.
+#[derive(Default)]
+pub struct DuplicatesCache(Mutex<Option<KnownGroups>>);
+
+struct KnownGroups {
+    reloads: u64,
+    revision: u64,
+    groups: Groups,
 }
 
 impl Library {
     pub fn list(&self, filter: &Filter, after: &str, limit: usize) -> Result<Listing> {
         let catalog = self.catalog();
-        let filter = respelt(&*catalog, filter)?;
-        let mut records = catalog.list(&filter, after, limit + 1)?;
+        let mut records = catalog.list(filter, after, limit + 1)?;
         let has_more = records.len() > limit;
         records.truncate(limit);
-        Ok(Listing { records, has_more, total: catalog.count(&filter)? })
+        self.spell_rejections(&mut records)?;
+        Ok(Listing { records, has_more, total: catalog.count(filter)? })
     }
 
-    pub fn original(&self, record: &Record) -> Result<Bytes> {
-        match self.storage.blobs.original(&record.hash)? {
-            Some(bytes) if blake3::hash(&bytes) == record.hash => Ok(bytes),
-            _ if !self.catalog().holds_picture(&record.hash)? => Err(Error::no_image(&record.id)),
-            _ => Err(StoreError::damaged(format!("the original of {:?} is missing or changed", record.id)).into()),
+    /// A rejection keeps the spelling that it was made with, and is shown with the one that the library has now.
+    pub fn spell_rejections(&self, records: &mut [Record]) -> Result<()> {
+        let catalog = self.catalog();
+        let mut spellings = HashMap::<Label, Label>::new();
+        let mut spell = |label: &Label| -> Result<Label> {
+            if !spellings.contains_key(label) {
+                spellings.insert(label.clone(), catalog.spelling(label)?.unwrap_or_else(|| label.clone()));
+            }
+            Ok(spellings[label].clone())
+        };
+        for record in records.iter_mut().filter(|record| record.marks.rejected().next().is_some()) {
+            record.marks = record.marks.respelt(&mut spell)?;
+        }
+        Ok(())
+    }
+
+    pub fn original(&self, image: &Image) -> Result<Bytes> {
+        match self.originals.read(&image.original.hash)? {
+            Some(bytes) => Ok(bytes),
+            None if self.is_held(&image.original.hash)? => {
+                Err(StoreError::damaged(format!("the original of {:?} is missing or changed", image.id)).into())
+            }
+            None => {
+                self.originals.note_stored(&image.original.hash);
+                Err(Error::no_image(&image.id))
+            }
         }
     }
 
     /// A JPEG whose longer side is at most `side`.
-    pub fn thumbnail(&self, record: &Record, side: u32) -> Result<Bytes> {
-        let (blobs, is_kept) = (&self.storage.blobs, side == THUMBNAIL_SIDE);
-        if is_kept && let Some(jpeg) = blobs.thumbnail(&record.hash)? {
+    pub fn thumbnail(&self, image: &Image, side: u32) -> Result<Bytes> {
+        let blobs = &self.storage.blobs;
+        let hash = image.original.hash;
+        let is_kept = side == THUMBNAIL_SIDE;
+        if is_kept && let Some(jpeg) = blobs.thumbnail(&hash)? {
             return Ok(jpeg);
         }
-        let jpeg = Bytes::from(self.analyst.decoder.preview(&self.original(record)?, side)?.to_jpeg());
-        if is_kept
-            && blobs.put_thumbnail(&record.hash, jpeg.clone()).is_ok()
-            && !self.catalog().holds_picture(&record.hash)?
-        {
-            // The image was deleted meanwhile, and must leave no thumbnail behind.
-            let hash = record.hash;
-            self.writer.write(move |draft| {
-                draft.released.push(hash);
+        let jpeg = Bytes::from(self.engine.extractor.decoder.preview(&self.original(image)?, side)?.to_jpeg());
+        if is_kept && blobs.put_thumbnail(&hash, jpeg.clone()).is_ok() && !self.is_held(&hash)? {
+            // The image was erased meanwhile, and must leave no thumbnail behind.
+            self.writer.write(move |batch| {
+                trash::note_erasure(batch, &hash);
                 Ok(())
             })?;
         }
         Ok(jpeg)
     }
 
+    fn is_held(&self, hash: &ContentHash) -> Result<bool> {
+        Ok(self.catalog().holds_picture(hash)?
+            || schema::trash_by_picture(hash).read(&*self.storage.entries)?.is_some())
+    }
+
     /// The FLICM segmentation as a PNG.
-    pub fn regions(&self, record: &Record) -> Result<Bytes> {
-        let decoded = self.analyst.decoder.decode(&self.original(record)?, None)?;
+    pub fn regions(&self, image: &Image) -> Result<Bytes> {
+        let decoded = self.engine.extractor.decoder.decode(&self.original(image)?, None)?;
         Ok(descriptor::segmentation(&decoded.picture).to_png().into())
+    }
+
+    pub fn duplicates(&self) -> Result<Groups> {
+        let mut cached = self.duplicates.0.lock();
+        let reloads = self.writer.reloads();
+        let catalog = self.catalog();
+        let revision = catalog.summary().revision;
+        if let Some(known) = cached.as_ref().filter(|known| known.reloads == reloads && known.revision == revision) {
+            return Ok(known.groups.clone());
+        }
+        let records = catalog.list(&Filter::default(), "", usize::MAX)?;
+        let mut groups = fingerprint::groups(&records.iter().map(|record| &record.original.fingerprint).collect_vec());
+        groups.iter_mut().for_each(|group| group.sort_unstable());
+        groups.sort_unstable();
+        let ids = |group: Vec<usize>| group.into_iter().map(|index| records[index].id.clone()).collect();
+        let groups: Groups = Arc::new(groups.into_iter().map(ids).collect());
+        *cached = Some(KnownGroups { reloads, revision, groups: groups.clone() });
+        Ok(groups)
+    }
+
+    /// Up to `limit` images with the times at which they were trashed, the latest first.
+    pub fn trash(&self, before: Option<Cursor>, limit: usize) -> Result<Vec<(Record, Time)>> {
+        trash::list(&*self.storage.entries, before, limit)
+    }
+
+    pub fn trashed(&self, name: &TrashedName) -> Result<Image> {
+        Ok(name.find(&*self.storage.entries)?.image)
+    }
+
+    pub fn history(&self, before: Option<ChangeId>, limit: usize) -> Result<History> {
+        let entries = &*self.storage.entries;
+        let mut changes = history::list(entries, before, limit + 1)?;
+        let has_more = changes.len() > limit;
+        changes.truncate(limit);
+        Ok(History { changes, has_more, bytes: Counters::read(entries)?.history_bytes })
+    }
+
+    pub fn export(&self, format: ExportFormat, mut out: impl Write) -> Result<()> {
+        let catalog = self.catalog();
+        let all = Filter::default();
+        if format == ExportFormat::Jsonl {
+            catalog.for_each::<Error>(&all, |record| {
+                let labels = record.marks.labels().map(Label::as_str).collect_vec();
+                Ok(sheet::write_json_line(&record.id, &labels, record.metadata.as_str(), &mut out)?)
+            })?;
+            return Ok(out.flush()?);
+        }
+        let mut keys = BTreeSet::new();
+        catalog.for_each::<Error>(&all, |record| {
+            keys.extend(record.metadata.fields().into_keys().map(String::from));
+            Ok(())
+        })?;
+        let mut csv = CsvWriter::new(&keys, out)?;
+        catalog.for_each::<Error>(&all, |record| Ok(csv.write(&row(&record))?))?;
+        Ok(csv.finish()?.flush()?)
+    }
+
+    pub fn backup(&self, mut out: impl Write) -> Result<()> {
+        // A full disk must not stand in the way of a backup.
+        match housekeeping::scrub_history(self) {
+            Err(Error::Store(StoreError::DiskFull)) => tracing::warn!("the backup's history may name erased images"),
+            other => other?,
+        }
+        let _kept = self.writer.keep_originals();
+        let mut write = || archive::write(&self.storage, &mut out).map(drop);
+        Ok(match self.storage.entries.cluster() {
+            Some(cluster) => cluster.keeping_originals(&mut write),
+            None => write(),
+        }?)
     }
 }
 
-/// The filter with its labels as the library spells them.
-pub(super) fn respelt(catalog: &dyn Catalog, filter: &Filter) -> Result<Filter> {
-    let mut filter = filter.clone();
-    for label in filter.labels.iter_mut().chain(&mut filter.not_labels) {
-        if let Some(spelling) = catalog.spelling(label)? {
-            *label = spelling;
-        }
-    }
-    Ok(filter)
+fn row(record: &Record) -> Row {
+    let labels = record.marks.labels().map(|label| label.as_str().to_owned()).collect();
+    Row { id: record.id.to_string(), labels, metadata: record.metadata.to_map() }
 }

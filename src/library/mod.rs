@@ -1,91 +1,96 @@
-//! The use cases: upload, query, page, feedback, annotate and the rest. One writer; readers take a catalog.
+//! One library: its store, its catalog and its writer, and the use cases over them.
 //!
-//! Every method blocks, so async callers run them on a blocking pool.
+//! `query`, `browse` and `write` are the ways in. Every method blocks, so async callers run them on a blocking pool.
 
-mod analyst;
-mod annotate;
+mod activity;
 mod browse;
-mod draft;
-mod duplicates;
-mod edit;
-mod error;
+mod housekeeping;
+mod originals;
+mod query;
 mod recompute;
-pub mod search;
-mod status;
-mod transfer;
+#[cfg(test)]
+mod tests;
 mod upload;
+mod write;
 mod writer;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
-pub use annotate::{Annotation, Targets};
-pub use browse::{Listing, THUMBNAIL_SIDE};
-pub use error::{Error, Result};
-pub use status::{Activity, Status};
-pub use transfer::ExportFormat;
-pub use upload::{Outcome, Source, Upload};
+pub use activity::Activity;
+pub use browse::{ExportFormat, History, Listing, THUMBNAIL_SIDE};
+pub use upload::Uploaded;
+pub use write::Targets;
+pub use writer::Written;
 
-use self::analyst::Analyst;
+use self::activity::Activities;
+use self::housekeeping::Housekeeping;
+use self::originals::Originals;
+use self::recompute::Recomputation;
 use self::writer::Writer;
-use crate::catalog::table::TableKeeper;
-use crate::catalog::{Catalog, Keeper, Lineup};
-use crate::descriptor::neural::Model;
-use crate::picture::Limits;
-use crate::record::Record;
-use crate::store::{Storage, StoreError};
+use crate::catalog::{Catalog, Searched, Updater};
+use crate::descriptor::NEURAL;
+use crate::engine::{Chore, Engine, Tended};
+use crate::error::{Error, Result};
+use crate::record::{Record, Time};
+use crate::store::Storage;
 
 pub struct Library {
+    engine: Arc<Engine>,
+    /// Tells it from the engine's other libraries.
+    number: u64,
     storage: Storage,
-    analyst: Analyst,
     writer: Writer,
-    searches: search::OpenSearches,
-    duplicates: duplicates::Cache,
-    /// Uploads and upkeep yield the processor to queries, and have a pool each so that neither waits for the other.
-    upload_pool: rayon::ThreadPool,
-    upkeep_pool: Arc<rayon::ThreadPool>,
-    imports: Arc<AtomicUsize>,
-    recomputations: Arc<AtomicUsize>,
-    /// Images whose descriptors cannot be recomputed, which would otherwise stay pending for ever.
-    unreadable: AtomicUsize,
+    originals: Originals,
+    housekeeping: Housekeeping,
+    recomputation: Recomputation,
+    duplicates: browse::DuplicatesCache,
+    imports: Activities,
     neural_has_covered: AtomicBool,
+    /// Open searches have let go of the catalogs from before this many bytes were replaced.
+    released_bytes: AtomicU64,
+}
+
+/// How large the library is, and what is still being worked on.
+pub struct Status {
+    pub catalog: Arc<dyn Catalog>,
+    pub imports: usize,
+    pub refitting: bool,
+    /// Images that still lack a descriptor.
+    pub recomputing: usize,
+}
+
+impl Status {
+    /// 0 when rankings have settled.
+    pub fn pending(&self) -> usize {
+        self.imports + usize::from(self.refitting) + self.recomputing
+    }
 }
 
 impl Library {
-    /// Opens a library with its table in memory.
-    pub fn open(storage: Storage, limits: Limits, model: Option<Model>) -> Result<Arc<Self>> {
-        let records = storage.records.clone();
-        Self::open_with(storage, limits, model, |lineup, pool| Ok(Box::new(TableKeeper::open(records, lineup, pool)?)))
-    }
-
-    pub fn open_with(
-        storage: Storage,
-        limits: Limits,
-        model: Option<Model>,
-        keeper: impl FnOnce(Lineup, Arc<rayon::ThreadPool>) -> Result<Box<dyn Keeper>, StoreError>,
-    ) -> Result<Arc<Self>> {
-        let analyst = Analyst::new(limits, model);
-        let upkeep_pool = Arc::new(background_pool("upkeep")?);
-        let keeper = keeper(analyst.lineup.clone(), upkeep_pool.clone())?;
+    pub fn open(engine: &Arc<Engine>, storage: Storage, searched: Searched) -> Result<Arc<Self>> {
+        static OPENED: AtomicU64 = AtomicU64::new(0);
+        let descriptors = &engine.extractor.descriptors;
+        let updater = Updater::open(storage.entries.clone(), descriptors, searched, engine.upkeep_pool.clone())?;
         let library = Arc::new(Self {
-            writer: Writer::start(storage.clone(), keeper)?,
-            searches: search::OpenSearches::default(),
-            duplicates: duplicates::Cache::default(),
-            upload_pool: background_pool("upload")?,
-            imports: Arc::default(),
-            recomputations: Arc::default(),
-            unreadable: AtomicUsize::new(0),
+            engine: engine.clone(),
+            number: OPENED.fetch_add(1, SeqCst),
+            writer: Writer::new(storage.clone(), updater),
+            originals: Originals::new(storage.blobs.clone()),
+            housekeeping: Housekeeping::default(),
+            recomputation: Recomputation::default(),
+            duplicates: browse::DuplicatesCache::default(),
+            imports: Activities::default(),
             neural_has_covered: AtomicBool::new(false),
+            released_bytes: AtomicU64::new(0),
             storage,
-            analyst,
-            upkeep_pool,
         });
-        recompute::start(Arc::downgrade(&library))?;
+        engine.tend(Arc::<Self>::downgrade(&library));
         Ok(library)
     }
 
-    pub fn limits(&self) -> Limits {
-        self.analyst.limits
+    pub fn engine(&self) -> &Engine {
+        &self.engine
     }
 
     /// The library as it is now.
@@ -93,19 +98,49 @@ impl Library {
         self.writer.catalog()
     }
 
-    pub fn record(&self, id: &str) -> Result<Arc<Record>> {
+    pub fn record(&self, id: &str) -> Result<Record> {
         self.catalog().record(id)?.ok_or_else(|| Error::no_image(id))
+    }
+
+    pub fn status(&self) -> Status {
+        // In the order in which one kind of work hands over to the next, so that no gap shows between them.
+        let catalog = self.catalog();
+        let recomputing = self.recomputation.left(catalog.summary());
+        let imports = self.imports.count();
+        let is_finishing = self.recomputation.is_running() && recomputing == 0;
+        Status { catalog, imports, refitting: is_finishing || self.writer.is_refitting(), recomputing }
+    }
+
+    /// Shows as pending until it is dropped.
+    pub fn begin_import(&self) -> Activity {
+        self.imports.begin()
+    }
+
+    /// Whether the store answered when it was last asked, and the catalog agrees with it.
+    pub fn is_ready(&self) -> bool {
+        self.writer.is_ready()
+    }
+
+    /// Whether `neural` is the default: from the moment that it first covers the library.
+    fn prefers_neural(&self) -> bool {
+        if !self.neural_has_covered.load(SeqCst) && self.engine.extractor.model.is_some() {
+            let catalog = self.catalog();
+            let missing = catalog.fit().column_named(NEURAL).map(|column| catalog.summary().missing[column]);
+            let covers = missing.is_some_and(|missing| missing <= self.recomputation.unreadable());
+            self.neural_has_covered.fetch_or(covers, SeqCst);
+        }
+        self.neural_has_covered.load(SeqCst)
     }
 }
 
-fn background_pool(name: &'static str) -> Result<rayon::ThreadPool> {
-    let builder = rayon::ThreadPoolBuilder::new()
-        .thread_name(move |index| format!("{name}-{index}"))
-        .panic_handler(move |_| tracing::error!("a task in the {name} pool panicked"));
-    // Only on Linux does this apply to the thread rather than the process.
-    #[cfg(target_os = "linux")]
-    let builder = builder.start_handler(|_| {
-        let _ = rustix::process::nice(10);
-    });
-    builder.build().map_err(|error| StoreError::Io { cause: error.to_string() }.into())
+impl Tended for Library {
+    fn step(&self, chore: Chore) -> bool {
+        match chore {
+            Chore::Follow => return self.writer.step(),
+            Chore::Recompute => return self.recomputation.step(self),
+            Chore::TidySearches => self.release_old_catalogs(),
+            Chore::KeepHouse => self.housekeeping.step(self, Time::now()),
+        }
+        false
+    }
 }

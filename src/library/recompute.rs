@@ -1,105 +1,168 @@
-//! Fills in, from the originals, the descriptors that stored images lack or hold in an older version.
+//! Fills in, from the originals, the descriptors that stored images lack.
 //!
-//! Each batch is committed as it is done, so a restart goes on where this stopped.
+//! Each batch is committed as it is done, so a restart goes on where this stopped. An image whose original cannot be
+//! read is passed over until that changes.
 
-use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, Weak};
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::analyst::Description;
-use super::{Activity, Error, Library, Result};
-use crate::descriptor::Kind;
+use super::Library;
+use crate::catalog::{Column, Fit, Summary, registry};
 use crate::descriptor::neural::Urgency;
-use crate::store::{self, Change, Image, StoreError};
+use crate::edit::pictures::{self, Computed};
+use crate::error::{Error, Result};
+use crate::record::{ContentHash, ImageNumber};
+use crate::store::StoreError;
+use crate::store::images::{self, Described, Wanted};
 
 const BATCH: usize = 32;
-const PAUSE: Duration = Duration::from_secs(1);
 const LOG_EVERY: Duration = Duration::from_secs(10);
+/// An original can come back without this server's knowledge: through another server, or from a copy.
+const LOOK_AGAIN_EVERY: Duration = Duration::from_secs(60);
 
-/// The thread also tidies the open searches, and ends after the library is dropped.
-pub fn start(library: Weak<Library>) -> std::io::Result<()> {
-    let watch = move || {
-        while let Some(library) = library.upgrade() {
-            if let Err(error) = library.recompute() {
-                tracing::warn!(%error, "recomputing descriptors has paused");
-            }
-            drop(library);
-            std::thread::sleep(PAUSE);
-        }
-    };
-    std::thread::Builder::new().name("recompute".into()).spawn(watch).map(drop)
+#[derive(Default)]
+pub struct Recomputation {
+    progress: Mutex<Progress>,
+    is_running: AtomicBool,
+    unreadable: Mutex<HashMap<ImageNumber, ContentHash>>,
+    /// The size of that map, for every query to read.
+    unreadable_count: AtomicUsize,
 }
 
-impl Library {
-    fn recompute(&self) -> Result<()> {
-        self.tidy_searches();
-        let total = self.status()?.recomputing;
-        if total == 0 {
-            return Ok(());
+#[derive(Default)]
+struct Progress {
+    /// Where the pass through the library has come to, while one is under way.
+    next: Option<ImageNumber>,
+    logged: Option<Instant>,
+    /// When the unreadable images were last looked at, and at which revision.
+    looked: Option<Instant>,
+    revision: u64,
+}
+
+impl Recomputation {
+    /// The images that it has yet to describe.
+    pub fn left(&self, summary: &Summary) -> usize {
+        summary.missing.iter().max().unwrap_or(&0).saturating_sub(self.unreadable())
+    }
+
+    pub fn unreadable(&self) -> usize {
+        self.unreadable_count.load(SeqCst)
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.is_running.load(SeqCst)
+    }
+
+    /// This original has been stored again.
+    pub fn take_up(&self, hash: &ContentHash) {
+        self.edit_unreadable(|unreadable| unreadable.retain(|_, theirs| theirs != hash));
+    }
+
+    /// Does a page of images, and returns whether more follow.
+    pub fn step(&self, library: &Library) -> bool {
+        let mut progress = self.progress.lock();
+        let stepped =
+            self.review_unreadable(library, &mut progress).and_then(|()| self.advance(library, &mut progress));
+        stepped.inspect_err(|error| tracing::warn!(%error, "recomputing descriptors has paused")).unwrap_or(false)
+    }
+
+    fn advance(&self, library: &Library, progress: &mut Progress) -> Result<bool> {
+        let catalog = library.catalog();
+        let left = self.left(catalog.summary());
+        if left == 0 && progress.next.is_none() {
+            return Ok(false);
         }
-        let _pending = Activity::new(&self.recomputations);
-        tracing::info!(images = total, "computing missing descriptors");
-        let (mut unreadable, mut logged) = (0, Instant::now());
-        for page in store::pages(&*self.storage.records) {
-            let mut lacking = page?;
-            lacking.retain(|image| !self.analyst.lineup.lacking(&image.vectors).is_empty());
-            for batch in lacking.chunks(BATCH) {
-                unreadable += self.recompute_batch(batch)?;
-                self.tidy_searches();
-                if logged.elapsed() > LOG_EVERY {
-                    tracing::info!(left = self.status()?.recomputing, of = total, "computing missing descriptors");
-                    logged = Instant::now();
+        self.is_running.store(true, SeqCst);
+        if progress.logged.is_none_or(|logged| logged.elapsed() > LOG_EVERY) {
+            tracing::info!(left, "computing missing descriptors");
+            progress.logged = Some(Instant::now());
+        }
+        let descriptors = catalog.fit().descriptor_ids();
+        let first = progress.next.unwrap_or_default();
+        let page = images::page_from(&*library.storage.entries, first, Wanted::vectors(&descriptors))?;
+        let unreadable = self.unreadable.lock().clone();
+        let lacks_vector = |image: &&Described| image.vectors.iter().any(Option::is_none);
+        let is_known = |image: &Described| unreadable.get(&image.record.number) == Some(&image.record.original.hash);
+        for batch in page.iter().filter(lacks_vector).filter(|image| !is_known(image)).collect_vec().chunks(BATCH) {
+            self.fill_in(library, catalog.fit(), batch)?;
+        }
+        progress.next = page.get(images::PAGE - 1).map(|last| ImageNumber(last.record.number.0 + 1));
+        if progress.next.is_none() {
+            library.refit();
+            self.is_running.store(false, SeqCst);
+            progress.logged = None;
+            tracing::info!(unreadable = self.unreadable(), "computed the missing descriptors");
+        }
+        Ok(progress.next.is_some())
+    }
+
+    fn fill_in(&self, library: &Library, fit: &Fit, images: &[&Described]) -> Result<()> {
+        let pool = &library.engine.upkeep_pool;
+        let results: Vec<_> = pool.install(|| images.par_iter().map(|image| compute(library, fit, image)).collect());
+        let mut computed = Vec::new();
+        for (Described { record, .. }, result) in images.iter().zip(results) {
+            match result {
+                Ok(one) => computed.push(one),
+                Err(Error::NoImage { .. }) => {}
+                Err(error @ Error::Store(StoreError::Unavailable { .. })) => return Err(error),
+                Err(error) => {
+                    tracing::warn!(id = ?record.id, %error, "descriptors could not be computed");
+                    self.edit_unreadable(|unreadable| unreadable.insert(record.number, record.original.hash));
                 }
             }
         }
-        self.unreadable.store(unreadable, SeqCst);
-        self.refit();
-        tracing::info!(images = total, unreadable, "computed the missing descriptors");
+        let is_superseded = |old: &Column| fit.columns().iter().any(|new| new.descriptor.supersedes(&old.descriptor));
+        let superseded = registry::all(&*library.storage.entries)?.into_iter().filter(is_superseded);
+        let superseded = superseded.map(|old| old.id).collect_vec();
+        library.writer.write(move |batch| pictures::fill_in(batch, &computed, &superseded)).map(drop)
+    }
+
+    /// Forgets those that are gone, have another picture or their vectors, or can be read again.
+    fn review_unreadable(&self, library: &Library, progress: &mut Progress) -> Result<()> {
+        let catalog = library.catalog();
+        let is_time = progress.looked.is_none_or(|looked| looked.elapsed() > LOOK_AGAIN_EVERY);
+        if progress.next.is_some() || (!is_time && progress.revision == catalog.summary().revision) {
+            return Ok(());
+        }
+        let known = self.unreadable.lock().clone().into_iter().collect_vec();
+        for known in known.chunks(images::PAGE) {
+            let numbers = known.iter().map(|(number, _)| *number).collect_vec();
+            let descriptors = catalog.fit().descriptor_ids();
+            let images = images::read(&*library.storage.entries, &numbers, Wanted::vectors(&descriptors))?;
+            for ((number, hash), image) in known.iter().zip(images) {
+                let still_lacks = image.is_some_and(|image| {
+                    image.record.original.hash == *hash && image.vectors.iter().any(Option::is_none)
+                });
+                let originals = &library.originals;
+                if !still_lacks || (is_time && originals.is_damaged(hash) && originals.read(hash)?.is_some()) {
+                    self.edit_unreadable(|unreadable| unreadable.remove(number));
+                }
+            }
+        }
+        progress.revision = catalog.summary().revision;
+        if is_time {
+            progress.looked = Some(Instant::now());
+        }
         Ok(())
     }
 
-    /// Returns how many originals could not be read.
-    fn recompute_batch(&self, batch: &[Image]) -> Result<usize> {
-        let describe = |image: &Image| -> Result<Description> {
-            let decoded = self.analyst.decoder.decode(&self.original(&image.record)?, None)?;
-            Ok(self.analyst.describe(
-                &decoded.picture,
-                &self.analyst.lineup.lacking(&image.vectors),
-                Urgency::Background,
-            ))
-        };
-        let results: Vec<_> = self.upkeep_pool.install(|| batch.par_iter().map(describe).collect());
-        let (mut described, mut unreadable) = (Vec::new(), 0);
-        for (image, result) in batch.iter().zip(results) {
-            match result {
-                Ok(description) => described.push((image.record.clone(), description)),
-                Err(Error::NoImage { .. }) => {}
-                Err(error @ (Error::Picture(_) | Error::Store(StoreError::Damaged { .. }))) => {
-                    tracing::warn!(id = ?image.record.id, %error, "descriptors could not be computed");
-                    unreadable += 1;
-                }
-                Err(error) => return Err(error),
-            }
-        }
-        self.writer.write(move |draft| {
-            for (record, Description { vectors, fingerprint }) in described {
-                let Some(mut image) = draft.image(&record.id)?.filter(|image| image.record.hash == record.hash) else {
-                    continue;
-                };
-                // Other models' vectors are dear to compute and stay; an older built-in one is of no further use.
-                let is_superseded = |old: &store::Vector| {
-                    vectors
-                        .iter()
-                        .any(|new| new.kind == old.kind && (new.kind != Kind::Neural || new.version == old.version))
-                };
-                image.vectors.retain(|old| !is_superseded(old));
-                image.vectors.extend(vectors);
-                Arc::make_mut(&mut image.record).fingerprint = fingerprint;
-                draft.push(Change::Put(image));
-            }
-            Ok(unreadable)
-        })
+    fn edit_unreadable<T>(&self, edit: impl FnOnce(&mut HashMap<ImageNumber, ContentHash>) -> T) {
+        let mut unreadable = self.unreadable.lock();
+        edit(&mut unreadable);
+        self.unreadable_count.store(unreadable.len(), SeqCst);
     }
+}
+
+fn compute(library: &Library, fit: &Fit, Described { record, vectors }: &Described) -> Result<Computed> {
+    let extractor = &library.engine.extractor;
+    let decoded = extractor.decoder.decode(&library.original(record)?, None)?;
+    let lacking = fit.columns().iter().zip(vectors).filter(|(_, vector)| vector.is_none());
+    let description =
+        extractor.describe(&decoded.picture, lacking.map(|(column, _)| &column.descriptor), Urgency::Background);
+    Ok(Computed { number: record.number, hash: record.original.hash, vectors: description.vectors })
 }

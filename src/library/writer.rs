@@ -1,222 +1,386 @@
-//! The one thread that changes a library. It commits waiting requests together, so that they share the disk's syncs,
-//! and answers each only when its change is durable and visible.
+//! The one way in which a library changes. Waiting requests are committed together, so that they share the disk's
+//! syncs, and each is answered only when its change is durable and visible.
+//!
+//! It has no thread. A caller who finds nobody committing does so for all who wait.
 
-use std::collections::HashSet;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwap;
+use itertools::Itertools;
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::Result;
-use super::draft::Draft;
-use super::status::Activity;
-use crate::catalog::{Catalog, Keeper};
+use super::activity::{Activities, Activity};
+use crate::catalog::{Catalog, Updater};
+use crate::edit::{Batch, NewOriginal, Staged};
+use crate::error::{Error, Result};
 use crate::record::ContentHash;
-use crate::store::{self, Change, Storage, StoreError, Transaction};
+use crate::store::schema::{self, history::ChangeId};
+use crate::store::{self, Change, Latest, Part, Slot, Storage, Transaction};
 
 const GROUP: usize = 256;
-const TICK: Duration = Duration::from_millis(50);
-/// While background work is under way, so that each step of it is picked up soon.
-const BUSY_TICK: Duration = Duration::from_millis(5);
+/// The engine's thread waits no longer than this for a library that is being written.
+const STEP_PATIENCE: Duration = Duration::from_millis(20);
+const REMOVAL_PAUSE: Duration = Duration::from_secs(2);
 
-/// Drafts a request's changes, or hears why it cannot, and returns what to do once the group's fate is known.
-type Job = Box<dyn FnOnce(store::Result<&mut Draft>) -> Reply + Send>;
-type Reply = Box<dyn FnOnce(store::Result<()>)>;
-
-pub struct Writer {
-    jobs: SyncSender<Job>,
-    shared: Arc<Shared>,
+/// What a write gave, and the change that undoes it, if it did anything that can be undone.
+pub struct Written<T> {
+    pub value: T,
+    pub change: Option<ChangeId>,
 }
 
-struct Shared {
+/// Stages a request's changes, or hears why it cannot, and returns what to do once the commit's fate is known.
+type Stage = Box<dyn FnOnce(store::Result<Group>) -> Reply + Send>;
+type Reply = Box<dyn FnOnce(store::Result<()>)>;
+
+struct Group<'a> {
+    storage: &'a Storage,
+    catalog: &'a dyn Catalog,
+    staged: &'a mut Staged,
+}
+
+struct Request {
+    stage: Stage,
+    is_alone: bool,
+}
+
+#[derive(Default)]
+struct Queue {
+    waiting: VecDeque<Request>,
+    is_committing: bool,
+}
+
+impl Queue {
+    fn next_group(&mut self) -> Vec<Request> {
+        let together = self.waiting.iter().take(GROUP).take_while(|request| !request.is_alone).count();
+        self.waiting.drain(..together.max(1)).collect()
+    }
+}
+
+pub struct Writer {
+    storage: Storage,
+    queue: Mutex<Queue>,
+    committed: Condvar,
+    state: Mutex<State>,
     catalog: ArcSwap<Arc<dyn Catalog>>,
     is_refitting: AtomicBool,
-    refit_requested: AtomicBool,
-    is_reachable: AtomicBool,
-    backups: Arc<AtomicUsize>,
+    is_refit_requested: AtomicBool,
+    is_ready: AtomicBool,
+    reloads: AtomicU64,
+    backups: Activities,
+}
+
+struct State {
+    updater: Updater,
+    /// The catalog differs from the store.
+    needs_reload: bool,
+    /// After a failure, originals are left alone until then.
+    removal_not_before: Instant,
+}
+
+/// After a panic the catalog may differ from the store, and only a restart makes sure that it does not.
+struct AbortOnPanic;
+
+impl Drop for AbortOnPanic {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            std::process::abort();
+        }
+    }
 }
 
 impl Writer {
-    /// The thread ends when the writer is dropped.
-    pub fn start(storage: Storage, keeper: Box<dyn Keeper>) -> Result<Self> {
-        let (jobs, queue) = mpsc::sync_channel(GROUP);
-        let shared = Arc::new(Shared {
-            catalog: ArcSwap::from_pointee(keeper.catalog()),
-            is_refitting: keeper.is_busy().into(),
-            refit_requested: false.into(),
-            is_reachable: true.into(),
-            backups: Arc::default(),
-        });
-        let mut thread = WriterThread { storage, keeper, shared: shared.clone(), released: Vec::new() };
-        std::thread::Builder::new().name("writer".into()).spawn(move || {
-            // The table may now differ from the store, and only a restart makes sure that it does not.
-            if catch_unwind(AssertUnwindSafe(|| thread.run(&queue))).is_err() {
-                std::process::abort();
-            }
-        })?;
-        Ok(Self { jobs, shared })
+    pub fn new(storage: Storage, updater: Updater) -> Self {
+        Self {
+            queue: Mutex::default(),
+            committed: Condvar::new(),
+            catalog: ArcSwap::from_pointee(updater.catalog()),
+            is_refitting: updater.is_busy().into(),
+            is_refit_requested: false.into(),
+            is_ready: true.into(),
+            reloads: AtomicU64::new(0),
+            backups: Activities::default(),
+            state: Mutex::new(State { updater, needs_reload: false, removal_not_before: Instant::now() }),
+            storage,
+        }
     }
 
-    pub fn write<T: Send + 'static>(&self, work: impl FnOnce(&mut Draft) -> Result<T> + Send + 'static) -> Result<T> {
-        let (sender, answer) = mpsc::sync_channel(1);
-        let job: Job = Box::new(move |draft| {
-            let drafted = draft.map_err(Into::into).and_then(|draft| draft.attempt(work));
-            Box::new(move |committed| drop(sender.send(drafted.and_then(|value| Ok(committed.map(|()| value)?)))))
-        });
-        let stopped = || StoreError::Unavailable { service: "the library's writer", cause: "it has stopped".into() };
-        self.jobs.send(job).map_err(|_| stopped())?;
-        answer.recv().map_err(|_| stopped())?
+    pub fn write<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Batch) -> Result<T> + Send + 'static,
+    ) -> Result<Written<T>> {
+        self.submit(false, work)
+    }
+
+    /// For work that lists or scans the library, which shows only what is committed.
+    pub fn write_alone<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Batch) -> Result<T> + Send + 'static,
+    ) -> Result<Written<T>> {
+        self.submit(true, work)
     }
 
     pub fn catalog(&self) -> Arc<dyn Catalog> {
-        (**self.shared.catalog.load()).clone()
+        (**self.catalog.load()).clone()
     }
 
     pub fn request_refit(&self) {
-        self.shared.refit_requested.store(true, SeqCst);
+        self.is_refit_requested.store(true, SeqCst);
     }
 
     pub fn is_refitting(&self) -> bool {
-        self.shared.refit_requested.load(SeqCst) || self.shared.is_refitting.load(SeqCst)
+        self.is_refit_requested.load(SeqCst) || self.is_refitting.load(SeqCst)
     }
 
-    pub fn is_reachable(&self) -> bool {
-        self.shared.is_reachable.load(SeqCst)
+    pub fn is_ready(&self) -> bool {
+        self.is_ready.load(SeqCst)
+    }
+
+    /// How often the library was loaded again. Revisions can be compared only between reloads.
+    pub fn reloads(&self) -> u64 {
+        self.reloads.load(SeqCst)
     }
 
     /// No original is removed while the result lives.
     pub fn keep_originals(&self) -> Activity {
-        Activity::new(&self.shared.backups)
+        self.backups.begin()
     }
-}
 
-struct WriterThread {
-    storage: Storage,
-    keeper: Box<dyn Keeper>,
-    shared: Arc<Shared>,
-    /// Pictures to remove unless an id holds them.
-    released: Vec<ContentHash>,
-}
+    /// Takes in other servers' writes and moves background work on. Returns whether some is under way.
+    pub fn step(&self) -> bool {
+        let Some(mut state) = self.state.try_lock_for(STEP_PATIENCE) else { return true };
+        let _abort = AbortOnPanic;
+        if self.follow(&mut state).and_then(|()| self.reload_if_needed(&mut state)).is_err() {
+            return false;
+        }
+        if self.is_refit_requested.load(SeqCst) {
+            self.is_refitting.store(true, SeqCst);
+            self.is_refit_requested.store(false, SeqCst);
+            state.updater.request_refit();
+        }
+        let changes = state.updater.step();
+        if !changes.is_empty() {
+            let reloads = self.reloads();
+            let committed = self.lock(&mut state).and_then(|transaction| match self.reloads() == reloads {
+                true => self.commit(&mut state, transaction, &changes),
+                false => Ok(()),
+            });
+            if let Err(error) = committed {
+                tracing::warn!(%error, "the normalisers could not be stored");
+            }
+        }
+        self.publish(&state);
+        state.updater.is_busy()
+    }
 
-impl WriterThread {
-    fn run(&mut self, queue: &Receiver<Job>) {
+    /// Removes these originals unless an image has them, and then the entries that asked for it.
+    pub fn remove_originals(&self, hashes: &[ContentHash]) -> Result<()> {
+        let _abort = AbortOnPanic;
+        self.remove_unused(&mut self.state.lock(), hashes)
+    }
+
+    /// False for a while after a failure, since a silent bucket would otherwise hold up every write.
+    pub fn is_removal_worth_trying(&self) -> bool {
+        Instant::now() >= self.state.lock().removal_not_before
+    }
+
+    fn submit<T: Send + 'static>(
+        &self,
+        is_alone: bool,
+        work: impl FnOnce(&mut Batch) -> Result<T> + Send + 'static,
+    ) -> Result<Written<T>> {
+        let (sender, answer) = mpsc::sync_channel(1);
+        let stage: Stage = Box::new(move |group| {
+            let staged = group.map_err(Error::from).and_then(|group| stage(group, work));
+            Box::new(move |committed| drop(sender.send(staged.and_then(|written| Ok(committed.map(|()| written)?)))))
+        });
+        let mut queue = self.queue.lock();
+        queue.waiting.push_back(Request { stage, is_alone });
         loop {
-            match queue.recv_timeout(if self.keeper.is_busy() { BUSY_TICK } else { TICK }) {
-                Ok(first) => self.commit(std::iter::once(first).chain(queue.try_iter().take(GROUP))),
-                Err(RecvTimeoutError::Timeout) => {
-                    let _ = self.follow();
-                    self.remove_released();
-                }
-                Err(RecvTimeoutError::Disconnected) => return,
+            if let Ok(answer) = answer.try_recv() {
+                return answer;
             }
-            if self.shared.refit_requested.load(SeqCst) {
-                self.shared.is_refitting.store(true, SeqCst);
-                self.shared.refit_requested.store(false, SeqCst);
-                self.keeper.request_refit();
+            if queue.is_committing {
+                self.committed.wait(&mut queue);
+                continue;
             }
-            if let Some(change) = self.keeper.tend() {
-                let job: Job = Box::new(|draft| {
-                    draft.into_iter().zip([change]).for_each(|(draft, change)| draft.push(change));
-                    Box::new(drop)
-                });
-                self.commit(std::iter::once(job));
-            }
-            self.publish();
+            queue.is_committing = true;
+            MutexGuard::unlocked(&mut queue, || self.commit_next_group());
+            queue.is_committing = false;
+            self.committed.notify_all();
         }
     }
 
-    fn commit(&mut self, mut jobs: impl Iterator<Item = Job>) {
-        let (records, mut replies) = (self.storage.records.clone(), Vec::new());
-        let committed = self.lock(&*records).and_then(|transaction| {
-            let catalog = self.keeper.catalog();
-            let mut draft = Draft::new(&*records, &*catalog);
-            replies.extend(jobs.by_ref().map(|job| job(Ok(&mut draft))));
-            self.store(transaction, &*catalog, draft)
-        });
+    fn commit_next_group(&self) {
+        let mut state = self.state.lock();
+        let _abort = AbortOnPanic;
+        let transaction = self.lock(&mut state);
+        // Only now, so that those who came while the lock was awaited share its fate.
+        let requests = self.queue.lock().next_group();
+        let mut staged = Staged::default();
+        let catalog = state.updater.catalog();
+        let mut replies = Vec::new();
+        for request in requests {
+            let group = Group { storage: &self.storage, catalog: &*catalog, staged: &mut staged };
+            replies.push((request.stage)(transaction.as_ref().map(|_| group).map_err(Clone::clone)));
+        }
+        let committed = transaction.and_then(|transaction| self.store(&mut state, transaction, staged));
         if let Err(error) = &committed {
             tracing::warn!(%error, "a write failed");
-            if replies.is_empty() {
-                replies.extend(jobs.map(|job| job(Err(error.clone()))));
-            }
         }
-        self.remove_released();
-        replies.into_iter().for_each(|reply| reply(committed.clone()));
+        for reply in replies {
+            reply(committed.clone());
+        }
     }
 
     /// Takes the write lock, and then catches up, so that what follows sees every earlier write.
-    fn lock<'a>(&mut self, records: &'a dyn store::Records) -> store::Result<Box<dyn Transaction + 'a>> {
-        let transaction = records.begin()?;
-        self.follow()?;
-        Ok(transaction)
+    fn lock(&self, state: &mut State) -> store::Result<Box<dyn Transaction + '_>> {
+        loop {
+            let transaction = self.storage.entries.begin()?;
+            self.follow(state)?;
+            if !state.needs_reload {
+                return Ok(transaction);
+            }
+            drop(transaction);
+            self.reload_if_needed(state)?;
+        }
     }
 
     fn store(
-        &mut self,
+        &self,
+        state: &mut State,
         transaction: Box<dyn Transaction + '_>,
-        catalog: &dyn Catalog,
-        draft: Draft,
+        mut staged: Staged,
     ) -> store::Result<()> {
-        let (mut seen, mut originals) = (HashSet::new(), Vec::new());
-        for (hash, bytes) in draft.originals {
-            // A file that an id relies on is never written over.
-            if seen.insert(hash) && !(catalog.holds_picture(&hash)? && self.storage.blobs.has_original(&hash)?) {
-                originals.push((hash, bytes));
-            }
-        }
+        let originals = self.lacking(&*state.updater.catalog(), std::mem::take(&mut staged.originals))?;
+        let changes = staged.into_changes();
         let stored = self.storage.blobs.put_originals(&originals);
-        let stored =
-            stored.and_then(|()| if draft.changes.is_empty() { Ok(()) } else { transaction.commit(&draft.changes) });
-        if stored.is_ok() {
-            self.apply(&draft.changes);
-            self.released.extend(draft.released);
-        } else if !matches!(stored, Err(StoreError::Unavailable { .. })) {
-            // During an outage the list would only grow; a file that nothing uses is harmless.
-            self.released.extend(originals.iter().map(|(hash, _)| *hash));
+        let stored = stored.and_then(|()| self.commit(state, transaction, &changes));
+        let unused: Vec<ContentHash> = match &stored {
+            Ok(()) => {
+                let released = changes.iter().filter(|change| change.key.is(Part::Unused));
+                released.filter_map(|change| change.decoded().ok().flatten()).collect()
+            }
+            Err(store::StoreError::Unavailable { .. }) => Vec::new(),
+            Err(_) => originals.iter().map(|(hash, _)| *hash).collect(),
+        };
+        if !unused.is_empty() && Instant::now() >= state.removal_not_before {
+            // What cannot be removed now has an entry, and housekeeping comes back to it.
+            let _ = self.remove_unused(state, &unused);
         }
         stored
     }
 
-    fn follow(&mut self) -> store::Result<()> {
-        let news = self.storage.records.news();
-        self.shared.is_reachable.store(news.is_ok(), SeqCst);
-        self.apply(&news?);
+    /// Those that must be written. A sound file that an image relies on is never written over.
+    fn lacking(&self, catalog: &dyn Catalog, new: Vec<NewOriginal>) -> store::Result<Vec<(ContentHash, bytes::Bytes)>> {
+        let new = new.into_iter().unique_by(|original| original.hash).collect_vec();
+        let held = self.held(catalog, &new.iter().map(|original| original.hash).collect_vec())?;
+        let mut lacking = Vec::new();
+        for (NewOriginal { hash, bytes, overwrite }, is_held) in new.into_iter().zip(held) {
+            if overwrite {
+                self.storage.blobs.remove(&[hash])?;
+            }
+            if !is_held || !self.storage.blobs.has_original(&hash)? {
+                lacking.push((hash, bytes));
+            }
+        }
+        Ok(lacking)
+    }
+
+    /// For each picture, whether an image in the library or in the trash has it.
+    fn held(&self, catalog: &dyn Catalog, hashes: &[ContentHash]) -> store::Result<Vec<bool>> {
+        let trashed =
+            Slot::read_all(&hashes.iter().map(schema::trash_by_picture).collect_vec(), &*self.storage.entries)?;
+        hashes.iter().zip(trashed).map(|(hash, count)| Ok(count.is_some() || catalog.holds_picture(hash)?)).collect()
+    }
+
+    fn commit(
+        &self,
+        state: &mut State,
+        transaction: Box<dyn Transaction + '_>,
+        changes: &[Change],
+    ) -> store::Result<()> {
+        if !changes.is_empty() {
+            transaction.commit(changes)?;
+            self.apply(state, changes);
+        }
         Ok(())
     }
 
-    fn apply(&mut self, changes: &[Change]) {
-        if !changes.is_empty() {
-            self.keeper.apply(changes);
-            self.publish();
+    fn remove_unused(&self, state: &mut State, hashes: &[ContentHash]) -> Result<()> {
+        let mut transaction = self.lock(state)?;
+        if self.backups.count() > 0 || !transaction.may_remove_originals()? {
+            return Err(Error::BackupRunning);
         }
-    }
-
-    fn publish(&self) {
-        // Whoever sees the new catalog must also see the work that it makes due, and the reverse when work ends.
-        let is_busy = self.keeper.is_busy();
-        self.shared.is_refitting.fetch_or(is_busy, SeqCst);
-        self.shared.catalog.store(Arc::new(self.keeper.catalog()));
-        self.shared.is_refitting.store(is_busy, SeqCst);
-    }
-
-    /// What fails here is tried again at the next tick.
-    fn remove_released(&mut self) {
-        if self.released.is_empty() || self.shared.backups.load(SeqCst) > 0 {
-            return;
-        }
-        let Storage { records, blobs } = self.storage.clone();
-        let Ok(mut lock) = self.lock(&*records) else { return };
-        let catalog = self.keeper.catalog();
-        while matches!(lock.may_remove_originals(), Ok(true))
-            && let Some(hash) = self.released.pop()
-        {
-            match catalog.holds_picture(&hash).and_then(|held| if held { Ok(()) } else { blobs.remove(&hash) }) {
-                Err(StoreError::Unavailable { .. }) => return self.released.push(hash),
-                Err(error) => tracing::warn!(%error, %hash, "an original could not be removed"),
-                Ok(()) => {}
+        let mut unused = Vec::new();
+        for (hash, is_held) in hashes.iter().zip(self.held(&*state.updater.catalog(), hashes)?) {
+            if !is_held && !transaction.knows_picture(hash)? {
+                unused.push(*hash);
             }
         }
+        let started = Instant::now();
+        if let Err(error) = self.storage.blobs.remove(&unused) {
+            tracing::warn!(%error, "originals could not be removed; this is tried again");
+            state.removal_not_before = Instant::now() + REMOVAL_PAUSE.max(5 * started.elapsed());
+            return Err(error.into());
+        }
+        // No catalog cares about these entries.
+        Ok(transaction.commit(&hashes.iter().map(|hash| schema::unused(hash).remove()).collect_vec())?)
     }
+
+    fn follow(&self, state: &mut State) -> store::Result<()> {
+        let Some(cluster) = self.storage.entries.cluster() else { return Ok(()) };
+        match cluster.latest().inspect_err(|_| self.is_ready.store(false, SeqCst))? {
+            Latest::Changes(changes) if changes.is_empty() || state.needs_reload => {}
+            Latest::Changes(changes) => self.apply(state, &changes),
+            Latest::Diverged => {
+                tracing::warn!(
+                    "the database no longer has the commits that this server saw; loading the library again"
+                );
+                state.needs_reload = true;
+            }
+        }
+        self.is_ready.store(!state.needs_reload, SeqCst);
+        Ok(())
+    }
+
+    fn reload_if_needed(&self, state: &mut State) -> store::Result<()> {
+        if state.needs_reload {
+            state.updater.reload()?;
+            state.needs_reload = false;
+            self.publish(state);
+            self.reloads.fetch_add(1, SeqCst);
+            self.is_ready.store(true, SeqCst);
+        }
+        Ok(())
+    }
+
+    fn apply(&self, state: &mut State, changes: &[Change]) {
+        if let Err(error) = state.updater.apply(changes) {
+            tracing::error!(%error, "a change could not be taken in; loading the library again");
+            state.needs_reload = true;
+            self.is_ready.store(false, SeqCst);
+        }
+        self.publish(state);
+    }
+
+    fn publish(&self, state: &State) {
+        // Whoever sees the new catalog must also see the work that it makes due, and the reverse when work ends.
+        let is_busy = state.updater.is_busy();
+        self.is_refitting.fetch_or(is_busy, SeqCst);
+        self.catalog.store(Arc::new(state.updater.catalog()));
+        self.is_refitting.store(is_busy, SeqCst);
+    }
+}
+
+/// Runs one request's work, which leaves nothing behind if it fails.
+fn stage<T>(group: Group, work: impl FnOnce(&mut Batch) -> Result<T>) -> Result<Written<T>> {
+    let mut batch = Batch::new(&*group.storage.entries, group.catalog, group.staged)?;
+    let value = work(&mut batch)?;
+    let (staged, change) = batch.finish()?;
+    group.staged.absorb(staged);
+    Ok(Written { value, change })
 }

@@ -7,12 +7,12 @@ use image::{DynamicImage, RgbImage};
 
 use super::budget::Budget;
 use super::colour::Converter;
-use super::job::{Fit, Job};
+use super::job::{Bounds, Job};
 use super::{Crop, Format, Picture, PictureError, codec};
 
 /// What concurrent decodes may hold between them. With their files and the rest of a server, that stays under 2 GB.
 const MEMORY_BUDGET: u64 = 768 << 20;
-const FOR_DESCRIPTORS: Fit = Fit { shorter: 256, longer: 1024 };
+const FOR_DESCRIPTORS: Bounds = Bounds { shorter: 256, longer: 1024 };
 
 /// The largest file that is accepted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,15 +55,15 @@ impl Decoder {
 
     /// The picture, reduced until no side is longer than `longest_side`.
     pub fn preview(&self, bytes: &[u8], longest_side: u32) -> Result<Picture, PictureError> {
-        Ok(self.read(bytes, Crop::WHOLE, Fit { shorter: longest_side, longer: longest_side })?.picture)
+        Ok(self.read(bytes, Crop::WHOLE, Bounds { shorter: longest_side, longer: longest_side })?.picture)
     }
 
-    fn read(&self, bytes: &[u8], crop: Crop, fit: Fit) -> Result<Decoded, PictureError> {
+    fn read(&self, bytes: &[u8], crop: Crop, bounds: Bounds) -> Result<Decoded, PictureError> {
         if bytes.len() > self.limits.max_bytes {
             return Err(PictureError::TooManyBytes { found: bytes.len(), limit: self.limits.max_bytes });
         }
         let format = Format::sniff(bytes)?;
-        let mut job = Job::new(crop, fit, self.limits.max_pixels, &self.budget);
+        let mut job = Job::new(crop, bounds, self.limits.max_pixels, &self.budget);
         // The budget and the converter, which outlive a panic, are never locked while a codec runs.
         catch_unwind(AssertUnwindSafe(|| self.run(format, bytes, &mut job)))
             .unwrap_or_else(|_| Err(PictureError::damaged(format_args!("the {} decoder failed on it", format.name()))))

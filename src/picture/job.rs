@@ -10,7 +10,7 @@ const LONGEST_SIDE: u32 = 1_000_000;
 
 /// The most that each side of the result may measure.
 #[derive(Clone, Copy)]
-pub(super) struct Fit {
+pub(super) struct Bounds {
     pub shorter: u32,
     pub longer: u32,
 }
@@ -31,15 +31,15 @@ impl Plan {
 
 pub(super) struct Job<'a> {
     crop: Crop,
-    fit: Fit,
+    bounds: Bounds,
     max_pixels: u64,
     budget: &'a Budget,
     loan: Option<Loan<'a>>,
 }
 
 impl<'a> Job<'a> {
-    pub fn new(crop: Crop, fit: Fit, max_pixels: u64, budget: &'a Budget) -> Self {
-        Self { crop, fit, max_pixels, budget, loan: None }
+    pub fn new(crop: Crop, bounds: Bounds, max_pixels: u64, budget: &'a Budget) -> Self {
+        Self { crop, bounds, max_pixels, budget, loan: None }
     }
 
     /// Refuses a size that is past the limits; otherwise counts its pixels.
@@ -72,7 +72,8 @@ impl<'a> Job<'a> {
     pub fn plan(&self, stored_size: (u32, u32), orientation: Orientation) -> Plan {
         let part @ [_, _, width, height] = self.crop.before(orientation).in_pixels(stored_size);
         let ratio = |limit: u32, side: u32| f64::from(limit) / f64::from(side);
-        let scale = ratio(self.fit.shorter, width.min(height)).min(ratio(self.fit.longer, width.max(height))).min(1.0);
+        let scale =
+            ratio(self.bounds.shorter, width.min(height)).min(ratio(self.bounds.longer, width.max(height))).min(1.0);
         let reduced = |side: u32| ((f64::from(side) * scale).round() as u32).max(1);
         Plan { part, size: (reduced(width), reduced(height)) }
     }

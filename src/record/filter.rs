@@ -12,7 +12,7 @@ const MAX_PARTS: usize = 100;
 const MAX_CHOICES: usize = 10_000;
 
 /// All parts must hold.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Typed")]
 pub struct Filter {
     pub labels: Vec<Label>,
@@ -51,42 +51,42 @@ impl TryFrom<Typed> for Filter {
 }
 
 impl Filter {
+    pub fn with_label(label: &Label) -> Self {
+        Self { labels: vec![label.clone()], ..Self::default() }
+    }
+
+    pub fn rejecting(label: &Label) -> Self {
+        Self { rejected: Some(label.clone()), ..Self::default() }
+    }
+
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }
 }
 
 /// A test of one metadata value. An array passes if any one element passes all of it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Value", into = "Value")]
 pub struct Condition {
     typed: Value,
-    /// `None` allows any value.
-    pub choices: Option<Vec<Scalar>>,
-    /// Each edge, the side of it that passes, and whether the edge itself does.
-    edges: Vec<(Scalar, Ordering, bool)>,
+    /// In order; `None` allows any value.
+    pub(super) choices: Option<Vec<Scalar>>,
+    pub(super) edges: Vec<Edge<Scalar>>,
 }
 
-impl Condition {
-    /// Whether a value sorts before the range, inside it or after it. Only values of an edge's type are inside.
-    pub fn place(&self, value: &Scalar) -> Ordering {
-        if let Some((edge, ..)) = self.edges.iter().find(|(edge, ..)| !value.has_type_of(edge)) {
-            return value.cmp(edge);
-        }
-        let failed = self.edges.iter().filter(|(edge, side, inclusive)| match value.cmp(edge) {
-            Ordering::Equal => !inclusive,
-            order => order != *side,
-        });
-        failed.map(|(_, side, _)| side.reverse()).min().unwrap_or(Ordering::Equal)
-    }
+/// One end of a range.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edge<T> {
+    pub at: T,
+    /// The side of it that passes, and whether the edge itself does.
+    pub side: Ordering,
+    pub inclusive: bool,
+}
 
-    pub fn edges(&self) -> &[(Scalar, Ordering, bool)] {
-        &self.edges
-    }
-
-    /// The condition as the caller gave it.
-    pub fn typed(&self) -> &Value {
-        &self.typed
+impl<T> Edge<T> {
+    /// Takes how a value compares with the edge.
+    pub fn admits(&self, order: Ordering) -> bool {
+        order == self.side || (order.is_eq() && self.inclusive)
     }
 }
 
@@ -100,7 +100,8 @@ impl TryFrom<Value> for Condition {
     type Error = String;
 
     fn try_from(typed: Value) -> Result<Self, String> {
-        let (mut choices, mut edges) = (None, Vec::new());
+        let mut choices = None;
+        let mut edges = Vec::new();
         match &typed {
             Value::Array(_) => return Err(r#"to allow several values, write {"in": [...]}"#.into()),
             Value::Object(operators) if operators.is_empty() => return Err("give in, gt, gte, lt or lte".into()),
@@ -108,15 +109,15 @@ impl TryFrom<Value> for Condition {
                 for (operator, operand) in operators {
                     match operator.as_str() {
                         "in" => choices = Some(read_choices(operand)?),
-                        "gt" | "gte" => edges.push((read_edge(operand)?, Ordering::Greater, operator == "gte")),
-                        "lt" | "lte" => edges.push((read_edge(operand)?, Ordering::Less, operator == "lte")),
+                        "gt" | "gte" => edges.push(read_edge(operand, Ordering::Greater, operator == "gte")?),
+                        "lt" | "lte" => edges.push(read_edge(operand, Ordering::Less, operator == "lte")?),
                         _ => return Err(format!("unknown operator `{operator}`, expected in, gt, gte, lt or lte")),
                     }
                 }
             }
             value => choices = Some(Scalar::all_in(value).collect()),
         }
-        if edges.windows(2).any(|pair| !pair[0].0.has_type_of(&pair[1].0)) {
+        if edges.windows(2).any(|pair| !pair[0].at.has_type_of(&pair[1].at)) {
             return Err("the ends of a range must both be numbers or both be text".into());
         }
         Ok(Self { typed, choices, edges })
@@ -132,7 +133,7 @@ fn read_choices(operand: &Value) -> Result<Vec<Scalar>, String> {
     Ok(choices)
 }
 
-fn read_edge(operand: &Value) -> Result<Scalar, String> {
-    let edge = Scalar::new(operand).filter(|edge| matches!(edge, Scalar::Number(..) | Scalar::Text(_)));
-    edge.ok_or_else(|| "a range takes a number or text".into())
+fn read_edge(operand: &Value, side: Ordering, inclusive: bool) -> Result<Edge<Scalar>, String> {
+    let at = Scalar::new(operand).filter(|at| matches!(at, Scalar::Number(..) | Scalar::Text(_)));
+    Ok(Edge { at: at.ok_or("a range takes a number or text")?, side, inclusive })
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -12,9 +13,12 @@ use super::{Invalid, Scalar, check_length};
 const MAX_BYTES: usize = 64 * 1024;
 const MAX_DEPTH: usize = 32;
 
-/// Compact JSON with sorted keys; empty text for an empty object.
+/// Compact JSON with sorted keys; `None` for an empty object.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Metadata(Box<str>);
+pub struct Metadata(Option<Arc<str>>);
+
+#[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl Metadata {
     pub fn new(object: Map<String, Value>) -> Result<Self, Invalid> {
@@ -27,11 +31,24 @@ impl Metadata {
         if text.len() > MAX_BYTES {
             return Err(Invalid::MetadataTooLarge { found: text.len(), limit: MAX_BYTES });
         }
-        Ok(Self(text.into()))
+        Ok(Self(Some(text.into())))
+    }
+
+    /// Text that was checked before it was stored.
+    pub fn stored(text: &str) -> Self {
+        Self((!text.is_empty()).then(|| text.into()))
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0.as_deref().map_or(0, str::len)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
     }
 
     pub fn as_str(&self) -> &str {
-        if self.0.is_empty() { "{}" } else { &self.0 }
+        self.0.as_deref().unwrap_or("{}")
     }
 
     pub fn json(&self) -> &RawValue {
@@ -42,21 +59,41 @@ impl Metadata {
         self.parse()
     }
 
-    /// One key's value, without building the others.
-    pub fn get(&self, key: &str) -> Option<Value> {
-        #[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
-        struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+    /// Each key with its value as JSON text, without building the values.
+    pub fn fields(&self) -> BTreeMap<Cow<'_, str>, &str> {
         let fields: BTreeMap<Key, &RawValue> = self.parse();
-        fields.into_iter().find(|(name, _)| name.0 == key).and_then(|(_, value)| serde_json::from_str(value.get()).ok())
+        fields.into_iter().map(|(key, value)| (key.0, value.get())).collect()
+    }
+
+    /// Sets each key, or removes it for `None`, and leaves the others.
+    pub fn with(&self, changes: impl IntoIterator<Item = (String, Option<Value>)>) -> Result<Self, Invalid> {
+        let mut changes = changes.into_iter().peekable();
+        if changes.peek().is_none() {
+            return Ok(self.clone());
+        }
+        let mut object = self.to_map();
+        for (key, value) in changes {
+            match value {
+                Some(value) => object.insert(key, value),
+                None => object.remove(&key),
+            };
+        }
+        Self::new(object)
     }
 
     /// A name for a key's value that is equal exactly when the values are; `None` if it is absent or null.
     pub fn group(&self, key: &str) -> Option<String> {
-        Self::group_of(&self.get(key)?)
+        let fields: BTreeMap<Key, &RawValue> = self.parse();
+        let (_, value) = fields.into_iter().find(|(name, _)| name.0 == key)?;
+        Self::group_of(&serde_json::from_str(value.get()).ok()?)
     }
 
     pub fn group_of(value: &Value) -> Option<String> {
-        (!value.is_null()).then(|| Scalar::new(value).map_or_else(|| value.to_string(), |scalar| format!("{scalar:?}")))
+        match Scalar::new(value) {
+            Some(Scalar::Null) => None,
+            Some(scalar) => Some(scalar.sortable_after("")),
+            None => Some(value.to_string()),
+        }
     }
 
     fn parse<'a, T: Deserialize<'a>>(&'a self) -> T {

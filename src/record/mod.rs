@@ -1,104 +1,87 @@
-//! What is known about an image, and the rules that its id, labels and metadata keep.
+//! What is known about an image, in its parts, and the rules that its id, labels and metadata keep.
 
 mod filter;
 mod label;
+mod marks;
 mod metadata;
+mod rules;
 mod scalar;
+pub mod terms;
+mod time;
+
+use std::ops::Deref;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use filter::{Condition, Filter};
+pub use filter::{Condition, Edge, Filter};
 pub use label::Label;
+pub use marks::{Mark, Marks, Verdict};
 pub use metadata::Metadata;
+pub use rules::{Invalid, MAX_LABELS, check_id, check_length};
 pub use scalar::Scalar;
+pub use time::Time;
 
 use crate::descriptor::Fingerprint;
 use crate::picture::Format;
 
-pub const MAX_ID_BYTES: usize = 1024;
-pub const MAX_LABELS: usize = 1000;
-
 /// The BLAKE3 hash of a picture's bytes.
 pub type ContentHash = blake3::Hash;
 
-/// The fields and their order are part of the stored format.
+/// An image's identity. It outlasts a new id or picture, and is never given out twice.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ImageNumber(pub u64);
+
+/// Where a change came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    /// A person, or a program that writes for one.
+    Person,
+    /// An import that follows a folder or a sheet.
+    Import,
+    Prediction,
+}
+
+/// An image without its labels, metadata and vectors, which are stored apart from it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Record {
+pub struct Image {
+    pub number: ImageNumber,
     pub id: Box<str>,
+    pub original: Original,
+}
+
+/// The facts of a picture's file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Original {
     pub hash: ContentHash,
+    pub source: Source,
     pub filename: Option<Box<str>>,
     pub format: Format,
     pub width: u32,
     pub height: u32,
     pub bytes: u64,
     pub fingerprint: Fingerprint,
-    pub labels: Vec<Label>,
-    /// The keys of labels that people said do not fit.
-    pub rejected: Vec<String>,
+}
+
+/// An image as callers see it. Its parts are shared, so a clone is cheap.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Record {
+    pub image: Arc<Image>,
+    pub marks: Marks,
     pub metadata: Metadata,
 }
 
-/// A well-formed value that breaks a rule.
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum Invalid {
-    #[error("{what} is empty")]
-    Empty { what: &'static str },
-    #[error("{what} holds a control character, such as a tab or a line break; remove it")]
-    ControlCharacter { what: &'static str },
-    #[error("{what} cannot be \".\" or \"..\", which URLs drop from a path; choose another")]
-    Dots { what: &'static str },
-    #[error("{what} has {found} {unit}, and the limit is {limit}")]
-    TooLong { what: &'static str, found: usize, limit: usize, unit: &'static str },
-    #[error("metadata has {found} bytes as JSON, and the limit is {limit}")]
-    MetadataTooLarge { found: usize, limit: usize },
-}
-
-pub fn check_id(id: &str) -> Result<(), Invalid> {
-    check_name("the id", id)?;
-    check_length("the id", id.len(), MAX_ID_BYTES, "bytes")
-}
-
-pub fn check_length(what: &'static str, found: usize, limit: usize, unit: &'static str) -> Result<(), Invalid> {
-    if found > limit { Err(Invalid::TooLong { what, found, limit, unit }) } else { Ok(()) }
-}
-
-/// What ids and labels share: each must survive as one segment of a URL.
-fn check_name(what: &'static str, name: &str) -> Result<(), Invalid> {
-    match name {
-        "" => Err(Invalid::Empty { what }),
-        "." | ".." => Err(Invalid::Dots { what }),
-        _ if name.contains(char::is_control) => Err(Invalid::ControlCharacter { what }),
-        _ => Ok(()),
-    }
-}
-
 impl Record {
-    pub fn has_label(&self, label: &Label) -> bool {
-        self.labels.contains(label)
+    pub fn bare(image: Image) -> Self {
+        Self { image: Arc::new(image), marks: Marks::default(), metadata: Metadata::default() }
     }
+}
 
-    /// Adds a label as the library spells it, and withdraws an earlier rejection.
-    pub fn add_label(&mut self, label: &Label) -> Result<(), Invalid> {
-        if !self.has_label(label) {
-            check_length("the image", self.labels.len() + 1, MAX_LABELS, "labels")?;
-            let key = label.key();
-            self.rejected.retain(|rejected| *rejected != key);
-            self.labels.push(label.clone());
-        }
-        Ok(())
-    }
+impl Deref for Record {
+    type Target = Image;
 
-    pub fn remove_label(&mut self, label: &Label) {
-        self.labels.retain(|held| held != label);
-    }
-
-    pub fn reject_label(&mut self, label: &Label) -> Result<(), Invalid> {
-        self.remove_label(label);
-        let key = label.key();
-        if !self.rejected.contains(&key) {
-            check_length("the image", self.rejected.len() + 1, MAX_LABELS, "rejected labels")?;
-            self.rejected.push(key);
-        }
-        Ok(())
+    fn deref(&self) -> &Image {
+        &self.image
     }
 }

@@ -36,6 +36,17 @@ impl Scalar {
         Some(Self::Number(if rounded < 0.0 { -magnitude } else { magnitude }, lost as i16))
     }
 
+    /// A letter for the type and then the value, as text that sorts as the value does. It holds no NUL, which PostgreSQL
+    /// refuses.
+    pub fn sortable_after(&self, prefix: &str) -> String {
+        match self {
+            Self::Null => format!("{prefix}0"),
+            Self::Bool(value) => format!("{prefix}b{value}"),
+            Self::Number(bits, lost) => format!("{prefix}n{:016x}{:04x}", bits ^ i64::MIN, lost ^ i16::MIN),
+            Self::Text(text) => format!("{prefix}t{}", text.replace('\x01', "\x01\x02").replace('\0', "\x01\x01")),
+        }
+    }
+
     pub fn has_type_of(&self, other: &Self) -> bool {
         std::mem::discriminant(self) == std::mem::discriminant(other)
     }
@@ -46,6 +57,16 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn the_sortable_text_sorts_as_the_value_does() {
+        let large = 1_u64 << 53;
+        let numbers = json!([-1e300, -3, -0.5, 0, 7, large, large + 1, large + 3, large + 4]);
+        let texts = json!(["", "\0", "\0z", "\u{1}", "\u{2}", "a", "a\0", "é"]);
+        let rising = [json!([null, false, true]), numbers, texts];
+        let values = rising.iter().flat_map(Scalar::all_in);
+        assert!(values.is_sorted_by(|a, b| a < b && a.sortable_after("") < b.sortable_after("")));
+    }
 
     #[test]
     fn numbers_compare_by_value() {

@@ -2,16 +2,16 @@
 
 use serde_json::Map;
 
-use super::header::{self, Column};
+use super::header::{self, Heading};
 use super::records::{Record, records};
 use super::typing::{Doubt, Typing};
-use super::{Row, SheetError, cell, labels};
+use super::{Row, Sheet, SheetError, cell, labels};
 
 /// In order of preference. The one that sets `id` apart is right, which makes a `sep=` line just another title.
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 const MAX_TITLE_ROWS: usize = 100;
 
-pub fn read(text: &str) -> Result<Vec<(usize, Row)>, SheetError> {
+pub fn read(text: &str) -> Result<Sheet, SheetError> {
     let (delimiter, header) = find_header(text)?;
     header.check_quotes()?;
     let columns = header::read(header.line, header.cells.iter())?;
@@ -25,12 +25,19 @@ pub fn read(text: &str) -> Result<Vec<(usize, Row)>, SheetError> {
         let record = record?;
         record.check_quotes()?;
         for (at, cell) in record.filled() {
-            if let Some(Column::Key(_)) = columns.get(at) {
+            if let Some(Heading::Key(_)) = columns.get(at) {
                 typing.observe(at, cell);
             }
         }
     }
-    body().map(|record| record.and_then(|record| Ok((record.line, row(&record, &columns, &typing)?)))).collect()
+    let rows = body().map(|record| record.and_then(|record| Ok((record.line, row(&record, &columns, &typing)?))));
+    let keys =
+        columns.iter().filter_map(|column| if let Heading::Key(key) = column { Some(key.clone()) } else { None });
+    Ok(Sheet {
+        rows: rows.collect::<Result<_, _>>()?,
+        has_labels: columns.contains(&Heading::Labels),
+        keys: keys.collect(),
+    })
 }
 
 fn find_header(text: &str) -> Result<(u8, Record<'_>), SheetError> {
@@ -47,19 +54,19 @@ fn header_with(text: &str, delimiter: u8) -> Option<Record<'_>> {
         let width = record.filled().count();
         let is_wider = width > std::mem::replace(&mut width_above, width);
         // Further right in a row like the one above it, `ID` is data: Idaho, or Indonesia.
-        let id_at = record.filled().position(|(_, name)| Column::reserved(name) == Some(Column::Id));
+        let id_at = record.filled().position(|(_, name)| Heading::reserved(name) == Some(Heading::Id));
         id_at.is_some_and(|at| at == 0 || is_wider)
     })
 }
 
-fn row(record: &Record, columns: &[Column], typing: &Typing) -> Result<Row, SheetError> {
+fn row(record: &Record, columns: &[Heading], typing: &Typing) -> Result<Row, SheetError> {
     let line = record.line;
     let mut row = Row::default();
     for (at, cell) in record.filled() {
-        match columns.get(at).unwrap_or(&Column::Unnamed) {
-            Column::Id => row.id = cell::read_text(cell),
-            Column::Labels => row.labels = labels::read(cell),
-            Column::Metadata => {
+        match columns.get(at).unwrap_or(&Heading::Unnamed) {
+            Heading::Id => row.id = cell::read_text(cell),
+            Heading::Labels => row.labels = labels::read(cell),
+            Heading::Metadata => {
                 let entries: Map<_, _> = serde_json::from_str(cell).map_err(|_| SheetError::WrongType {
                     line,
                     field: "metadata",
@@ -68,7 +75,7 @@ fn row(record: &Record, columns: &[Column], typing: &Typing) -> Result<Row, Shee
                 })?;
                 row.add_metadata(line, entries)?;
             }
-            Column::Key(key) => {
+            Heading::Key(key) => {
                 let value = typing.value(at, cell).map_err(|doubt| {
                     let (column, found) = (key.clone(), cell.to_owned());
                     match doubt {
@@ -78,7 +85,7 @@ fn row(record: &Record, columns: &[Column], typing: &Typing) -> Result<Row, Shee
                 })?;
                 row.add_metadata(line, [(key.clone(), value)])?;
             }
-            Column::Unnamed => return Err(SheetError::UnnamedColumn { line, column: at + 1, found: cell.to_owned() }),
+            Heading::Unnamed => return Err(SheetError::UnnamedColumn { line, column: at + 1, found: cell.to_owned() }),
         }
     }
     if row.id.is_empty() {

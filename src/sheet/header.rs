@@ -10,7 +10,7 @@ pub const MAX_NAME_BYTES: usize = 1024;
 const KEY_PREFIX: &str = "metadata.";
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Column {
+pub enum Heading {
     Unnamed,
     Id,
     Labels,
@@ -19,7 +19,7 @@ pub enum Column {
     Key(String),
 }
 
-impl Column {
+impl Heading {
     /// The three names with a meaning of their own, in any letter case.
     pub fn reserved(name: &str) -> Option<Self> {
         [("id", Self::Id), ("labels", Self::Labels), ("metadata", Self::Metadata)]
@@ -43,16 +43,16 @@ fn fold_case(name: &str) -> String {
     if first_letter.is_some_and(char::is_uppercase) { name.to_lowercase() } else { name.to_owned() }
 }
 
-pub fn read<'a>(line: usize, names: impl Iterator<Item = &'a str>) -> Result<Vec<Column>, SheetError> {
+pub fn read<'a>(line: usize, names: impl Iterator<Item = &'a str>) -> Result<Vec<Heading>, SheetError> {
     let mut taken = HashMap::new();
     names
         .map(|name| {
             if name.len() > MAX_NAME_BYTES {
                 return Err(SheetError::LongColumnName { line, name: name.to_owned(), limit: MAX_NAME_BYTES });
             }
-            let column = Column::named(name);
+            let column = Heading::named(name);
             match taken.insert(column.clone(), name) {
-                Some(first) if column != Column::Unnamed => {
+                Some(first) if column != Heading::Unnamed => {
                     Err(SheetError::RepeatedColumn { line, first: first.to_owned(), second: name.to_owned() })
                 }
                 _ => Ok(column),
@@ -63,6 +63,6 @@ pub fn read<'a>(line: usize, names: impl Iterator<Item = &'a str>) -> Result<Vec
 
 pub fn name_for_key(key: &str) -> String {
     let escaped = cell::write_name(key);
-    let stands_bare = escaped == key && Column::named(key) == Column::Key(key.to_owned());
+    let stands_bare = escaped == key && Heading::named(key) == Heading::Key(key.to_owned());
     if stands_bare { key.to_owned() } else { format!("{KEY_PREFIX}{escaped}") }
 }

@@ -9,26 +9,33 @@ use serde::de::{MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::header::Column;
-use super::{Row, SheetError, cell, labels};
+use super::header::Heading;
+use super::{Row, Sheet, SheetError, cell, labels};
 
 /// Writes `{"id":…,"labels":[…],"metadata":{…}}` and a newline, in many small writes: give it a buffer.
-pub fn write_json_line(row: &Row, out: &mut impl Write) -> io::Result<()> {
+pub fn write_json_line(id: &str, labels: &[&str], metadata_json: &str, out: &mut impl Write) -> io::Result<()> {
     out.write_all(br#"{"id":"#)?;
-    serde_json::to_writer(&mut *out, &row.id)?;
+    serde_json::to_writer(&mut *out, id)?;
     out.write_all(br#","labels":"#)?;
-    serde_json::to_writer(&mut *out, &row.labels)?;
+    serde_json::to_writer(&mut *out, labels)?;
     out.write_all(br#","metadata":"#)?;
-    serde_json::to_writer(&mut *out, &row.metadata)?;
+    out.write_all(metadata_json.as_bytes())?;
     out.write_all(b"}\n")
 }
 
-pub fn read(text: &str) -> Result<Vec<(usize, Row)>, SheetError> {
-    let lines = (1..).zip(text.lines().map(cell::trim)).filter(|(_, source)| !source.is_empty());
-    lines.map(|(line, source)| Ok((line, row(line, source)?))).collect()
+/// A line names its own keys, so one that it leaves out is not blank. The labels are, if every line has that field.
+pub fn read(text: &str) -> Result<Sheet, SheetError> {
+    let mut sheet = Sheet { has_labels: true, ..Sheet::default() };
+    for (line, source) in (1..).zip(text.lines().map(cell::trim)).filter(|(_, source)| !source.is_empty()) {
+        let (row, has_labels) = row(line, source)?;
+        sheet.rows.push((line, row));
+        sheet.has_labels &= has_labels;
+    }
+    Ok(sheet)
 }
 
-fn row(line: usize, source: &str) -> Result<Row, SheetError> {
+/// Also returns whether the line has a field for labels.
+fn row(line: usize, source: &str) -> Result<(Row, bool), SheetError> {
     let invalid = |error: serde_json::Error| {
         // serde_json saw this line alone, so its own line number would mislead.
         let reason = error.to_string().replace("at line 1 column", "at column");
@@ -42,7 +49,7 @@ fn row(line: usize, source: &str) -> Result<Row, SheetError> {
     let mut taken = HashSet::new();
     for (key, raw) in fields {
         let value = serde_json::from_str(raw.get()).map_err(invalid)?;
-        let Some(column) = Column::reserved(&key) else {
+        let Some(column) = Heading::reserved(&key) else {
             row.add_metadata(line, [(key, value)])?;
             continue;
         };
@@ -52,12 +59,12 @@ fn row(line: usize, source: &str) -> Result<Row, SheetError> {
         let wrong = |field, expected| SheetError::WrongType { line, field, found: raw.get().to_owned(), expected };
         match (column, value) {
             (_, Value::Null) => {}
-            (Column::Id, Value::String(id)) => row.id = id,
+            (Heading::Id, Value::String(id)) => row.id = id,
             // As written, because parsing would round a long one.
-            (Column::Id, Value::Number(_)) => row.id = raw.get().to_owned(),
-            (Column::Id, _) => return Err(wrong("id", "a string")),
-            (Column::Labels, Value::String(text)) => row.labels = labels::read(&text),
-            (Column::Labels, list) => {
+            (Heading::Id, Value::Number(_)) => row.id = raw.get().to_owned(),
+            (Heading::Id, _) => return Err(wrong("id", "a string")),
+            (Heading::Labels, Value::String(text)) => row.labels = labels::read(&text),
+            (Heading::Labels, list) => {
                 row.labels = serde_json::from_value(list).map_err(|_| wrong("labels", "an array of strings"))?;
             }
             (_, Value::Object(entries)) => row.add_metadata(line, entries)?,
@@ -67,7 +74,7 @@ fn row(line: usize, source: &str) -> Result<Row, SheetError> {
     if row.id.is_empty() {
         return Err(SheetError::MissingId { line, found: source.to_owned() });
     }
-    Ok(row)
+    Ok((row, taken.contains(&Heading::Labels)))
 }
 
 /// Collects an object's fields with their repeats, which a map would silently drop.

@@ -25,6 +25,15 @@ pub use json_lines::write_json_line;
 /// How .xlsx, .ods and .numbers (all ZIP) and .xls files begin.
 const WORKBOOK_SIGNATURES: [&[u8]; 2] = [b"PK\x03\x04", b"\xD0\xCF\x11\xE0"];
 
+#[derive(Debug, Default)]
+pub struct Sheet {
+    /// Each with the line on which it starts, counted from 1.
+    pub rows: Vec<(usize, Row)>,
+    /// Whether rows have a place for labels, and the keys that they have a place for: an empty one says "none".
+    pub has_labels: bool,
+    pub keys: Vec<String>,
+}
+
 /// What a file says about one image.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Row {
@@ -49,17 +58,17 @@ impl Row {
     }
 }
 
-/// Reads a CSV or JSON Lines file. Each row comes with the line on which it starts, counted from 1.
-pub fn read(bytes: &[u8]) -> Result<Vec<(usize, Row)>, SheetError> {
+/// Reads a CSV or JSON Lines file.
+pub fn read(bytes: &[u8]) -> Result<Sheet, SheetError> {
     let text = decode(bytes)?;
-    let rows = match text.trim_start().chars().next() {
-        None => Vec::new(),
+    let sheet = match text.trim_start().chars().next() {
+        None => Sheet::default(),
         Some('{') => json_lines::read(&text)?,
         Some('[') if text.trim_start()[1..].trim_start().starts_with('{') => return Err(SheetError::JsonArray),
         Some(_) => csv_reader::read(&text)?,
     };
-    refuse_repeated_ids(&rows)?;
-    Ok(rows)
+    refuse_repeated_ids(&sheet.rows)?;
+    Ok(sheet)
 }
 
 /// The file's text, with every line, also the last, ending in `\n`.

@@ -16,7 +16,7 @@ use super::{Blobs, Result, StoreError};
 use crate::record::ContentHash;
 
 const SERVICE: &str = "the bucket";
-const PARALLEL_PUTS: usize = 32;
+const PARALLEL_REQUESTS: usize = 32;
 const PATIENCE: Duration = Duration::from_secs(10);
 /// An upload gets time for this rate on top, in bytes a second.
 const SLOWEST_RATE: u64 = 2 << 20;
@@ -69,7 +69,7 @@ impl Bucket {
                 self.client.put(&self.path(folder, hash), bytes.clone().into()).await.map(drop).map_err(away)
             })
         });
-        wait(puts.buffer_unordered(PARALLEL_PUTS).try_collect())
+        wait(puts.buffer_unordered(PARALLEL_REQUESTS).try_collect())
     }
 
     fn get(&self, folder: &str, hash: &ContentHash) -> Result<Option<Bytes>> {
@@ -99,19 +99,25 @@ impl Blobs for Bucket {
         self.get("thumbnails", hash)
     }
 
-    fn remove(&self, hash: &ContentHash) -> Result<()> {
-        let remove = |folder| if_present(self.client.delete(&self.path(folder, hash))).map(drop);
-        remove("thumbnails").and_then(|()| remove("originals"))
+    fn remove(&self, hashes: &[ContentHash]) -> Result<()> {
+        let paths = hashes.iter().flat_map(|hash| ["thumbnails", "originals"].map(|folder| self.path(folder, hash)));
+        let removals = stream::iter(paths).map(async |path| present(self.client.delete(&path)).await.map(drop));
+        wait(removals.buffer_unordered(PARALLEL_REQUESTS).try_collect())
     }
 }
 
 fn if_present<T>(request: impl Future<Output = object_store::Result<T>>) -> Result<Option<T>> {
-    wait(within(SERVICE, PATIENCE, async {
+    wait(present(request))
+}
+
+async fn present<T>(request: impl Future<Output = object_store::Result<T>>) -> Result<Option<T>> {
+    let answer = async {
         match request.await {
             Err(object_store::Error::NotFound { .. }) => Ok(None),
             other => other.map(Some).map_err(away),
         }
-    }))
+    };
+    within(SERVICE, PATIENCE, answer).await
 }
 
 fn away(error: object_store::Error) -> StoreError {

@@ -1,80 +1,103 @@
-//! Records, vectors and image files at rest. The only module that names sled, PostgreSQL or S3.
+//! What is at rest. The only module that names sled, PostgreSQL or S3.
+//!
+//! A back end is an ordered map from keys to bytes, changed by atomic commits, and a place for files. [`schema`] gives
+//! the keys and bytes their meaning, once for all back ends.
 
 pub mod archive;
 pub mod bucket;
-mod change;
 mod error;
+mod format1;
+pub mod images;
+mod key;
 pub mod local;
 mod network;
 pub mod postgres;
+pub mod schema;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 
-pub use change::{Change, Image, Setting, Vector, decode, encode};
 pub use error::{Result, StoreError};
+pub use key::{Change, Key, KeyRange, Part, Slot, decode, encode};
 
 use crate::record::ContentHash;
 
 /// The version of everything stored. See migrations/README.md.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 /// Where one library lives.
 #[derive(Clone)]
 pub struct Storage {
-    pub records: Arc<dyn Records>,
+    pub entries: Arc<dyn Entries>,
     pub blobs: Arc<dyn Blobs>,
 }
 
+/// Is shown each key with its value.
+pub type Visitor<'a> = &'a mut dyn FnMut(&[u8], &[u8]) -> Result<()>;
+
 /// Every method blocks.
-pub trait Records: Send + Sync {
+pub trait Reader {
+    fn get_bytes(&self, keys: &[&Key]) -> Result<Vec<Option<Vec<u8>>>>;
+
+    /// Visits up to `limit` entries, in the order of their keys.
+    fn scan(&self, range: &KeyRange, limit: usize, visit: Visitor) -> Result<()>;
+}
+
+/// A library's entries. Every method blocks.
+pub trait Entries: Reader + Send + Sync {
+    /// Up to `limit` keys, from the end of the range backwards.
+    fn last_keys(&self, range: &KeyRange, limit: usize) -> Result<Vec<Key>>;
+
     /// Takes the library's one write lock, until the transaction is committed or dropped.
     fn begin(&self) -> Result<Box<dyn Transaction + '_>>;
 
-    /// What other servers have committed since the last call, or since opening.
-    fn news(&self) -> Result<Vec<Change>> {
-        Ok(Vec::new())
-    }
+    /// Visits every entry as it was at one moment, in any order.
+    fn dump(&self, visit: Visitor) -> Result<()>;
 
-    fn images(&self, ids: &[&str]) -> Result<Vec<Option<Image>>>;
+    /// Wipes out what is left of replaced and removed entries. After an `erasure`, what repairs set aside goes too.
+    fn compact(&self, erasure: bool) -> Result<()>;
 
-    /// For each id that was deleted and not used again, the picture that it held.
-    fn deleted(&self, ids: &[&str]) -> Result<Vec<Option<ContentHash>>>;
-
-    fn setting(&self, setting: Setting) -> Result<Option<Vec<u8>>>;
-
-    /// Up to `limit` images whose ids follow `after`, in the byte order of their ids.
-    fn page(&self, after: &str, limit: usize) -> Result<Vec<Image>>;
-
-    /// The whole library at one moment, as the changes that would build it.
-    fn dump(&self, visit: &mut dyn FnMut(Change) -> Result<()>) -> Result<()>;
-
-    /// Runs `work` while no other server removes an original.
-    fn keeping_originals(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-        work()
-    }
-
-    /// Present when other servers may be asked to continue a search.
-    fn shared_searches(&self) -> Option<&dyn SharedSearches> {
+    /// Present when several servers may share the library.
+    fn cluster(&self) -> Option<&dyn Cluster> {
         None
     }
 }
 
 pub trait Transaction {
-    /// Stores all of the changes, in order, or none. They are durable on return.
+    /// Stores all of the changes or none. Each key occurs once. They are durable on return.
     fn commit(self: Box<Self>, changes: &[Change]) -> Result<()>;
 
-    /// False while any server is inside [`Records::keeping_originals`]. An error means that the lock may be lost.
+    /// False while another server is making a backup. An error means that the lock may be lost.
     fn may_remove_originals(&mut self) -> Result<bool> {
         Ok(true)
     }
+
+    /// Whether the database itself knows of an image with this picture, whatever a server's table says.
+    fn knows_picture(&mut self, _: &ContentHash) -> Result<bool> {
+        Ok(false)
+    }
 }
 
-pub trait SharedSearches {
+/// What servers that share a library need of each other.
+pub trait Cluster {
+    /// What the others have committed since the last call, or since opening.
+    fn latest(&self) -> Result<Latest>;
+
+    /// Runs `work` while no other server removes an original.
+    fn keeping_originals(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()>;
+
     /// A state replaces only one of less `progress`.
-    fn save(&self, id: u128, progress: usize, state: &[u8], keep_for: std::time::Duration) -> Result<()>;
-    fn load(&self, id: u128) -> Result<Option<Vec<u8>>>;
+    fn save_search(&self, id: u128, progress: usize, state: &[u8], keep_for: Duration) -> Result<()>;
+    fn load_search(&self, id: u128) -> Result<Option<Vec<u8>>>;
+    fn expire_searches(&self) -> Result<()>;
+}
+
+pub enum Latest {
+    Changes(Vec<Change>),
+    /// The database has lost commits that this server saw, as after a restore or a failover.
+    Diverged,
 }
 
 /// Files, named by the hash of the original and never by an id. Every method blocks.
@@ -86,17 +109,6 @@ pub trait Blobs: Send + Sync {
     /// A thumbnail can be made again, so it need not be durable.
     fn put_thumbnail(&self, hash: &ContentHash, jpeg: Bytes) -> Result<()>;
     fn thumbnail(&self, hash: &ContentHash) -> Result<Option<Bytes>>;
-    /// Removes an original and its thumbnail, if they are there.
-    fn remove(&self, hash: &ContentHash) -> Result<()>;
-}
-
-/// Every image, a page at a time. Writes made meanwhile may or may not be seen.
-pub fn pages(records: &dyn Records) -> impl Iterator<Item = Result<Vec<Image>>> + Send {
-    const PAGE: usize = 512;
-    let mut after = Some(Box::<str>::default());
-    std::iter::from_fn(move || {
-        let page = records.page(&after.take()?, PAGE);
-        after = page.as_ref().ok().and_then(|page| page.get(PAGE - 1)).map(|last| last.record.id.clone());
-        Some(page)
-    })
+    /// Removes these originals and their thumbnails, where they are there. Durable on return.
+    fn remove(&self, hashes: &[ContentHash]) -> Result<()>;
 }

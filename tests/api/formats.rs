@@ -1,11 +1,11 @@
 use std::fs;
 use std::path::Path;
 
-use lookalike::descriptor::Kind;
-use lookalike::store::{self, Change, Vector};
+use lookalike::store;
 use serde_json::json;
 
-use crate::support::server::{Server, hit_ids};
+use crate::support::frozen::{assert_answers_as_released, fixture, unpack_folder};
+use crate::support::server::{Server, hit_ids, lookalike};
 
 fn with_copy_of(fixture: &Path) -> Server {
     let server = Server::on_sled();
@@ -22,25 +22,19 @@ fn with_copy_of(fixture: &Path) -> Server {
 }
 
 #[test]
-fn every_frozen_store_opens_whole() {
-    for format in 1..=store::FORMAT {
-        let mut server =
-            with_copy_of(&Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("migrations/fixtures/format-{format}/small-folder")));
-        server.run(&[]);
-        server.settle();
-        let record = server.get("/images/shoes%2Fgr%C3%B6%C3%9Fe%201.png").ok();
-        assert_eq!(
-            (&record["labels"], &record["metadata"]),
-            (&json!(["Red"]), &json!({"price": 19.9, "sku": "00123"}))
-        );
-        let original = server.get("/images/shoes%2Fgr%C3%B6%C3%9Fe%201.png/file").body;
-        assert_eq!(record["hash"], blake3::hash(&original).to_string());
-        let page = server.call("POST", "/query?descriptor=combined", &[], &original).ok();
-        assert_eq!(hit_ids(&page), ["shoes/größe 1.png", "orange.png", "blue.png"]);
-        assert_eq!((&page["hits"][0]["distance"], &page["hits"][0]["duplicate"]), (&json!(0.0), &json!(true)));
-        assert_eq!(hit_ids(&server.get("/labels/red/suggestions").ok()), ["orange.png"], "blue.png rejected the label");
-        server.post("/feedback", json!({"id": "blue.png", "relevant": ["deleted.png"]})).ok();
-    }
+fn a_frozen_folder_too_small_for_stored_normalisers_opens_whole() {
+    let mut server = with_copy_of(&fixture("small-folder"));
+    server.run(&[]);
+    server.settle();
+    let record = server.get("/images/shoes%2Fgr%C3%B6%C3%9Fe%201.png").ok();
+    assert_eq!((&record["labels"], &record["metadata"]), (&json!(["Red"]), &json!({"price": 19.9, "sku": "00123"})));
+    let original = server.get("/images/shoes%2Fgr%C3%B6%C3%9Fe%201.png/file").body;
+    assert_eq!(record["hash"], blake3::hash(&original).to_string());
+    let page = server.call("POST", "/query?descriptor=combined", &[], &original).ok();
+    assert_eq!(hit_ids(&page), ["shoes/größe 1.png", "orange.png", "blue.png"]);
+    assert_eq!((&page["hits"][0]["distance"], &page["hits"][0]["duplicate"]), (&json!(0.0), &json!(true)));
+    assert_eq!(hit_ids(&server.get("/labels/red/suggestions").ok()), ["orange.png"], "blue.png rejected the label");
+    server.post("/feedback", json!({"id": "blue.png", "relevant": ["deleted.png"]})).ok();
 }
 
 #[test]
@@ -52,30 +46,28 @@ fn a_newer_format_is_refused() {
 }
 
 #[test]
-fn missing_and_older_descriptors_are_recomputed_and_judgements_stay() {
+fn a_frozen_folder_opens_whole_and_its_mends_outlast_the_next_import() {
     let mut server = Server::on_sled();
-    crate::support::pictures::write_classes(&server.pictures(), 4, 25);
-    server.run(&[server.pictures().to_str().unwrap()]);
-    server.settle();
-    server.post("/annotate", json!({"ids": ["c0/0.png"], "add": ["a"]})).ok();
-    server.post("/annotate", json!({"ids": ["c0/1.png"], "reject": ["a"]})).ok();
-    let before = server.ranking("c0/0.png", "combined");
-    server.kill();
+    unpack_folder(server.scratch.path());
+    server.run(&[]);
+    assert_answers_as_released(&server);
+    let sheet = server.scratch.path().join("sheet.csv");
+    let pictures = server.pictures();
+    let source = [pictures.to_str().unwrap(), "--label-from-folder", "--metadata", sheet.to_str().unwrap()];
+    server.run(&source);
+    assert_answers_as_released(&server);
 
-    let records = store::local::open(&server.data()).unwrap().records;
-    let outdated = records.page("", 1000).unwrap().into_iter().map(|mut image| {
-        image.vectors.retain(|vector| !matches!(vector.kind, Kind::Mth | Kind::Layout));
-        image.vectors.push(Vector::new(Kind::Mth, 0, &[0.5, 0.5]));
-        Change::Put(image)
-    });
-    records.begin().unwrap().commit(&outdated.collect::<Vec<_>>()).unwrap();
-    drop(records);
-
-    crate::support::server::wait_until("sled has let go of its file", || server.try_run(&[]).ok());
-    assert_eq!(hit_ids(&server.query(json!({"id": "c0/0.png"}))).len(), 16, "it serves meanwhile");
+    fs::write(&sheet, "id,price\nboots/2.png,7\n").unwrap();
+    server.run(&source);
     server.settle();
-    assert_eq!(server.ranking("c0/0.png", "combined"), before);
-    assert!(server.log().contains("computed the missing descriptors"));
-    let suggested = hit_ids(&server.get("/labels/a/suggestions?limit=1000").ok());
-    assert!(suggested.len() == 98 && !suggested.contains(&"c0/1.png".to_owned()));
+    assert_eq!(server.record("boots/2.png")["metadata"]["price"], 7);
+}
+
+#[test]
+fn a_frozen_backup_restores_whole() {
+    let mut server = Server::stopped();
+    let restored = lookalike().arg("restore").arg(fixture("backup.tar")).args(&server.storage).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&restored.stdout), "restored 68 images\n");
+    server.run(&[]);
+    assert_answers_as_released(&server);
 }

@@ -85,3 +85,69 @@ fn an_export_reads_back_unchanged() {
         assert!(format != "csv" || export.text().contains("'=1+1"));
     }
 }
+
+#[test]
+fn what_people_mend_outlasts_restarts_and_imports_until_the_source_changes_it() {
+    let mut server = Server::stopped();
+    let folder = server.pictures();
+    write_classes(&folder, 4, 2);
+    let sheet = server.scratch.path().join("sheet.csv");
+    fs::write(&sheet, "id,labels,price,size\nc0/0.png,sale|new,10,S\nc0/1.png,sale,20,M\n").unwrap();
+    let options = ["--label-from-folder", "--replace", "--metadata", sheet.to_str().unwrap()];
+    let serve = |server: &mut Server| {
+        server.run(&[&[folder.to_str().unwrap()], &options[..]].concat());
+        server.settle();
+    };
+    serve(&mut server);
+    let imported = server.get("/export").text();
+    server.annotate(json!({"ids": ["c0/0.png"], "remove": ["c0", "sale"]}));
+    server.rename("c1", "boots").ok();
+    server.rename("c2", "c3").ok();
+    server.patch("c0/0.png", json!({"metadata": {"price": 11, "size": null}})).ok();
+    server.patch("c0/1.png", json!({"metadata": {"price": 21}})).ok();
+    server.put("c3/0.png", &png(9, 9)).ok();
+    let mended = server.get("/images").ok();
+    serve(&mut server);
+    assert_eq!(server.get("/images").ok(), mended);
+    for options in [&options[..], &[], &options[..]] {
+        assert_eq!(said(&server.import(&folder, options)), "0 added, 8 unchanged, 0 failed\n");
+        assert_eq!(server.get("/images").ok(), mended);
+    }
+
+    fs::write(&sheet, "id,labels,price,size\nc0/0.png,sale|new,10,S\nc0/1.png,last,22,\n").unwrap();
+    assert!(said(&server.import(&folder, &options)).contains("1 with new labels or metadata"));
+    assert_eq!(server.record("c0/0.png")["metadata"], json!({"price": 11}));
+    let changed = server.record("c0/1.png");
+    assert_eq!((&changed["labels"], &changed["metadata"]), (&json!(["c0", "last"]), &json!({"price": 22})));
+
+    server.import(&folder, &[&options[..], &["--restore"]].concat());
+    assert_eq!(server.record("c0/0.png")["metadata"], json!({"price": 10, "size": "S"}));
+    assert_eq!(server.record("c1/0.png")["labels"], json!(["boots", "c1"]));
+    assert!(server.get("/images/c3%2F0.png/file").body == png(3, 0));
+    assert_ne!(server.get("/export").text(), imported, "what people added stays");
+}
+
+#[test]
+fn a_sheet_says_nothing_about_rows_and_columns_that_it_lacks() {
+    let server = Server::with_classes(1, 2);
+    let sheet = server.scratch.path().join("updates.csv");
+    for text in ["id,labels,price\nc0/0.png,sale,1\nc0/1.png,sale,2\n", "id,stock\nc0/0.png,5\n"] {
+        fs::write(&sheet, text).unwrap();
+        assert!(server.import(&server.pictures(), &["--metadata", sheet.to_str().unwrap()]).status.success());
+    }
+    assert_eq!(server.get("/labels").ok()["labels"], json!([{"label": "sale", "count": 2}]));
+    assert_eq!(server.record("c0/0.png")["metadata"], json!({"price": 1, "stock": 5}));
+    assert_eq!(server.record("c0/1.png")["metadata"], json!({"price": 2}));
+}
+
+#[test]
+fn a_program_s_own_import_is_a_plain_write_and_says_what_it_updated() {
+    let server = Server::with_classes(1, 1);
+    let import = || server.post("/import", json!({"entries": [{"id": "c0/0.png", "metadata": {"price": 5}}]})).ok();
+    let answer = |updated| json!({"images": [{"id": "c0/0.png", "status": "unchanged", "updated": updated}]});
+    assert_eq!(import(), answer(true));
+    assert_eq!(import(), answer(false));
+    server.patch("c0/0.png", json!({"metadata": {"price": 6}})).ok();
+    assert_eq!(import(), answer(true));
+    assert_eq!(server.record("c0/0.png")["metadata"]["price"], 5);
+}

@@ -94,3 +94,16 @@ fn a_restart_ranks_as_before() {
     server.settle();
     assert_eq!(server.ranking("c0/0.png", "combined"), before);
 }
+
+#[test]
+fn a_refit_on_request_takes_in_a_single_change() {
+    let server = Server::with_classes(4, 60);
+    let typical = || server.get("/stats").ok()["descriptors"][0]["typical_distance"].clone();
+    let before = typical();
+    server.put("one more", &crate::support::pictures::png(9, 9)).ok();
+    server.settle();
+    assert_eq!(typical(), before);
+    server.post("/refit", json!({})).ok();
+    server.settle();
+    assert_ne!(typical(), before);
+}

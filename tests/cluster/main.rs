@@ -4,11 +4,13 @@ mod backups;
 mod outages;
 mod pgvector;
 mod relay;
+mod rollback;
 mod servers;
 #[path = "../support/mod.rs"]
 mod support;
 #[path = "../neural/tiny_model.rs"]
 mod tiny_model;
+mod upgrade;
 
 use parking_lot::RwLock;
 use serde_json::{Value, json};

@@ -76,6 +76,31 @@ fn without_the_bucket_uploads_are_refused_and_leave_no_record() {
 
 #[test]
 #[ignore = "needs .ci/services"]
+fn a_picture_deleted_while_the_bucket_is_away_is_removed_after_a_restart() {
+    let (_running, database) = (POSTGRES.read(), Database::create());
+    let (relay, mut server) = (Relay::to(&variable("AWS_ENDPOINT_URL")), Server::at(database.options()));
+    server.variables.push(("AWS_ENDPOINT_URL", relay.url.clone()));
+    server.run(MEMORY);
+    let has = |seed| database.bucket().has_original(&blake3::hash(&png(1, seed))).unwrap();
+    for seed in [1, 2] {
+        server.put(&seed.to_string(), &png(1, seed)).ok();
+    }
+    relay.set(Mode::Cut);
+    server.delete("1").ok();
+    server.delete("2").ok();
+    server.post("/compact", json!({})).refused(503, "the bucket");
+    server.kill();
+    assert!(has(1) && has(2));
+    relay.set(Mode::Open);
+    server.run(MEMORY);
+    server.put("again", &png(1, 2)).ok();
+    wait_until("the picture is removed", || (!has(1)).then_some(()));
+    server.post("/compact", json!({})).ok();
+    assert!(has(2));
+}
+
+#[test]
+#[ignore = "needs .ci/services"]
 fn a_wrong_password_or_bucket_stops_the_start_and_is_named() {
     let (_running, database) = (POSTGRES.read(), Database::create());
     let refusal = |from: &str, to: &str| {

@@ -1,12 +1,12 @@
 use std::collections::HashSet;
 
 use image::{Rgb, RgbImage, imageops};
-use lookalike::descriptor::{COMBINED, Kind, Scaling, classic, segmentation};
+use lookalike::descriptor::{BUILT_IN, CLASSIC, COMBINED, LAYOUT, NEURAL, REGIONS, Scaling, classic, segmentation};
 use lookalike::picture::Picture;
 
 use crate::pictures::{EDITS, describer, flat, scene};
 
-fn distance(kind: Kind, a: &RgbImage, b: &RgbImage) -> f32 {
+fn distance(kind: &str, a: &RgbImage, b: &RgbImage) -> f32 {
     let [a, b] = [a, b].map(|image| describer(image).vector(kind).unwrap());
     a.iter().zip(&b).map(|(a, b)| (a - b) * (a - b)).sum()
 }
@@ -21,17 +21,18 @@ fn every_shape_of_picture_gives_vectors_that_fit_their_scaling() {
     }
     for image in images {
         let (describer, size) = (describer(&image), image.dimensions());
-        for kind in Kind::BUILT_IN {
+        for descriptor in &*BUILT_IN {
+            let kind = &*descriptor.name;
             let vector = describer.vector(kind).unwrap();
             assert!(vector.iter().all(|value| value.abs() <= 10.0), "{kind:?} of {size:?}: {vector:?}");
-            if let Scaling::Gaussian { weights } = kind.scaling() {
+            if let Scaling::Gaussian { weights } = descriptor.scaling.as_ref().unwrap() {
                 assert_eq!(vector.len(), weights.len(), "{kind:?}");
             } else {
-                assert_eq!((kind.scaling(), vector.len()), (Scaling::Histogram, 82));
+                assert_eq!((&descriptor.scaling, vector.len()), (&Some(Scaling::Histogram), 82));
                 assert!((vector.iter().sum::<f32>() - 1.0).abs() < 1e-5);
             }
         }
-        assert_eq!(describer.vector(Kind::Neural), None);
+        assert_eq!(describer.vector(NEURAL), None);
         assert!(describer.fingerprint().is_copy_of(&describer.fingerprint()));
         assert!(!segmentation(&Picture::new(image)).rgb().is_empty());
     }
@@ -40,7 +41,8 @@ fn every_shape_of_picture_gives_vectors_that_fit_their_scaling() {
 #[test]
 fn an_edited_copy_is_nearer_than_any_other_picture() {
     let original = scene(0, 0);
-    for kind in Kind::BUILT_IN {
+    for descriptor in &*BUILT_IN {
+        let kind = &*descriptor.name;
         let nearest_other = (1..8).map(|seed| distance(kind, &original, &scene(seed, 0))).fold(f32::MAX, f32::min);
         for (index, edit) in EDITS.iter().enumerate() {
             assert!(distance(kind, &original, &edit(&original)) < nearest_other, "{kind:?}, edit {index}");
@@ -52,15 +54,15 @@ fn an_edited_copy_is_nearer_than_any_other_picture() {
 fn classic_ignores_turns_and_mirrors_and_layout_does_not() {
     let original = scene(2, 0);
     for moved in [imageops::rotate90(&original), imageops::rotate180(&original), imageops::flip_horizontal(&original)] {
-        assert!(distance(Kind::Classic, &original, &moved) < 1e-4);
-        assert!(distance(Kind::Layout, &original, &moved) > 0.1);
+        assert!(distance(CLASSIC, &original, &moved) < 1e-4);
+        assert!(distance(LAYOUT, &original, &moved) > 0.1);
     }
 }
 
 #[test]
 fn classic_is_colour_then_texture_then_shape() {
     assert_eq!([classic::COLOUR, classic::TEXTURE, classic::SHAPE], [0..250, 250..253, 253..256]);
-    let vector = describer(&flat([30, 160, 220])).vector(Kind::Classic).unwrap();
+    let vector = describer(&flat([30, 160, 220])).vector(CLASSIC).unwrap();
     assert!((vector[classic::COLOUR].iter().map(|root| root * root).sum::<f32>() - 1.0).abs() < 1e-4);
     assert_eq!(vector[classic::TEXTURE.start..], [0.0; 6]);
 }
@@ -69,7 +71,7 @@ fn classic_is_colour_then_texture_then_shape() {
 #[test]
 fn grey_pictures_have_exactly_no_colour() {
     let grey = image::DynamicImage::from(imageops::grayscale(&scene(3, 0))).into_rgb8();
-    for (kind, colour_components) in [(Kind::Classic, 240), (Kind::Regions, 16), (Kind::Layout, 32)] {
+    for (kind, colour_components) in [(CLASSIC, 240), (REGIONS, 16), (LAYOUT, 32)] {
         let vector = describer(&grey).vector(kind).unwrap();
         assert!(vector.iter().filter(|&&value| value == 0.0).count() >= colour_components, "{kind:?}");
     }
@@ -90,12 +92,7 @@ fn a_segmentation_paints_each_region_in_its_mean_colour() {
 }
 
 #[test]
-fn names_match_their_json_and_combined_weighs_every_built_in_kind() {
-    for kind in Kind::ALL {
-        assert_eq!(Kind::from_name(kind.name()), Some(kind));
-        assert_eq!(serde_json::to_value(kind).unwrap(), kind.name());
-    }
-    assert_eq!(Kind::from_name("combined"), None);
-    assert_eq!(COMBINED.map(|(kind, _)| kind), Kind::BUILT_IN);
+fn combined_weighs_every_built_in_descriptor() {
+    assert!(COMBINED.iter().map(|(name, _)| *name).eq(BUILT_IN.iter().map(|descriptor| &*descriptor.name)));
     assert!((COMBINED.iter().map(|(_, weight)| weight).sum::<f32>() - 1.0).abs() < 1e-6);
 }

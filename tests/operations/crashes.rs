@@ -1,7 +1,6 @@
 //! `kill -9` at any moment.
 
 use std::collections::BTreeMap;
-use std::process::Stdio;
 use std::time::Duration;
 
 use rustix::process::Signal;
@@ -9,20 +8,20 @@ use serde_json::json;
 
 use crate::ledger::Ledger;
 use crate::support::pictures::write_classes;
-use crate::support::server::{Server, lookalike, wait_until};
-use crate::tools::{signal, verify};
+use crate::support::server::{Server, wait_until};
+use crate::tools::{Wire, kill_while_starting, signal, verify};
 
 const IMPORTED: u64 = 300;
 
 /// `KILL_ROUNDS=100` makes it thorough.
 #[test]
 fn no_answered_write_is_lost_to_a_kill() {
-    let rounds = std::env::var("KILL_ROUNDS").map_or(8, |rounds| rounds.parse().unwrap());
+    let rounds = std::env::var("KILL_ROUNDS").map_or(10, |rounds| rounds.parse().unwrap());
     let (mut server, mut ledger) = (Server::with_classes(10, IMPORTED / 10), Ledger::new());
     let (folder, model) = (server.pictures(), server.scratch.path().join("model"));
     let (mut random, mut interrupted) = (fastrand::Rng::with_seed(8), BTreeMap::<&str, u32>::new());
     for round in 0..rounds {
-        let work = ["imports", "refits", "recomputing", "writes"][round as usize % 4];
+        let work = ["imports", "refits", "recomputing", "writes", "compaction"][round as usize % 5];
         match work {
             "imports" => {
                 redraw(&folder, round);
@@ -45,6 +44,14 @@ fn no_answered_write_is_lost_to_a_kill() {
                 });
             }
             let stats = server.get("/stats").ok();
+            let _compaction = (work == "compaction").then(|| {
+                let started = std::time::Instant::now();
+                server.post("/compact", json!({})).ok();
+                let whole = started.elapsed();
+                let wire = Wire::request(&server, "POST /compact", 0);
+                std::thread::sleep(whole.mul_f32(random.f32()));
+                wire
+            });
             std::thread::sleep(Duration::from_micros(random.u64(..3000)));
             signal(&server, Signal::KILL);
             for kind in ["imports", "refits", "recomputing"] {
@@ -71,15 +78,6 @@ fn redraw(folder: &std::path::Path, round: u64) {
         let path = file.unwrap().into_path();
         std::fs::write(&path, [std::fs::read(&path).unwrap(), round.to_le_bytes().into()].concat()).unwrap();
     }
-}
-
-fn kill_while_starting(server: &Server, after: Duration) {
-    let mut command = lookalike();
-    command.args(["--listen", "127.0.0.1:0", "--model", "none"]).args(&server.storage).stderr(Stdio::null());
-    let mut child = command.spawn().unwrap();
-    std::thread::sleep(after);
-    child.kill().unwrap();
-    child.wait().unwrap();
 }
 
 #[test]

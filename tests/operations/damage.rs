@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::support::pictures::png;
 use crate::support::server::Server;
-use crate::tools::{assert_says, repair, verify};
+use crate::tools::{assert_says, flip, length, repair, verify};
 
 const SLED_SEGMENT: usize = 512 << 10;
 
@@ -57,16 +57,6 @@ impl Subject {
         self.server.kill();
         refusal.is_some()
     }
-}
-
-fn flip(path: &Path, byte: usize) {
-    let mut bytes = fs::read(path).unwrap();
-    bytes[byte] ^= 1 << (byte % 8);
-    fs::write(path, bytes).unwrap();
-}
-
-fn length(path: &Path) -> usize {
-    path.metadata().unwrap().len() as usize
 }
 
 #[test]

@@ -19,6 +19,8 @@ struct Entry {
     metadata: Value,
 }
 
+/// By id. An image in the trash has this before its id.
+const TRASHED: &str = "trash:";
 type Entries = BTreeMap<String, Entry>;
 
 struct Client {
@@ -26,6 +28,8 @@ struct Client {
     random: Rng,
     /// Each state that the library may be in: the last answered one is last, or last but one after a lost answer.
     states: Vec<Entries>,
+    /// The last change, if it can be undone, and the state before it.
+    last_change: Option<(String, Entries)>,
 }
 
 pub struct Ledger {
@@ -39,6 +43,7 @@ impl Ledger {
             prefix: format!("client {number}/"),
             random: Rng::with_seed(number),
             states: vec![Entries::new()],
+            last_change: None,
         };
         Self { clients: (0..CLIENTS).map(client).collect(), answered: 0 }
     }
@@ -71,36 +76,81 @@ impl Ledger {
     pub fn check(&mut self, server: &Server) {
         let export = server.get("/export").text();
         let rows: Vec<Value> = export.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        let trash = server.joined(server.get("/trash?limit=1000").ok(), "images");
         for client in &mut self.clients {
             let own = rows.iter().filter_map(|row| Some((row["id"].as_str()?, row)));
             let found = own.filter(|(id, _)| id.starts_with(&client.prefix)).map(|(id, row)| {
                 let picture = blake3::hash(&server.get(&format!("{}/file", path_of(id))).body);
                 (id.to_owned(), Entry { picture, labels: row["labels"].clone(), metadata: row["metadata"].clone() })
             });
-            let found: Entries = found.collect();
+            let mut found: Entries = found.collect();
+            for image in &trash {
+                let id = image["id"].as_str().unwrap();
+                let picture = image["hash"].as_str().unwrap().parse().unwrap();
+                let entry = Entry { picture, labels: image["labels"].clone(), metadata: image["metadata"].clone() };
+                if id.starts_with(&client.prefix) {
+                    assert_eq!(server.get(image["thumbnail"].as_str().unwrap()).status, 200);
+                    assert!(found.insert(format!("{TRASHED}{id}"), entry).is_none());
+                }
+            }
             assert!(client.states.contains(&found), "found {found:?}\nexpected one of {:?}", client.states);
             client.states = vec![found];
         }
     }
 }
 
+fn live(entries: &mut Entries) -> impl Iterator<Item = (&String, &mut Entry)> {
+    entries.iter_mut().filter(|(id, _)| !id.starts_with(TRASHED))
+}
+
 impl Client {
     /// Returns whether the server answered.
     fn write(&mut self, server: &Server) -> bool {
-        let mut next = self.states.last().unwrap().clone();
+        let before = self.states.last().unwrap().clone();
+        let mut next = before.clone();
         let (method, path, body) = self.change(&mut next);
         self.states.push(next);
-        server.try_call(method, &path, &[], &body).map(|answer| answer.ok()).is_ok()
+        let Ok(answer) = server.try_call(method, &path, &[], &body) else { return false };
+        answer.ok();
+        // An undone upload would add to the trash.
+        let change = answer.header("lookalike-change");
+        self.last_change = (!change.is_empty() && method != "PUT").then(|| (change.to_owned(), before));
+        true
     }
 
     /// A random request, and its effect on `entries`.
     fn change(&mut self, entries: &mut Entries) -> (&'static str, String, Vec<u8>) {
+        if let Some((change, before)) = self.last_change.take().filter(|_| self.random.u8(..5) == 0) {
+            *entries = before;
+            return ("POST", format!("/history/{change}/undo"), Vec::new());
+        }
         let id = format!("{}{}", self.prefix, self.random.usize(..IDS_EACH));
-        let (path, word) = (path_of(&id), format!("word{}", self.random.u32(..)));
-        match (entries.get_mut(&id), self.random.u8(..10)) {
+        let path = path_of(&id);
+        let word = format!("word{}", self.random.u32(..));
+        let trashed = format!("{TRASHED}{id}");
+        if let Some(entry) = entries.remove(&trashed) {
+            let path = path.replace("/images/", "/trash/");
+            if self.random.bool() {
+                return ("DELETE", path, Vec::new());
+            }
+            entries.insert(id, entry);
+            return ("POST", format!("{path}/restore"), Vec::new());
+        }
+        match (entries.get_mut(&id), self.random.u8(..12)) {
             (Some(_), 0) => {
                 entries.remove(&id);
                 ("DELETE", path, Vec::new())
+            }
+            (Some(_), 7) => {
+                let entry = entries.remove(&id).unwrap();
+                entries.insert(trashed, entry);
+                ("DELETE", format!("{path}?trash=true"), Vec::new())
+            }
+            (Some(entry), 8) if entry.labels[0].is_string() => {
+                let old = entry.labels[0].clone();
+                let labels = live(entries).flat_map(|(_, entry)| entry.labels.as_array_mut().unwrap());
+                labels.filter(|label| **label == old).for_each(|label| *label = json!(word));
+                ("PATCH", format!("/labels/{}", old.as_str().unwrap()), json!({"name": word}).to_string().into())
             }
             (Some(entry), 1..=4) => {
                 // Up to several of the pieces that sled's values are cut into.
@@ -109,8 +159,8 @@ impl Client {
                 ("PATCH", path, json!({"metadata": entry.metadata, "labels": entry.labels}).to_string().into())
             }
             (Some(_), 5..=6) => {
-                entries.values_mut().for_each(|entry| entry.labels.as_array_mut().unwrap().push(json!(word)));
-                let ids: Vec<&String> = entries.keys().collect();
+                live(entries).for_each(|(_, entry)| entry.labels.as_array_mut().unwrap().push(json!(word)));
+                let ids: Vec<&String> = live(entries).map(|(id, _)| id).collect();
                 ("POST", "/annotate".into(), json!({"ids": ids, "add": [word]}).to_string().into())
             }
             _ => {

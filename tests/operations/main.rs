@@ -8,8 +8,10 @@ mod disks;
 mod ledger;
 mod lifecycle;
 mod overload;
+mod recovery;
 #[path = "../support/mod.rs"]
 mod support;
 #[path = "../neural/tiny_model.rs"]
 mod tiny_model;
 mod tools;
+mod upgrade;

@@ -1,9 +1,11 @@
 //! An operator's means: the maintenance commands, signals and a bare socket.
 
+use std::collections::BTreeMap;
+use std::fs;
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::path::Path;
-use std::process::Command;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -37,6 +39,38 @@ pub fn restore(file: &Path, data: &Path) -> Result<String, String> {
 #[track_caller]
 pub fn assert_says(text: &str, words: &str) {
     assert!(text.contains(words), "{words:?} is not in: {text}");
+}
+
+pub fn flip(path: &Path, byte: usize) {
+    let mut bytes = fs::read(path).unwrap();
+    bytes[byte] ^= 1 << (byte % 8);
+    fs::write(path, bytes).unwrap();
+}
+
+pub fn length(path: &Path) -> usize {
+    path.metadata().unwrap().len() as usize
+}
+
+pub fn kill_while_starting(server: &Server, after: Duration) {
+    let mut command = lookalike();
+    command.args(["--listen", "127.0.0.1:0", "--model", "none"]).args(&server.storage).stderr(Stdio::null());
+    let mut child = command.spawn().unwrap();
+    std::thread::sleep(after);
+    child.kill().unwrap();
+    child.wait().unwrap();
+}
+
+/// Every path below a folder, with the bytes of each file.
+pub fn snapshot(folder: &Path) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
+    let paths = walkdir::WalkDir::new(folder).into_iter().flatten().map(walkdir::DirEntry::into_path);
+    paths.map(|path| (path.clone(), fs::read(path).ok())).collect()
+}
+
+pub fn copy(from: &Path, to: &Path) {
+    for (path, bytes) in snapshot(from) {
+        let target = to.join(path.strip_prefix(from).unwrap());
+        bytes.map_or_else(|| fs::create_dir_all(&target), |bytes| fs::write(&target, bytes)).unwrap();
+    }
 }
 
 pub fn pid(server: &Server) -> Pid {

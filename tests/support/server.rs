@@ -207,6 +207,36 @@ impl Server {
         self.call("DELETE", &path_of(id), &[], &[])
     }
 
+    #[track_caller]
+    pub fn record(&self, id: &str) -> Value {
+        self.get(&path_of(id)).ok()
+    }
+
+    #[track_caller]
+    pub fn annotate(&self, body: Value) -> Answer {
+        let answer = self.post("/annotate", body);
+        answer.ok();
+        answer
+    }
+
+    pub fn rename(&self, from: &str, to: &str) -> Answer {
+        let path = format!("/labels/{}", utf8_percent_encode(from, NON_ALPHANUMERIC));
+        self.call("PATCH", &path, &[], json!({"name": to}).to_string().as_bytes())
+    }
+
+    pub fn undo(&self, change: &str) -> Answer {
+        self.call("POST", &format!("/history/{change}/undo"), &[], &[])
+    }
+
+    /// Each file of the data folder or, with a database, the rows of each table.
+    pub fn stored_bytes(&self) -> Vec<(String, Vec<u8>)> {
+        if let Some(database) = &self.database {
+            return database.tables();
+        }
+        let files = walkdir::WalkDir::new(self.data()).into_iter().flatten().filter(|entry| entry.path().is_file());
+        files.map(|file| (file.path().display().to_string(), std::fs::read(file.path()).unwrap())).collect()
+    }
+
     pub fn multipart(&self, path: &str, parts: &[(&str, &[u8])]) -> Answer {
         let mut body = Vec::new();
         for (name, bytes) in parts {
@@ -268,6 +298,14 @@ impl Answer {
     pub fn ok(&self) -> Value {
         assert!((200..300).contains(&self.status), "{}: {}", self.status, self.text());
         if self.body.is_empty() { Value::Null } else { serde_json::from_slice(&self.body).unwrap() }
+    }
+
+    /// The id of the change that a successful write made.
+    #[track_caller]
+    pub fn change(&self) -> String {
+        self.ok();
+        assert_ne!(self.header("lookalike-change"), "", "the write cannot be undone");
+        self.header("lookalike-change").to_owned()
     }
 
     /// Checks that this is a problem of the given status whose detail holds `words`.

@@ -35,6 +35,17 @@ impl Database {
         let blobs = format!("{}/{}", variable("LOOKALIKE_TEST_BLOBS"), self.name);
         vec!["--database-url".into(), self.url.clone(), "--blobs".into(), blobs]
     }
+
+    pub fn bucket(&self) -> std::sync::Arc<dyn lookalike::store::Blobs> {
+        lookalike::store::bucket::open(&self.options()[3]).unwrap()
+    }
+
+    /// Each table's rows as text, in which the printable bytes of a `bytea` stand as they are.
+    pub fn tables(&self) -> Vec<(String, Vec<u8>)> {
+        let names = sql(&self.url, "SELECT tablename FROM pg_tables WHERE schemaname = 'lookalike'").unwrap();
+        let rows = |name: &String| format!("SET bytea_output = escape; SELECT row::text FROM lookalike.{name} AS row");
+        names.iter().map(|name| (name.clone(), sql(&self.url, &rows(name)).unwrap().concat().into())).collect()
+    }
 }
 
 impl Drop for Database {

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::catalog::selection::Selection;
-use crate::catalog::{Catalog, Fit, Found, Request, Summary};
-use crate::descriptor::Kind;
+use crate::catalog::{Catalog, Fit, Found, NearestRequest, Scored, Summary};
 use crate::feedback::Point;
 use crate::index::Query;
 use crate::record::{ContentHash, Filter, Label, Record};
-use crate::store::postgres::{Database, Overview, Scope};
-use crate::store::{self, Image, Records, Result};
+use crate::store::images::{Described, Wanted};
+use crate::store::postgres::{Database, Eligible, Overview, Probe};
+use crate::store::schema::DescriptorId;
+use crate::store::{self, Result};
 
 /// Candidates beyond twice the hits. They make up for 16-bit vectors, older normalisers and, for chi-square, another metric.
 const SPARE_CANDIDATES: usize = 64;
@@ -23,31 +24,44 @@ pub struct View {
     pub database: Arc<Database>,
     pub fit: Arc<Fit>,
     pub overview: Overview,
+    summary: Summary,
 }
 
 impl View {
+    pub fn new(database: Arc<Database>, fit: Arc<Fit>, overview: Overview) -> Self {
+        let described = fit.columns().iter().map(|column| overview.described.get(&column.id).unwrap_or(&0));
+        let missing = described.map(|described| overview.images - described).collect();
+        let summary = Summary { images: overview.images, revision: overview.revision, missing, ..Summary::default() };
+        Self { database, fit, overview, summary }
+    }
+
     /// Each term as the vector table would hold it, with its number of candidates.
-    fn probes(&self, request: &Request, indexed: &Fit) -> Vec<(Kind, Vec<f32>, usize)> {
-        let shares = request.query.iter().map(|term| term.weight * self.fit.typical_distance(Kind::ALL[term.column]));
+    fn probes(&self, request: &NearestRequest, indexed: &Fit) -> Vec<Probe<'_>> {
+        let shares = request.query.iter().map(|term| term.weight * self.fit.typical_distance(term.column));
         let total: f32 = shares.clone().sum();
         let count = request.count.saturating_mul(2).saturating_add(SPARE_CANDIDATES).min(1 << 16);
         let further = if request.query.len() > 1 { SUM_FACTOR * count.min(256) as f32 } else { 0.0 };
         let probes = request.query.iter().zip(shares).filter_map(|(term, share)| {
-            let kind = Kind::ALL[term.column];
-            let mut vector = self.fit.convert(kind, &term.vector, indexed)?;
-            indexed.metric(kind).embed(&mut vector);
-            Some((kind, vector, count + (further * share / total) as usize))
+            let mut vector = self.fit.convert(term.column, &term.vector, indexed)?;
+            self.fit.metric(term.column).embed(&mut vector);
+            let descriptor = &self.fit.columns()[term.column].descriptor.name;
+            Some(Probe { descriptor, vector, count: count + (further * share / total) as usize })
         });
         probes.collect()
     }
 
-    fn score(&self, query: &Query, images: Vec<Image>) -> impl Iterator<Item = (Arc<Record>, f32)> {
-        images.into_iter().filter_map(|Image { record, vectors }| {
-            let distances = query.iter().map(|term| {
-                let kind = Kind::ALL[term.column];
-                Some(term.weight * self.fit.metric(kind).distance(&term.vector, &self.fit.normalize(kind, &vectors)?))
+    fn descriptor_ids(&self, columns: impl Iterator<Item = usize>) -> Vec<DescriptorId> {
+        columns.map(|column| self.fit.columns()[column].id).collect()
+    }
+
+    /// The images have a vector for each term, in order.
+    fn score(&self, query: &Query, images: Vec<Described>) -> impl Iterator<Item = Scored> {
+        images.into_iter().filter_map(|Described { record, vectors }| {
+            let distances = query.iter().zip(vectors).map(|(term, raw)| {
+                let vector = self.fit.normalize(term.column, &raw?);
+                Some(term.weight * self.fit.metric(term.column).distance(&term.vector, &vector))
             });
-            Some((record, distances.sum::<Option<f32>>()?))
+            Some(Scored { distance: distances.sum::<Option<f32>>()?, record })
         })
     }
 }
@@ -57,29 +71,28 @@ impl Catalog for View {
         &self.fit
     }
 
-    fn summary(&self) -> Result<Summary> {
-        let Overview { images, revision, ref described, .. } = self.overview;
-        let mut summary = Summary { images, revision: revision.cast_unsigned(), ..Summary::default() };
-        for (missing, column) in summary.missing.iter_mut().zip(self.fit.columns()) {
-            *missing = images - described.get(&(column.kind, column.version)).unwrap_or(&0);
-        }
-        Ok(summary)
+    fn summary(&self) -> &Summary {
+        &self.summary
     }
 
-    fn records(&self, ids: &[&str]) -> Result<Vec<Option<Arc<Record>>>> {
-        self.database.records(ids)
+    fn records(&self, ids: &[&str]) -> Result<Vec<Option<Record>>> {
+        let images = self.database.images_by_id(ids, Wanted::all(&[]))?;
+        Ok(images.into_iter().map(|image| Some(image?.record)).collect())
     }
 
-    fn points(&self, ids: &[&str], kinds: &[Kind]) -> Result<Vec<Option<Point>>> {
-        let point = |image: Image| kinds.iter().map(|&kind| self.fit.normalize(kind, &image.vectors)).collect();
-        Ok(self.database.images(ids)?.into_iter().map(|image| image.and_then(point)).collect())
+    fn points(&self, ids: &[&str], columns: &[usize]) -> Result<Vec<Option<Point>>> {
+        let images = self.database.images_by_id(ids, Wanted::vectors(&self.descriptor_ids(columns.iter().copied())))?;
+        let point = |image: Option<Described>| {
+            columns.iter().zip(image?.vectors).map(|(&column, raw)| Some(self.fit.normalize(column, &raw?))).collect()
+        };
+        Ok(images.into_iter().map(point).collect())
     }
 
     fn holds_picture(&self, hash: &ContentHash) -> Result<bool> {
         self.database.holds_picture(hash)
     }
 
-    fn list(&self, filter: &Filter, after: &str, limit: usize) -> Result<Vec<Arc<Record>>> {
+    fn list(&self, filter: &Filter, after: &str, limit: usize) -> Result<Vec<Record>> {
         self.database.list(filter, after, limit)
     }
 
@@ -87,7 +100,7 @@ impl Catalog for View {
         if filter.is_empty() { Ok(self.overview.images) } else { self.database.count(filter) }
     }
 
-    fn sample(&self, count: usize) -> Result<Vec<Arc<Record>>> {
+    fn sample(&self, count: usize) -> Result<Vec<Record>> {
         self.database.with_lowest_hashes(count)
     }
 
@@ -96,42 +109,45 @@ impl Catalog for View {
     }
 
     fn spelling(&self, label: &Label) -> Result<Option<Label>> {
-        Ok(self.database.labels(Some(&label.key()))?.pop().map(|(label, _)| label))
+        Ok(self.database.labels(Some(label.key()))?.pop().map(|(label, _)| label))
     }
 
     /// Asks for further candidates until the page is full or none are left.
-    fn nearest(&self, request: &Request) -> Result<Found> {
+    fn nearest(&self, request: &NearestRequest) -> Result<Found> {
         let state = self.database.vector_state()?;
         let indexed: Option<Fit> = state.fit.as_deref().map(store::decode).transpose()?;
         let probes = indexed.map(|indexed| self.probes(request, &indexed)).unwrap_or_default();
-        let mut scope = Scope {
+        let descriptors = self.descriptor_ids(request.query.iter().map(|term| term.column));
+        let wanted = Wanted::all(&descriptors);
+        let mut eligible = Eligible {
             filter: request.filter,
             version: self.overview.version,
             excluded: request.excluded.iter().map(|&id| id.to_owned()).collect(),
-            closed_groups: request.group_by.map(|(key, taken)| (key, taken.iter().map(|&name| name.into()).collect())),
+            closed_groups: request.group_by.map(|by| (by.key, by.taken.iter().map(|&name| name.into()).collect())),
         };
-        let mut unindexed = self.database.unindexed(&state, &scope, probes.len() < request.query.len())?;
+        let mut unindexed = self.database.unindexed(&state, &eligible, probes.len() < request.query.len(), wanted)?;
         let mut scored = HashMap::new();
         loop {
-            let (proposed, has_more) = self.database.propose(&state, &scope, &probes)?;
-            let candidates = self.score(request.query, self.database.in_scope(&scope, &proposed)?).collect_vec();
-            let is_past_the_end = candidates.iter().any(|(_, distance)| *distance > request.max_distance);
+            let proposal = self.database.propose(&state, &eligible, &probes)?;
+            let proposed = self.database.among(&eligible, &proposal.ids, wanted)?;
+            let candidates = self.score(request.query, proposed).collect_vec();
+            let is_past_the_end = candidates.iter().any(|hit| hit.distance > request.max_distance);
             let newcomers = self.score(request.query, std::mem::take(&mut unindexed));
-            scored.extend(candidates.into_iter().chain(newcomers).map(|hit| (hit.0.id.clone(), hit)));
+            scored.extend(candidates.into_iter().chain(newcomers).map(|hit| (hit.record.id.clone(), hit)));
 
             let mut selection = Selection::new(request);
-            for (record, distance) in scored.values() {
+            for Scored { distance, record } in scored.values() {
                 if *distance <= selection.limit() {
-                    selection.offer(record, *distance);
+                    selection.offer(record.into(), *distance);
                 }
             }
             let hits = selection.finish();
-            if hits.len() == request.count || !has_more || is_past_the_end {
+            if hits.len() == request.count || !proposal.has_more || is_past_the_end {
                 return Ok(Found { hits, scored: scored.len() });
             }
-            scope.excluded.extend(proposed);
-            if let Some((key, closed)) = &mut scope.closed_groups {
-                closed.extend(hits.iter().filter_map(|hit| hit.key.0.metadata.group(key)));
+            eligible.excluded.extend(proposal.ids);
+            if let Some((key, closed)) = &mut eligible.closed_groups {
+                closed.extend(hits.iter().filter_map(|hit| hit.record.metadata.group(key)));
             }
         }
     }

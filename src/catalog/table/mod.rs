@@ -1,14 +1,18 @@
-//! The catalog in memory: immutable shelves of rows, of which a write adds a small one.
+//! The catalog in memory.
 //!
-//! A changed image is a new row, and its old row is marked dead from that version on. Small shelves are merged as
-//! they pile up, and the whole table is rebuilt in the background when much has changed.
+//! Vectors lie in segments that never change. A new picture is a row in a new, small segment, and the row of one that
+//! goes is marked dead from that version on. Labels and metadata lie beside the segments, so editing them moves no
+//! vector. Small segments are merged as they pile up, and the table is rebuilt in the background when much has changed.
 
-mod fields;
-mod keeper;
-mod shelf;
+mod annotations;
+mod backend;
+mod postings;
+mod segment;
 mod snapshot;
-
-pub use keeper::TableKeeper;
-
 #[cfg(test)]
 mod tests;
+
+pub(super) use backend::TableBackend;
+
+/// An image's place among the labels and metadata. Unlike its row, it stays when segments are merged.
+type Slot = u32;

@@ -1,160 +1,231 @@
 //! The table at one version. Readers take one and need no lock; the writer derives the next.
 
-use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 
-use super::shelf::{Rows, Shelf, hash_order};
-use crate::catalog::selection::Selection;
-use crate::catalog::{Catalog, Fit, Found, Request, Summary};
-use crate::descriptor::Kind;
+use super::Slot;
+use super::annotations::{Annotation, Annotations, Editor};
+use super::segment::{ImageSegment, NewRows, hash_order};
+use crate::catalog::selection::{Candidate, Selection};
+use crate::catalog::{Catalog, Fit, Found, NearestRequest, Summary};
 use crate::feedback::Point;
 use crate::index::{self, Collector, Cpu, Schema, Scope};
 use crate::record::{ContentHash, Filter, Label, Record};
-use crate::store::{Change, Image, Result};
+use crate::store::images::{self, Described, Update, Wanted};
+use crate::store::schema::Counters;
+use crate::store::{Change, Entries, Part, Result};
 
-/// Shelves are merged on the writer's thread up to this size, which takes some 20 ms.
+/// Segments are merged during a write up to this size, which takes some 20 ms.
 const MERGED_ROWS: usize = 2048;
 
 #[derive(Clone)]
 pub struct Snapshot {
-    fit: Arc<Fit>,
-    /// The first is the base, from the last rebuild.
-    shelves: Vec<Arc<Shelf>>,
+    pub fit: Arc<Fit>,
+    /// The first is the base, from the last rebuild. Its rows are their own slots.
+    segments: Vec<Arc<ImageSegment>>,
+    annotations: Annotations,
     version: u32,
-    labels: Arc<BTreeMap<String, (Label, usize)>>,
     pub summary: Summary,
     /// Rows added or killed since the last rebuild.
     pub churn: usize,
 }
 
+/// A row that is alive in some snapshot.
+#[derive(Clone, Copy)]
+struct Row<'a> {
+    segment: &'a ImageSegment,
+    row: usize,
+}
+
+impl Row<'_> {
+    fn slot(self) -> Slot {
+        self.segment.slots[self.row]
+    }
+}
+
 impl Snapshot {
     /// Builds a table from every image; `expected` is a guess at their number.
-    pub fn load(
-        fit: Arc<Fit>,
-        pages: impl Iterator<Item = Result<Vec<Image>>> + Send,
-        expected: usize,
-    ) -> Result<Self> {
-        let mut rows = Rows::new(&fit);
+    pub fn load(entries: &dyn Entries, fit: Arc<Fit>, expected: usize) -> Result<Self> {
+        let revision = Counters::read(entries)?.revision;
+        let mut summary =
+            Summary { revision, exact: true, missing: vec![0; fit.columns().len()], ..Summary::default() };
+        let mut rows = NewRows::new(&fit);
         // Room that stays unused is never touched, and growing a large matrix would copy it.
         rows.reserve(2 * expected);
-        let mut snapshot = Self {
-            fit,
-            shelves: Vec::new(),
-            version: 0,
-            labels: Arc::default(),
-            summary: Summary { exact: true, ..Summary::default() },
-            churn: 0,
-        };
+        let mut arrived = Vec::new();
+        let descriptors = fit.descriptor_ids();
         // Reading and normalising each take a core.
         std::thread::scope(|scope| -> Result<()> {
-            let (sender, receiver) = std::sync::mpsc::sync_channel(4);
-            scope.spawn(move || pages.map_while(|page| sender.send(page).ok()).for_each(drop));
-            receiver.into_iter().try_for_each(|page| {
-                page?.iter().for_each(|image| snapshot.add(image, &mut rows));
-                Ok(())
-            })
+            let (sender, pages) = std::sync::mpsc::sync_channel(4);
+            let wanted = Wanted::all(&descriptors);
+            scope.spawn(move || images::pages(entries, wanted).try_for_each(|page| sender.send(page).ok()));
+            for page in pages {
+                for Described { record, vectors } in page? {
+                    let normalize = |(column, raw): (usize, &Option<_>)| Some(fit.normalize(column, raw.as_ref()?));
+                    let vectors = vectors.iter().enumerate().map(normalize).collect_vec();
+                    count_row(&mut summary, &vectors, 1);
+                    rows.push(record.image, &vectors);
+                    arrived.push(Annotation { marks: record.marks, metadata: record.metadata });
+                }
+            }
+            Ok(())
         })?;
-        snapshot.shelve(Schema::fit(&rows.matrices), rows);
+        let mut annotations = Annotations::default();
+        let mut editor = annotations.edit();
+        let schema = Schema::fit(&rows.matrices);
+        let base = ImageSegment::new(schema, rows, |place| editor.push(std::mem::take(&mut arrived[place])));
+        editor.finish();
+        let mut snapshot = Self { fit, segments: vec![Arc::new(base)], annotations, version: 0, summary, churn: 0 };
+        snapshot.count_bytes();
         Ok(snapshot)
     }
 
-    /// The next version, and how many of the changes altered an image's vectors.
-    pub fn after(&self, changes: &[Change]) -> (Self, usize) {
-        let latest: HashMap<&str, Option<&Image>> = (changes.iter())
-            .filter_map(|change| match change {
-                Change::Put(image) => Some((&*image.record.id, Some(image))),
-                Change::Delete { id, .. } => Some((&**id, None)),
-                Change::Set(..) => None,
-            })
-            .collect();
+    /// The next version.
+    pub fn after(&self, changes: &[Change]) -> Result<Self> {
+        let updates = images::updates(changes)?;
+        let counters = changes.iter().rfind(|change| change.key.is(Part::Counters));
+        let counters: Option<Counters> = counters.map(Change::decoded).transpose()?.flatten();
         let mut next = Self { version: self.version + 1, ..self.clone() };
-        let (mut rows, mut altered) = (Rows::new(&self.fit), 0);
-        for (id, image) in latest {
-            let missing_before = next.summary.missing;
-            let old = self.find(id);
-            if let Some((shelf, row)) = old {
-                next.remove(shelf, row);
+        let mut successor = Successor {
+            fit: &self.fit,
+            version: next.version,
+            summary: &mut next.summary,
+            editor: next.annotations.edit(),
+            rows: NewRows::new(&self.fit),
+            slots: Vec::new(),
+            churn: 0,
+        };
+        for (number, update) in updates {
+            successor.update(self.find(|segment| segment.row_of_number(number)), update);
+        }
+        let Successor { editor, rows, slots, churn, .. } = successor;
+        let retired = editor.finish() + size_of_val(&self.segments[..]) + size_of::<Self>();
+        next.summary.retired_bytes += retired as u64;
+        next.summary.revision = counters.map_or(self.summary.revision, |counters| counters.revision);
+        next.churn += churn;
+        if !slots.is_empty() {
+            next.add_segment(rows, slots);
+        }
+        next.count_bytes();
+        Ok(next)
+    }
+
+    /// Takes in the small segments like a binary counter: each row is moved only a few times, and few stay small.
+    fn add_segment(&mut self, mut rows: NewRows, mut slots: Vec<Slot>) {
+        while self.segments.len() > 1 {
+            let held = slots.len();
+            let fits = |last: &mut Arc<ImageSegment>| last.rows() <= 2 * held && last.rows() + held <= MERGED_ROWS;
+            let Some(segment) = self.segments.pop_if(fits) else { break };
+            for row in (0..segment.rows()).filter(|&row| segment.is_alive(row, self.version)) {
+                rows.push(segment.images[row].clone(), &segment.vectors.vectors(row));
+                slots.push(segment.slots[row]);
             }
-            if let Some(image) = image {
-                next.add(image, &mut rows);
+            self.summary.retired_bytes += segment.bytes;
+        }
+        let schema = self.segments[0].vectors.schema().clone();
+        self.segments.push(Arc::new(ImageSegment::new(schema, rows, |place| slots[place])));
+    }
+
+    fn count_bytes(&mut self) {
+        let segments: u64 = self.segments.iter().map(|segment| segment.bytes).sum();
+        self.summary.bytes = segments + self.annotations.bytes() as u64;
+    }
+
+    fn find(&self, row_in: impl Fn(&ImageSegment) -> Option<usize>) -> Option<Row<'_>> {
+        self.segments.iter().find_map(|segment| {
+            let row = row_in(segment).filter(|&row| segment.is_alive(row, self.version))?;
+            Some(Row { segment, row })
+        })
+    }
+
+    fn living<'a>(
+        &'a self,
+        segment: &'a ImageSegment,
+        rows: impl Iterator<Item = usize>,
+    ) -> impl Iterator<Item = Candidate<'a>> {
+        rows.filter(|&row| segment.is_alive(row, self.version)).map(|row| self.candidate(Row { segment, row }))
+    }
+
+    fn candidate<'a>(&'a self, row: Row<'a>) -> Candidate<'a> {
+        let Annotation { marks, metadata } = self.annotations.get(row.slot());
+        Candidate { image: &row.segment.images[row.row], marks, metadata }
+    }
+
+    /// For each segment, the rows that pass, dead ones included; `None` when all do. The base's set may run past its end.
+    fn allowed(&self, filter: &Filter) -> Option<Vec<FixedBitSet>> {
+        let slots = self.annotations.matching(filter)?;
+        let rows_of = |segment: &Arc<ImageSegment>| {
+            let mut rows = FixedBitSet::with_capacity(segment.rows());
+            rows.extend(segment.slots.iter().positions(|&slot| slots.contains(slot as usize)));
+            rows
+        };
+        let later = self.segments[1..].iter().map(rows_of).collect_vec();
+        Some(std::iter::once(slots).chain(later).collect())
+    }
+}
+
+fn count_row(summary: &mut Summary, vectors: &[Option<Vec<f32>>], step: isize) {
+    summary.images = summary.images.strict_add_signed(step);
+    for (missing, _) in summary.missing.iter_mut().zip(vectors).filter(|(_, vector)| vector.is_none()) {
+        *missing = missing.strict_add_signed(step);
+    }
+}
+
+/// The next version, while it is being made.
+struct Successor<'a> {
+    fit: &'a Fit,
+    version: u32,
+    summary: &'a mut Summary,
+    editor: Editor<'a>,
+    rows: NewRows,
+    slots: Vec<Slot>,
+    churn: usize,
+}
+
+impl Successor<'_> {
+    fn update(&mut self, old: Option<Row>, update: Update) {
+        let columns = self.fit.columns();
+        let has_new_vector = columns.iter().any(|column| update.vector(column.id).is_some());
+        if update.image.is_none() && !has_new_vector {
+            return self.annotate(old, update);
+        }
+        let mut image = None;
+        let mut vectors = vec![None; columns.len()];
+        let mut annotation = Annotation::default();
+        if let Some(old @ Row { segment, row }) = old {
+            image = Some(segment.images[row].clone());
+            vectors = segment.vectors.vectors(row);
+            annotation = self.editor.clear(old.slot());
+            segment.kill(row, self.version);
+            count_row(self.summary, &vectors, -1);
+        }
+        for (place, column) in columns.iter().enumerate() {
+            if let Some(raw) = update.vector(column.id) {
+                vectors[place] = raw.map(|raw| self.fit.normalize(place, raw));
             }
-            let same_picture = old.map(|(shelf, row)| shelf.records[row].hash) == image.map(|image| image.record.hash);
-            altered += usize::from(!same_picture || next.summary.missing != missing_before);
-            next.churn += 1;
         }
-        next.summary.revision += altered as u64;
-        next.summary.retired_bytes += size_of_val(&self.shelves[..]) as u64 + 256;
-        if !Arc::ptr_eq(&next.labels, &self.labels) {
-            next.summary.retired_bytes += 128 * self.labels.len() as u64;
-        }
-        if !rows.records.is_empty() {
-            next.absorb_small_shelves(&mut rows);
-            next.shelve(self.shelves[0].segment.schema().clone(), rows);
-        }
-        (next, altered)
+        let image = update.image.unwrap_or(image);
+        self.churn += usize::from(old.is_some() || image.is_some());
+        let Some(image) = image else { return };
+        count_row(self.summary, &vectors, 1);
+        self.rows.push(image, &vectors);
+        self.slots.push(self.editor.push(Annotation {
+            marks: update.marks.unwrap_or(annotation.marks),
+            metadata: update.metadata.unwrap_or(annotation.metadata),
+        }));
     }
 
-    fn add(&mut self, image: &Image, rows: &mut Rows) {
-        let vectors = self.fit.normalize_all(&image.vectors);
-        self.summary.images += 1;
-        self.summary
-            .missing
-            .iter_mut()
-            .zip(&vectors)
-            .for_each(|(missing, vector)| *missing += usize::from(vector.is_none()));
-        for label in &image.record.labels {
-            let entry = Arc::make_mut(&mut self.labels).entry(label.key()).or_insert_with(|| (label.clone(), 0));
-            *entry = (label.clone(), entry.1 + 1);
+    /// An image in the trash has no row, and its edits are passed over.
+    fn annotate(&mut self, row: Option<Row>, update: Update) {
+        let Some(slot) = row.map(Row::slot) else { return };
+        if let Some(marks) = update.marks {
+            self.editor.set_marks(slot, marks);
         }
-        rows.push(image.record.clone(), &vectors);
-    }
-
-    fn remove(&mut self, shelf: &Shelf, row: usize) {
-        shelf.kill(row, self.version);
-        self.summary.images -= 1;
-        for (missing, vector) in self.summary.missing.iter_mut().zip(shelf.segment.vectors(row)) {
-            *missing -= usize::from(vector.is_none());
+        if let Some(metadata) = update.metadata {
+            self.editor.set_metadata(slot, metadata);
         }
-        for key in shelf.records[row].labels.iter().map(Label::key) {
-            let labels = Arc::make_mut(&mut self.labels);
-            match labels.get_mut(&key) {
-                Some((_, count)) if *count > 1 => *count -= 1,
-                _ => drop(labels.remove(&key)),
-            }
-        }
-    }
-
-    /// Like a binary counter: each row is moved only a few times, and few shelves stay small.
-    fn absorb_small_shelves(&mut self, rows: &mut Rows) {
-        while self.shelves.len() > 1 {
-            let held = rows.records.len();
-            let fits =
-                |last: &mut Arc<Shelf>| last.records.len() <= 2 * held && last.records.len() + held <= MERGED_ROWS;
-            let Some(shelf) = self.shelves.pop_if(fits) else { return };
-            for row in (0..shelf.records.len()).filter(|&row| shelf.is_alive(row, self.version)) {
-                rows.push(shelf.records[row].clone(), &shelf.segment.vectors(row));
-            }
-            self.summary.bytes -= shelf.bytes;
-            self.summary.retired_bytes += shelf.bytes;
-        }
-    }
-
-    fn shelve(&mut self, schema: Arc<Schema>, rows: Rows) {
-        let shelf = Shelf::new(schema, rows);
-        self.summary.bytes += shelf.bytes;
-        self.shelves.push(Arc::new(shelf));
-    }
-
-    fn find(&self, id: &str) -> Option<(&Shelf, usize)> {
-        self.shelves
-            .iter()
-            .find_map(|shelf| Some((&**shelf, shelf.row_of(id).filter(|&row| shelf.is_alive(row, self.version))?)))
-    }
-
-    fn living<'a>(&self, shelf: &'a Shelf, rows: impl Iterator<Item = usize>) -> impl Iterator<Item = &'a Arc<Record>> {
-        rows.filter(|&row| shelf.is_alive(row, self.version)).map(|row| &shelf.records[row])
     }
 }
 
@@ -163,76 +234,82 @@ impl Catalog for Snapshot {
         &self.fit
     }
 
-    fn summary(&self) -> Result<Summary> {
-        Ok(self.summary)
+    fn summary(&self) -> &Summary {
+        &self.summary
     }
 
-    fn records(&self, ids: &[&str]) -> Result<Vec<Option<Arc<Record>>>> {
-        Ok(ids.iter().map(|id| self.find(id).map(|(shelf, row)| shelf.records[row].clone())).collect())
+    fn records(&self, ids: &[&str]) -> Result<Vec<Option<Record>>> {
+        let record = |id: &&str| Some(self.candidate(self.find(|segment| segment.row_of_id(id))?).to_record());
+        Ok(ids.iter().map(record).collect())
     }
 
-    fn points(&self, ids: &[&str], kinds: &[Kind]) -> Result<Vec<Option<Point>>> {
-        let point = |(shelf, row): (&Shelf, usize)| {
-            kinds.iter().map(|&kind| shelf.segment.vector(kind as usize, row)).collect()
+    fn points(&self, ids: &[&str], columns: &[usize]) -> Result<Vec<Option<Point>>> {
+        let point = |id: &&str| {
+            let Row { segment, row } = self.find(|segment| segment.row_of_id(id))?;
+            columns.iter().map(|&column| segment.vectors.vector(column, row)).collect()
         };
-        Ok(ids.iter().map(|id| self.find(id).and_then(point)).collect())
+        Ok(ids.iter().map(point).collect())
     }
 
     fn holds_picture(&self, hash: &ContentHash) -> Result<bool> {
-        Ok(self.shelves.iter().any(|shelf| {
-            let from_there = self.living(shelf, shelf.rows_by_hash(hash_order(hash)));
-            from_there
-                .take_while(|record| hash_order(&record.hash) == hash_order(hash))
-                .any(|record| record.hash == *hash)
+        let order = hash_order(hash);
+        Ok(self.segments.iter().any(|segment| {
+            let hash_of = |row: usize| &segment.images[row].original.hash;
+            let mut alike = segment.rows_by_hash(order).take_while(|&row| hash_order(hash_of(row)) == order);
+            alike.any(|row| segment.is_alive(row, self.version) && hash_of(row) == hash)
         }))
     }
 
-    fn list(&self, filter: &Filter, after: &str, limit: usize) -> Result<Vec<Arc<Record>>> {
-        let runs = self.shelves.iter().map(|shelf| {
-            let allowed = shelf.matching(filter);
-            self.living(
-                shelf,
-                shelf.rows_after(after).filter(move |&row| allowed.as_ref().is_none_or(|allowed| allowed[row])),
-            )
+    fn list(&self, filter: &Filter, after: &str, limit: usize) -> Result<Vec<Record>> {
+        let allowed = self.allowed(filter);
+        let runs = self.segments.iter().enumerate().map(|(index, segment)| {
+            let allowed = allowed.as_ref().map(|allowed| &allowed[index]);
+            self.living(segment, segment.rows_after(after).filter(move |&row| allowed.is_none_or(|rows| rows[row])))
         });
-        Ok(runs.kmerge_by(|a, b| a.id < b.id).take(limit).cloned().collect())
+        Ok(runs.kmerge().take(limit).map(Candidate::to_record).collect())
     }
 
     fn count(&self, filter: &Filter) -> Result<usize> {
-        let counts = self.shelves.iter().map(|shelf| Some(self.living(shelf, shelf.matching(filter)?.ones()).count()));
-        Ok(counts.sum::<Option<usize>>().unwrap_or(self.summary.images))
+        let Some(allowed) = self.allowed(filter) else { return Ok(self.summary.images) };
+        let count = |(segment, rows): (&Arc<ImageSegment>, FixedBitSet)| {
+            let own = rows.ones().take_while(|&row| row < segment.rows());
+            own.filter(|&row| segment.is_alive(row, self.version)).count()
+        };
+        Ok(self.segments.iter().zip(allowed).map(count).sum())
     }
 
-    fn sample(&self, count: usize) -> Result<Vec<Arc<Record>>> {
-        let runs = self.shelves.iter().map(|shelf| self.living(shelf, shelf.rows_by_hash(0)));
-        Ok(runs.kmerge_by(|a, b| a.hash.as_bytes() < b.hash.as_bytes()).take(count).cloned().collect())
+    fn sample(&self, count: usize) -> Result<Vec<Record>> {
+        let runs = self.segments.iter().map(|segment| self.living(segment, segment.rows_by_hash(0)));
+        let lowest = runs.kmerge_by(|a, b| a.image.original.hash.as_bytes() < b.image.original.hash.as_bytes());
+        Ok(lowest.take(count).map(Candidate::to_record).collect())
     }
 
     fn labels(&self) -> Result<Vec<(Label, usize)>> {
-        Ok(self.labels.values().cloned().collect())
+        Ok(self.annotations.labels())
     }
 
     fn spelling(&self, label: &Label) -> Result<Option<Label>> {
-        Ok(self.labels.get(&label.key()).map(|(label, _)| label.clone()))
+        Ok(self.annotations.spelling(label))
     }
 
-    fn nearest(&self, request: &Request) -> Result<Found> {
-        let allowed: Vec<_> = self.shelves.iter().map(|shelf| shelf.matching(request.filter)).collect();
-        let scopes: Vec<_> = (self.shelves.iter().zip(&allowed))
-            .map(|(shelf, allowed)| Scope { segment: &shelf.segment, allowed: allowed.as_deref() })
-            .collect();
-        let mut living = Living { snapshot: self, selection: Selection::new(request) };
-        let scored = index::search(Cpu::best(), request.algorithm, &scopes, request.query, &mut living);
+    fn nearest(&self, request: &NearestRequest) -> Result<Found> {
+        let allowed = self.allowed(request.filter);
+        let scopes = self.segments.iter().enumerate().map(|(index, segment)| Scope {
+            segment: &segment.vectors,
+            allowed: allowed.as_ref().map(|allowed| &allowed[index]),
+        });
+        let mut living = LivingRows { snapshot: self, selection: Selection::new(request) };
+        let scored = index::search(Cpu::best(), request.algorithm, &scopes.collect_vec(), request.query, &mut living);
         Ok(Found { hits: living.selection.finish(), scored })
     }
 }
 
-struct Living<'a> {
+struct LivingRows<'a> {
     snapshot: &'a Snapshot,
     selection: Selection<'a>,
 }
 
-impl Collector for Living<'_> {
+impl Collector for LivingRows<'_> {
     fn limit(&self) -> f32 {
         self.selection.limit()
     }
@@ -241,10 +318,10 @@ impl Collector for Living<'_> {
         self.selection.lacking()
     }
 
-    fn offer(&mut self, shelf: usize, row: usize, distance: f32) {
-        let shelf = &self.snapshot.shelves[shelf];
-        if shelf.is_alive(row, self.snapshot.version) {
-            self.selection.offer(&shelf.records[row], distance);
+    fn offer(&mut self, segment: usize, row: usize, distance: f32) {
+        let segment = &*self.snapshot.segments[segment];
+        if segment.is_alive(row, self.snapshot.version) {
+            self.selection.offer(self.snapshot.candidate(Row { segment, row }), distance);
         }
     }
 }

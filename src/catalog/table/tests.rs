@@ -9,14 +9,19 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::snapshot::Snapshot;
-use crate::catalog::{Catalog, Fit, Lineup, Request};
-use crate::descriptor::{Describer, Kind};
+use crate::catalog::testing::{TestStore, record, vector};
+use crate::catalog::{Catalog, Column, Fit, Grouping, NearestRequest};
 use crate::index::{Algorithm, Term};
-use crate::picture::{Format, Picture};
-use crate::record::{Filter, Label, Metadata, Record};
-use crate::store::{self, Change, Image, Vector};
+use crate::record::{Filter, Label, Marks, Metadata, Record, Source};
+use crate::store::images::{self, Described};
+use crate::store::{Change, schema};
 
-type Model = BTreeMap<Box<str>, Image>;
+type Model = BTreeMap<Box<str>, Described>;
+
+/// About as long as the part of a term that the posting lists keep.
+fn long_text(random: &mut Rng) -> String {
+    "x".repeat(random.usize(246..252)) + random.choice(["", "a", "b"]).unwrap()
+}
 
 fn value(random: &mut Rng) -> Value {
     match random.u8(..8) {
@@ -24,38 +29,76 @@ fn value(random: &mut Rng) -> Value {
         1 => json!(random.i8(-3..9).to_string()),
         2 => json!(f32::from(random.i8(-6..18)) / 2.0),
         3 => json!(random.choice([json!(true), json!(null)])),
+        4 => json!(long_text(random)),
         _ => json!(random.i8(-3..9)),
     }
 }
 
-fn image(random: &mut Rng, lineup: &Lineup, template: &Record) -> Image {
-    // Few distinct pictures, so that ties and shared files are common.
-    let picture = random.u64(..400);
-    let mut pixels = Rng::with_seed(picture);
-    let vectors = lineup.columns().iter().filter(|_| random.u8(..40) > 0).map(|column| {
-        let values: Vec<f32> = (0..column.dimensions).map(|index| if index < 9 { pixels.f32() } else { 0.5 }).collect();
-        Vector::new(column.kind, column.version, &values)
-    });
-    let vectors = vectors.collect();
+fn metadata(random: &mut Rng) -> Metadata {
     let keys = ["price", "product"].into_iter().filter(|_| random.u8(..5) > 0).collect_vec();
-    let metadata = keys.into_iter().map(|key| (key.into(), value(random)));
-    let record = Record {
-        metadata: Metadata::new(metadata.collect()).unwrap(),
-        id: random.u32(..900).to_string().into(),
-        hash: blake3::hash(&picture.to_le_bytes()),
-        labels: ["a", "b"].into_iter().filter(|_| random.bool()).map(|label| Label::new(label).unwrap()).collect(),
-        ..template.clone()
+    Metadata::new(keys.into_iter().map(|key| (key.into(), value(random))).collect()).unwrap()
+}
+
+fn marks(random: &mut Rng) -> Marks {
+    let labels = ["a", "b"].into_iter().filter(|_| random.bool()).map(Label::stored).collect_vec();
+    Marks::default().giving(&labels, Source::Person).unwrap()
+}
+
+fn image(random: &mut Rng, columns: &[Column], number: u64) -> Described {
+    // Few distinct pictures, so that ties and shared files are common.
+    let bare = record(number, &random.u32(..900).to_string(), random.u64(..400));
+    let vectors = columns.iter().map(|column| (random.u8(..40) > 0).then(|| vector(&bare, column))).collect();
+    Described { record: Record { marks: marks(random), metadata: metadata(random), ..bare }, vectors }
+}
+
+fn insertion(image: &Described, columns: &[Column]) -> Vec<Change> {
+    let vectors = columns.iter().zip(&image.vectors);
+    let vectors =
+        vectors.filter_map(|(column, raw)| Some(schema::vector(column.id, image.record.number).set(raw.as_ref()?)));
+    images::insert(&image.record).chain(vectors).collect()
+}
+
+/// Adds an image, or changes one of its parts, or removes it.
+fn write(random: &mut Rng, model: &mut Model, columns: &[Column], next_number: &mut u64) -> Vec<Change> {
+    *next_number += 1;
+    let new = image(random, columns, *next_number);
+    let Some(held) = model.get_mut(&new.record.id) else {
+        let changes = insertion(&new, columns);
+        model.insert(new.record.id.clone(), new);
+        return changes;
     };
-    Image { record: Arc::new(record), vectors }
+    let number = held.record.number;
+    vec![match random.u8(..6) {
+        0 | 1 => {
+            held.record.marks = new.record.marks;
+            images::set_marks(number, &held.record.marks)
+        }
+        2 | 3 => {
+            held.record.metadata = new.record.metadata;
+            images::set_metadata(number, &held.record.metadata)
+        }
+        4 => {
+            let column = random.usize(..columns.len());
+            held.vectors[column].clone_from(&new.vectors[column]);
+            schema::vector(columns[column].id, number).set_or_remove(held.vectors[column].as_ref())
+        }
+        _ => {
+            model.remove(&new.record.id);
+            schema::image(number).remove()
+        }
+    }]
 }
 
 fn filter(random: &mut Rng) -> Value {
-    let condition = match random.u8(..6) {
+    let condition = match random.u8(..9) {
         0 => json!(random.i8(0..5)),
         1 => json!({"in": [1, "2", 3.5, true]}),
         2 => json!({"gte": random.i8(-2..5), "lt": random.i8(0..9)}),
         3 => json!({"gt": "3"}),
         4 => json!({"lte": 2, "in": [1, 2, 3]}),
+        5 => json!(long_text(random)),
+        6 => json!({"gte": long_text(random), "lt": long_text(random)}),
+        7 => json!({"gt": long_text(random), "lte": long_text(random)}),
         _ => return json!({"labels": (["a"].repeat(random.usize(..2)))}),
     };
     json!({"metadata": {"price": condition}, "not_labels": (["b"].repeat(random.usize(..2)))})
@@ -70,7 +113,7 @@ fn compare(a: &Value, b: &Value) -> Option<std::cmp::Ordering> {
 }
 
 fn passes(record: &Record, filter: &Value) -> bool {
-    let has = |label: &Value| record.labels.iter().any(|held| label == held.as_str());
+    let has = |label: &Value| record.marks.labels().any(|held| label == held.as_str());
     let list = |name: &str| filter[name].as_array().into_iter().flatten();
     let meets = |value: &Value, condition: &Value| match condition.as_object() {
         None => compare(value, condition).is_some_and(|order| order.is_eq()),
@@ -96,33 +139,38 @@ fn passes(record: &Record, filter: &Value) -> bool {
         && filter["metadata"].as_object().into_iter().flatten().all(holds)
 }
 
-fn check(snapshot: &Snapshot, model: &Model, random: &mut Rng, probe: &Image) {
-    let (typed, fit) = (filter(random), snapshot.fit());
+fn check(snapshot: &Snapshot, model: &Model, random: &mut Rng, probe: &Described) {
+    let typed = filter(random);
     let filter: Filter = serde_json::from_value(typed.clone()).unwrap();
     let matching = model.values().filter(|image| passes(&image.record, &typed)).collect_vec();
     let listed = snapshot.list(&filter, "", usize::MAX).unwrap();
     assert!(listed.iter().eq(matching.iter().map(|image| &image.record)), "{typed}");
     assert_eq!(snapshot.count(&filter).unwrap(), matching.len());
-    let labels =
-        model.values().flat_map(|image| image.record.labels.clone()).counts().into_iter().sorted().collect_vec();
-    assert_eq!(snapshot.labels().unwrap(), labels);
-    assert_eq!(
-        snapshot.holds_picture(&probe.record.hash).unwrap(),
-        model.values().any(|image| image.record.hash == probe.record.hash)
-    );
+    let labels = model.values().flat_map(|image| image.record.marks.labels().cloned()).counts();
+    assert_eq!(snapshot.labels().unwrap(), labels.into_iter().sorted().collect_vec());
+    let hash = probe.record.original.hash;
+    assert_eq!(snapshot.holds_picture(&hash).unwrap(), model.values().any(|image| image.record.original.hash == hash));
+    let missing =
+        (0..probe.vectors.len()).map(|column| model.values().filter(|image| image.vectors[column].is_none()).count());
+    assert_eq!(snapshot.summary().missing, missing.collect_vec());
 
+    let fit = snapshot.fit();
     let count = random.usize(1..=4);
-    let kinds = random.choose_multiple(Kind::BUILT_IN, count);
-    let term =
-        |&kind: &Kind| Some(Term { column: kind as usize, weight: 0.5, vector: fit.normalize(kind, &probe.vectors)? });
-    let Some(query) = kinds.iter().map(term).collect::<Option<Vec<_>>>() else { return };
+    let term = |column: usize| {
+        Some(Term { column, weight: 0.5, vector: fit.normalize(column, probe.vectors[column].as_ref()?) })
+    };
+    let Some(query) = random.choose_multiple(0..4, count).into_iter().map(term).collect::<Option<Vec<_>>>() else {
+        return;
+    };
     let scored = matching.iter().filter_map(|image| {
-        let part = |(&kind, term): (&Kind, &Term)| {
-            Some(0.5 * fit.metric(kind).distance(&term.vector, &fit.normalize(kind, &image.vectors)?))
+        let part = |term: &Term| {
+            let vector = fit.normalize(term.column, image.vectors[term.column].as_ref()?);
+            Some(0.5 * fit.metric(term.column).distance(&term.vector, &vector))
         };
-        Some((kinds.iter().zip(&query).map(part).sum::<Option<f32>>()?, &image.record))
+        Some((query.iter().map(part).sum::<Option<f32>>()?, &image.record))
     });
-    let (is_grouped, count) = (random.bool(), random.choice([1, 5, 16, 2000]).unwrap());
+    let is_grouped = random.bool();
+    let count = random.choice([1, 5, 16, 2000]).unwrap();
     let group = |record: &Record| match record
         .metadata
         .to_map()
@@ -135,20 +183,19 @@ fn check(snapshot: &Snapshot, model: &Model, random: &mut Rng, probe: &Image) {
     let ranked = scored.sorted_by(|a, b| a.0.total_cmp(&b.0)).filter(|(_, record)| record.id != probe.record.id);
     let expected = ranked.unique_by(|(_, record)| group(record)).take(count).collect_vec();
     for algorithm in [Algorithm::Efvqcs, Algorithm::Mean, Algorithm::Full] {
-        let (excluded, taken) = (&HashSet::from([&*probe.record.id]), &HashSet::new());
-        let group_by = is_grouped.then_some(("product", taken));
-        let request = Request {
+        let taken = &HashSet::new();
+        let request = NearestRequest {
             query: &query,
             algorithm,
             filter: &filter,
             count,
             max_distance: f32::INFINITY,
-            excluded,
-            group_by,
+            excluded: &HashSet::from([&*probe.record.id]),
+            group_by: is_grouped.then_some(Grouping { key: "product", taken }),
         };
-        let found = snapshot.nearest(&request).unwrap();
+        let hits = snapshot.nearest(&request).unwrap().hits;
         assert!(
-            found.hits.iter().map(|hit| (hit.distance, &hit.key.0)).eq(expected.iter().copied()),
+            hits.iter().map(|hit| (hit.distance, &hit.record)).eq(expected.iter().copied()),
             "{algorithm:?}, {typed}"
         );
     }
@@ -156,49 +203,24 @@ fn check(snapshot: &Snapshot, model: &Model, random: &mut Rng, probe: &Image) {
 
 #[test]
 fn every_version_of_the_table_equals_the_naive_one() {
-    let lineup = Lineup::new(None);
-    let template = Record {
-        id: "".into(),
-        hash: blake3::hash(b""),
-        filename: None,
-        format: Format::Png,
-        width: 1,
-        height: 1,
-        bytes: 1,
-        fingerprint: Describer::new(&Picture::new(image::RgbImage::new(1, 1))).fingerprint(),
-        labels: Vec::new(),
-        rejected: Vec::new(),
-        metadata: Metadata::default(),
-    };
     for (seed, size) in [0, 1, 30, 500, 1500].into_iter().enumerate() {
         let random = &mut Rng::with_seed(seed as u64);
-        let mut model: Model = (0..size)
-            .map(|_| image(random, &lineup, &template))
-            .map(|image| (image.record.id.clone(), image))
-            .collect();
-        let folder = tempfile::tempdir().unwrap();
-        let records = store::local::open(folder.path()).unwrap().records;
-        records.begin().unwrap().commit(&model.values().cloned().map(Change::Put).collect_vec()).unwrap();
-        let fit = Arc::new(Fit::learn(&*records, &lineup).unwrap());
-        let mut versions = vec![(Snapshot::load(fit, store::pages(&*records), 0).unwrap(), model.clone())];
-        for _ in 0..40 {
-            let mut changes = Vec::new();
-            for _ in 0..random.choice([1, 1, 3, 60]).unwrap() {
-                let image = image(random, &lineup, &template);
-                let (id, hash) = (image.record.id.clone(), image.record.hash);
-                if random.u8(..3) == 0 {
-                    model.remove(&id);
-                    changes.push(Change::Delete { id, hash });
-                } else {
-                    model.insert(id, image.clone());
-                    changes.push(Change::Put(image));
-                }
-            }
-            versions.push((versions.last().unwrap().0.after(&changes).0, model.clone()));
+        let store = TestStore::new();
+        let columns = store.built_in_columns();
+        let images = (0..size).map(|number| image(random, &columns, number));
+        let mut model: Model = images.map(|image| (image.record.id.clone(), image)).collect();
+        store.commit(&model.values().flat_map(|image| insertion(image, &columns)).collect_vec());
+        let fit = Arc::new(Fit::learn(&*store.entries, &columns).unwrap());
+        let mut versions = vec![(Snapshot::load(&*store.entries, fit, 0).unwrap(), model.clone())];
+        let mut next_number = size;
+        for _ in 0..60 {
+            let writes = 0..random.choice([1, 1, 3, 60]).unwrap();
+            let changes = writes.flat_map(|_| write(random, &mut model, &columns, &mut next_number)).collect_vec();
+            versions.push((versions.last().unwrap().0.after(&changes).unwrap(), model.clone()));
         }
         // Earlier versions are checked after all writes, as an open search would read them.
-        for (snapshot, model) in versions.iter().cycle().take(2 * versions.len()) {
-            let probe = image(random, &lineup, &template);
+        for (snapshot, model) in versions.iter().cycle().take(3 * versions.len()) {
+            let probe = image(random, &columns, 0);
             check(snapshot, model, random, &probe);
         }
     }

@@ -8,9 +8,9 @@ use rten_tensor::Matrix;
 use rten_tensor::prelude::*;
 
 use super::linear::{Linear, Outputs};
-use super::product::Factor;
 use super::simd::vectorized;
 use super::token_ops::SoftmaxNumerators;
+use crate::matrix_product::Factor;
 
 /// What each query gathered from the values.
 pub struct Attention {

@@ -11,8 +11,8 @@ use super::checkpoint::PREPROCESSOR;
 use super::encoder::Parts;
 use super::error::ModelError;
 use super::linear::FloatLinear;
-use super::product::Factor;
 use super::simd::add;
+use crate::matrix_product::Factor;
 
 /// Attention takes memory by the square of the number of patches.
 const MAX_GRID: usize = 64;

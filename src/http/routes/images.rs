@@ -7,13 +7,16 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
 
+use crate::error;
 use crate::http::State;
 use crate::http::fields::{JsonBody, Params, Segment};
 use crate::http::problem::Problem;
 use crate::http::shapes::{Image, SuggestedLabel, encoded};
+use crate::http::undoable::Undoable;
 use crate::http::workers::Lane;
-use crate::library::search::{PAGE, check_limit};
-use crate::record::{Filter, Label};
+use crate::library::{Library, Written};
+use crate::record::{Filter, Label, Record};
+use crate::search::{PAGE, check_limit};
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -53,7 +56,7 @@ pub async fn list(app: State, Params(params): Params<ListParams>) -> Result<Resp
             };
             format!("/images?limit={limit}&after={}{filter}", encoded(&last.id))
         });
-        let images = listing.records.iter().map(|record| Image::from(&**record)).collect();
+        let images = listing.records.iter().map(Image::from).collect();
         Ok(Json(ImageList { images, next, total: listing.total }).into_response())
     })
     .await
@@ -64,9 +67,10 @@ pub async fn list(app: State, Params(params): Params<ListParams>) -> Result<Resp
     responses((status = 200, description = "The record", body = Image)))]
 pub async fn get(app: State, Segment(id): Segment) -> Result<Response, Problem> {
     app.run(Lane::Search, move |library| {
-        let record = library.record(&id)?;
+        let mut record = library.record(&id)?;
+        library.spell_rejections(std::slice::from_mut(&mut record))?;
         let suggested = library.suggested_labels(&record)?.into_iter();
-        let mut image = Image::from(&*record);
+        let mut image = Image::from(&record);
         image.suggested_labels =
             Some(suggested.map(|(label, confidence)| SuggestedLabel { label, confidence }).collect());
         Ok(Json(image).into_response())
@@ -95,20 +99,47 @@ fn given<'de, T: Deserialize<'de>, D: Deserializer<'de>>(field: D) -> Result<Opt
 /// Change metadata or labels with a JSON merge patch
 #[utoipa::path(patch, path = "/images/{id}", tag = "Images", operation_id = "patch_image", params(("id" = String, Path)),
     request_body = Patch, responses((status = 200, description = "The record as it is now", body = Image)))]
-pub async fn patch(app: State, Segment(id): Segment, JsonBody(patch): JsonBody<Patch>) -> Result<Response, Problem> {
+pub async fn patch(
+    app: State,
+    Segment(id): Segment,
+    JsonBody(patch): JsonBody<Patch>,
+) -> Result<Undoable<Response>, Problem> {
     let labels = patch.labels.map(|labels| Label::list(&labels.unwrap_or_default())).transpose()?;
     let metadata = patch.metadata.map(|metadata| metadata.map_or(Value::Null, Value::Object));
-    let record = app.run(Lane::Write, |library| library.patch(id, metadata, labels)).await?;
-    Ok(Json(Image::from(&*record)).into_response())
+    app.run(Lane::Write, |library| shown(library, library.patch(id, metadata, labels)?)).await
 }
 
-/// Remove an image everywhere
+/// A record that a write has left.
+pub fn shown(library: &Library, mut written: Written<Record>) -> error::Result<Undoable<Response>> {
+    library.spell_rejections(std::slice::from_mut(&mut written.value))?;
+    Ok(Undoable::new(written, |record| Json(Image::from(&record)).into_response()))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct DeleteParams {
+    /// Keeps it in the trash for 30 days, with its labels and metadata.
+    #[serde(default)]
+    #[param(required = false)]
+    trash: bool,
+}
+
+/// Erase an image, or move it to the trash
 ///
-/// Its file goes too, unless another id shares it.
-#[utoipa::path(delete, path = "/images/{id}", tag = "Images", operation_id = "delete_image", params(("id" = String, Path)),
-    responses((status = 204, description = "Removed")))]
-pub async fn delete(app: State, Segment(id): Segment) -> Result<StatusCode, Problem> {
-    app.run(Lane::Write, |library| library.delete(id)).await.map(|()| StatusCode::NO_CONTENT)
+/// An erasure cannot be undone. The file goes too, unless another id shares it, and so do the image's earlier pictures.
+#[utoipa::path(delete, path = "/images/{id}", tag = "Images", operation_id = "delete_image",
+    params(("id" = String, Path), DeleteParams), responses((status = 204, description = "Removed")))]
+pub async fn delete(
+    app: State,
+    Segment(id): Segment,
+    Params(params): Params<DeleteParams>,
+) -> Result<Undoable<StatusCode>, Problem> {
+    let delete = move |library: &Library| match params.trash {
+        true => library.move_to_trash(id),
+        false => library.erase(id),
+    };
+    Ok(Undoable::new(app.run(Lane::Write, delete).await?, |()| StatusCode::NO_CONTENT))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -136,7 +167,8 @@ pub struct Duplicates {
 #[utoipa::path(get, path = "/duplicates", tag = "Images", params(DuplicatesParams),
     responses((status = 200, description = "A page of groups", body = Duplicates)))]
 pub async fn duplicates(app: State, Params(params): Params<DuplicatesParams>) -> Result<Json<Duplicates>, Problem> {
-    let (limit, after) = (check_limit(params.limit.unwrap_or(PAGE))?, params.after.unwrap_or_default());
+    let limit = check_limit(params.limit.unwrap_or(PAGE))?;
+    let after = params.after.unwrap_or_default();
     let all = app.run(Lane::Compute, |library| library.duplicates()).await?;
     let rest = &all[all.partition_point(|group| *group[0] <= *after)..];
     let next =

@@ -8,18 +8,26 @@ use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use super::upload::MAX_IMAGES;
+use crate::edit::upload::{Content, Upload};
+use crate::edit::{Cause, Statement};
+use crate::error::Error;
 use crate::http::State;
 use crate::http::fields::Form;
 use crate::http::problem::Problem;
 use crate::http::shapes::{Binary, UploadAnswer};
+use crate::http::undoable::Undoable;
 use crate::http::workers::Lane;
-use crate::library::{Error, Source, Upload};
-use crate::record::{ContentHash, Label, check_length};
+use crate::record::{ContentHash, Label, Source, check_length};
+
+const MAX_SOURCES: usize = 4;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ImportRequest {
+    #[schema(max_items = 1000)]
     pub entries: Vec<ImportEntry>,
+    /// Any text. Requests with the same `run` make one change in the history, which one undo takes back.
+    pub run: Option<String>,
     /// In multipart: no pictures, or one for each entry, in order.
     #[serde(default, rename = "image")]
     #[schema(value_type = Option<Vec<Binary>>)]
@@ -33,26 +41,82 @@ pub struct ImportEntry {
     /// The picture's BLAKE3 hash in hex. Without it and without a picture, the entry is for an image that exists.
     pub hash: Option<String>,
     pub filename: Option<String>,
+    /// Added to the image's labels.
     #[serde(default)]
     pub labels: Vec<String>,
+    /// Set on the image; keys that it does not name stay.
     #[serde(default)]
     #[schema(value_type = Object)]
     pub metadata: Map<String, Value>,
+    /// What folders and sheets say about the image. Only what each has changed since it last spoke is applied, and a
+    /// picture that a person has put in place of this one stays.
+    #[schema(max_items = 4)]
+    pub sources: Option<Vec<ImportSource>>,
     /// Whether an id that holds another picture takes this one.
     #[serde(default)]
     pub replace: bool,
-    /// Whether to bring back a deleted picture, and to add labels that the image has rejected.
+    /// Whether the picture that gives way is kept in the trash.
+    #[serde(default)]
+    pub trash: bool,
+    /// Whether to bring back a deleted picture, add labels that the image has rejected, and apply all that `sources` say.
     #[serde(default)]
     pub restore: bool,
 }
 
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ImportSource {
+    /// The same each time that this source speaks.
+    name: String,
+    /// All of its labels for the image. One that it gave earlier and no longer gives is removed.
+    labels: Option<Vec<String>>,
+    #[serde(default)]
+    #[schema(value_type = Object)]
+    metadata: Map<String, Value>,
+    /// Keys that it leaves empty. A value that it gave earlier is removed.
+    #[serde(default)]
+    blank: Vec<String>,
+}
+
 impl ImportEntry {
-    pub fn into_upload(self, picture: Option<Bytes>) -> Result<Upload, Error> {
-        let hash = self.hash.map(ContentHash::from_hex).transpose();
+    /// Names the picture by its hash, and leaves its bytes to be sent apart.
+    pub fn announcing(upload: &Upload) -> Self {
+        let spell = |labels: &[Label]| labels.iter().map(|label| label.as_str().to_owned()).collect();
+        let source = |statement: &Statement| ImportSource {
+            name: statement.source.clone(),
+            labels: statement.labels.as_deref().map(spell),
+            metadata: statement.metadata.clone(),
+            blank: statement.blank.clone(),
+        };
+        Self {
+            id: upload.id.clone().unwrap_or_default(),
+            hash: upload.content.hash().map(|hash| hash.to_string()),
+            filename: upload.filename.clone(),
+            labels: spell(&upload.labels),
+            metadata: upload.metadata.clone(),
+            sources: upload.statements.as_ref().map(|statements| statements.iter().map(source).collect()),
+            replace: upload.replace,
+            trash: upload.trash,
+            restore: upload.restore,
+        }
+    }
+
+    fn into_upload(self, picture: Option<Bytes>) -> Result<Upload, Error> {
+        let Self { id, hash, filename, labels, metadata, sources, replace, trash, restore } = self;
+        let hash = hash.map(ContentHash::from_hex).transpose();
         let hash = hash.map_err(|_| Error::impossible("hash", "must be 64 hex digits"))?;
-        let source = picture.map(Source::Bytes).or(hash.map(Source::Hash)).unwrap_or(Source::None);
-        let Self { id, filename, labels, metadata, replace, restore, .. } = self;
-        Ok(Upload { id: Some(id), source, filename, labels: Label::list(&labels)?, metadata, replace, restore })
+        let content = picture.map(Content::Bytes).or(hash.map(Content::Hash)).unwrap_or(Content::None);
+        check_length("an entry", sources.as_ref().map_or(0, Vec::len), MAX_SOURCES, "sources")?;
+        let statements = sources.map(|all| all.into_iter().map(ImportSource::into_statement).collect()).transpose()?;
+        let labels = Label::list(&labels)?;
+        Ok(Upload { id: Some(id), content, filename, labels, metadata, statements, replace, trash, restore })
+    }
+}
+
+impl ImportSource {
+    fn into_statement(self) -> Result<Statement, Error> {
+        let labels = self.labels.as_deref().map(Label::list).transpose()?;
+        Ok(Statement { source: self.name, labels, metadata: self.metadata, blank: self.blank })
     }
 }
 
@@ -63,15 +127,22 @@ impl ImportEntry {
 #[utoipa::path(post, path = "/import", tag = "Transfer",
     request_body(content((ImportRequest = "application/json"), (ImportRequest = "multipart/form-data"))),
     responses((status = 200, description = "A result for each entry", body = UploadAnswer)))]
-pub async fn import(app: State, Form(request, images): Form<ImportRequest>) -> Result<Json<UploadAnswer>, Problem> {
+pub async fn import(
+    app: State,
+    Form(request, images): Form<ImportRequest>,
+) -> Result<Undoable<Json<UploadAnswer>>, Problem> {
     check_length("the request", request.entries.len(), MAX_IMAGES, "entries")?;
     if !images.is_empty() && images.len() != request.entries.len() {
         return Err(Problem::bad_request("send no `image` part, or one for each entry"));
     }
+    let follows_sources = request.entries.iter().any(|entry| entry.sources.is_some());
+    let source = if follows_sources { Source::Import } else { Source::Person };
+    let cause = Cause::import(source, request.run.as_deref());
     let mut pictures = images.into_iter().map(|image| image.bytes);
     let uploads =
         request.entries.into_iter().map(|entry| entry.into_upload(pictures.next())).collect::<Result<_, _>>()?;
-    Ok(Json(app.run(Lane::Write, |library| library.upload(uploads)).await?.into()))
+    let written = app.run(Lane::Write, move |library| library.upload(uploads, cause)).await?;
+    Ok(Undoable::new(written, |uploaded| Json(uploaded.into())))
 }
 
 /// Fit the normalisers to the library as it is now

@@ -4,11 +4,13 @@ use axum::Json;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::edit::labels::{Annotation, Judged, Renamed};
 use crate::http::State;
 use crate::http::fields::{JsonBody, Segment};
 use crate::http::problem::Problem;
+use crate::http::undoable::Undoable;
 use crate::http::workers::Lane;
-use crate::library::{Annotation, Targets};
+use crate::library::Targets;
 use crate::record::Label;
 
 #[derive(Deserialize, ToSchema)]
@@ -24,6 +26,9 @@ pub struct AnnotateRequest {
     /// Removed, and never suggested for these images again.
     #[serde(default)]
     reject: Vec<String>,
+    /// Rejections to clear, so that these labels may be suggested again.
+    #[serde(default)]
+    unreject: Vec<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -33,23 +38,31 @@ pub struct Annotated {
     rejected: Vec<String>,
 }
 
-/// Add, remove or reject labels, on all of the images or none
+/// Add, remove, reject or unreject labels, on all of the images or none
 #[utoipa::path(post, path = "/annotate", tag = "Labels", request_body = AnnotateRequest,
     responses((status = 200, description = "The images that were annotated", body = Annotated)))]
-pub async fn annotate(app: State, JsonBody(request): JsonBody<AnnotateRequest>) -> Result<Json<Annotated>, Problem> {
+pub async fn annotate(
+    app: State,
+    JsonBody(request): JsonBody<AnnotateRequest>,
+) -> Result<Undoable<Json<Annotated>>, Problem> {
     let targets = match (request.ids, request.search_id) {
         (Some(ids), None) => Targets::Ids(ids),
         (None, Some(search)) => Targets::Search(search.parse()?),
         _ => return Err(Problem::bad_request("give exactly one of `ids` and `search_id`")),
     };
-    if [&request.add, &request.remove, &request.reject].iter().all(|labels| labels.is_empty()) {
-        return Err(Problem::bad_request("give labels in `add`, `remove` or `reject`"));
+    if [&request.add, &request.remove, &request.reject, &request.unreject].iter().all(|labels| labels.is_empty()) {
+        return Err(Problem::bad_request("give labels in `add`, `remove`, `reject` or `unreject`"));
     }
-    let (add, remove, reject) =
-        (Label::list(&request.add)?, Label::list(&request.remove)?, Label::list(&request.reject)?);
-    let (ids, rejected) =
-        app.run(Lane::Write, |library| library.annotate(targets, Annotation { add, remove, reject })).await?;
-    Ok(Json(Annotated { ids, rejected }))
+    let annotation = Annotation {
+        add: Label::list(&request.add)?,
+        remove: Label::list(&request.remove)?,
+        reject: Label::list(&request.reject)?,
+        unreject: Label::list(&request.unreject)?,
+    };
+    let written = app.run(Lane::Write, |library| library.annotate(targets, annotation)).await?;
+    Ok(Undoable::new(written, |Judged { relevant, irrelevant }| {
+        Json(Annotated { ids: relevant, rejected: irrelevant })
+    }))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -86,8 +99,9 @@ pub async fn rename(
     app: State,
     Segment(label): Segment,
     JsonBody(rename): JsonBody<Rename>,
-) -> Result<Json<LabelCount>, Problem> {
-    let (from, to) = (Label::new(&label)?, Label::new(&rename.name)?);
-    let (label, count) = app.run(Lane::Write, |library| library.rename_label(from, to)).await?;
-    Ok(Json(LabelCount { label, count }))
+) -> Result<Undoable<Json<LabelCount>>, Problem> {
+    let from = Label::new(&label)?;
+    let to = Label::new(&rename.name)?;
+    let written = app.run(Lane::Write, |library| library.rename_label(from, to)).await?;
+    Ok(Undoable::new(written, |Renamed { label, images }| Json(LabelCount { label, count: images })))
 }

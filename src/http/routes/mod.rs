@@ -1,6 +1,7 @@
 //! Every route. One line registers it, enters it in the OpenAPI contract and says which key it needs.
 
 mod contract;
+mod history;
 mod images;
 pub mod import;
 mod labels;
@@ -9,6 +10,7 @@ mod search;
 mod service;
 mod table;
 mod transfer;
+mod trash;
 mod upload;
 mod web;
 
@@ -25,12 +27,12 @@ use super::shapes::encoded;
 
 pub(super) fn all() -> RouteTable {
     let api = RouteTable::default()
-        .add(Write, routes!(upload::upload))
-        .add(Write, routes!(upload::put))
+        .add_undoable(routes!(upload::upload))
+        .add_undoable(routes!(upload::put))
         .add(Read, routes!(images::list))
         .add(Read, routes!(images::get))
-        .add(Write, routes!(images::patch))
-        .add(Write, routes!(images::delete))
+        .add_undoable(routes!(images::patch))
+        .add_undoable(routes!(images::delete))
         .add(Read, routes!(pictures::thumbnail))
         .add(Write, routes!(pictures::file))
         .add(Read, routes!(pictures::regions))
@@ -39,11 +41,19 @@ pub(super) fn all() -> RouteTable {
         .add(Read, routes!(search::page))
         .add(Read, routes!(search::similar))
         .add(Read, routes!(search::feedback))
-        .add(Write, routes!(labels::annotate))
+        .add_undoable(routes!(labels::annotate))
         .add(Read, routes!(labels::list))
-        .add(Write, routes!(labels::rename))
+        .add_undoable(routes!(labels::rename))
         .add(Read, routes!(search::suggestions))
-        .add(Write, routes!(import::import))
+        .add(Write, routes!(history::list))
+        .add_undoable(routes!(history::undo))
+        .add(Write, routes!(trash::list))
+        .add(Write, routes!(trash::thumbnail))
+        .add_undoable(routes!(trash::restore))
+        .add(Write, routes!(trash::erase))
+        .add(Write, routes!(trash::empty))
+        .add(Write, routes!(trash::compact))
+        .add_undoable(routes!(import::import))
         .add(Write, routes!(import::refit))
         .add(Write, routes!(transfer::export))
         .add(Write, routes!(transfer::backup))

@@ -1,19 +1,22 @@
 //! An image's pixels: thumbnail, original and segmentation, each cached by ETag.
 
+use std::sync::Arc;
+
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use crate::descriptor::Kind;
+use crate::descriptor::{BUILT_IN, REGIONS};
+use crate::error::{self, Error};
 use crate::http::State;
 use crate::http::fields::{Params, Segment};
 use crate::http::problem::Problem;
 use crate::http::shapes::{Binary, encoded};
 use crate::http::workers::Lane;
-use crate::library::{Error, THUMBNAIL_SIDE};
-use crate::record::ContentHash;
+use crate::library::{Library, THUMBNAIL_SIDE};
+use crate::record::{ContentHash, Image};
 
 const LARGEST_SIDE: u32 = 4096;
 const CACHING: (header::HeaderName, &str) = (header::CACHE_CONTROL, "private, no-cache");
@@ -62,16 +65,25 @@ pub async fn thumbnail(
     Params(Size { size }): Params<Size>,
     headers: HeaderMap,
 ) -> Result<Response, Problem> {
+    thumbnail_of(&app, size, &headers, move |library| Ok(library.record(&id)?.image)).await
+}
+
+pub async fn thumbnail_of(
+    app: &State,
+    size: Option<u32>,
+    headers: &HeaderMap,
+    find: impl FnOnce(&Library) -> error::Result<Arc<Image>> + Send + 'static,
+) -> Result<Response, Problem> {
     let side = size.unwrap_or(THUMBNAIL_SIDE);
     if !(1..=LARGEST_SIDE).contains(&side) {
         return Err(Error::impossible("size", format!("must be from 1 to {LARGEST_SIDE}")).into());
     }
-    let record = app.run(Lane::Search, move |library| library.record(&id)).await?;
-    let tag = Tag::new(&record.hash, format_args!("-{side}"));
-    if tag.is_known(&headers) {
+    let image = app.run(Lane::Search, find).await?;
+    let tag = Tag::new(&image.original.hash, format_args!("-{side}"));
+    if tag.is_known(headers) {
         return Ok(tag.not_modified());
     }
-    Ok(tag.on("image/jpeg", app.run(Lane::Compute, move |library| library.thumbnail(&record, side)).await?))
+    Ok(tag.on("image/jpeg", app.run(Lane::Compute, move |library| library.thumbnail(&image, side)).await?))
 }
 
 /// The bytes as uploaded
@@ -81,15 +93,16 @@ pub async fn thumbnail(
 ))]
 pub async fn file(app: State, Segment(id): Segment, headers: HeaderMap) -> Result<Response, Problem> {
     let record = app.run(Lane::Search, move |library| library.record(&id)).await?;
-    let (tag, format) = (Tag::new(&record.hash, ""), record.format);
+    let tag = Tag::new(&record.original.hash, "");
+    let format = record.original.format;
     if tag.is_known(&headers) {
         return Ok(tag.not_modified());
     }
     // The extension is the true one, so that a saved file never runs as something else.
-    let name = record.filename.as_deref().unwrap_or(&record.id).rsplit(['/', '\\']).next().unwrap_or_default();
+    let name = record.original.filename.as_deref().unwrap_or(&record.id).rsplit(['/', '\\']).next().unwrap_or_default();
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
     let disposition = format!("inline; filename*=UTF-8''{}.{}", encoded(stem), format.extension());
-    let share = app.memory.reserve(record.bytes as usize).await?;
+    let share = app.memory.reserve(record.original.bytes as usize).await?;
     let bytes = app.run(Lane::Compute, move |library| Ok(share.attach(library.original(&record)?))).await?;
     Ok(([(header::CONTENT_DISPOSITION, disposition)], tag.on(format.media_type(), bytes)).into_response())
 }
@@ -101,7 +114,8 @@ pub async fn file(app: State, Segment(id): Segment, headers: HeaderMap) -> Resul
 ))]
 pub async fn regions(app: State, Segment(id): Segment, headers: HeaderMap) -> Result<Response, Problem> {
     let record = app.run(Lane::Search, move |library| library.record(&id)).await?;
-    let tag = Tag::new(&record.hash, format_args!("-regions{}", Kind::Regions.version()));
+    let version = BUILT_IN.iter().find(|descriptor| *descriptor.name == *REGIONS).map_or(0, |regions| regions.version);
+    let tag = Tag::new(&record.original.hash, format_args!("-regions{version}"));
     if tag.is_known(&headers) {
         return Ok(tag.not_modified());
     }

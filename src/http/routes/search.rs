@@ -6,16 +6,15 @@ use axum::response::Response;
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
-use crate::descriptor::Kind;
 use crate::http::State;
 use crate::http::fields::{Form, ImagePart, Params, Segment};
 use crate::http::problem::Problem;
 use crate::http::shapes::{self, Binary, FilterShape, Page};
 use crate::http::workers::Lane;
 use crate::index::Algorithm;
-use crate::library::search::{Descriptor, Feedback, Lambdas, Method, Options, Subject};
 use crate::picture::Crop;
 use crate::record::{Filter, Label};
+use crate::search::{Comparison, Feedback, Lambdas, Method, Options, Subject};
 
 /// `classic`, `regions`, `mth`, `layout`, `combined` or `neural`; or weights, such as `{"classic": 1, "mth": 0.5}`.
 #[derive(Deserialize, ToSchema)]
@@ -26,22 +25,13 @@ pub enum DescriptorChoice {
 }
 
 impl DescriptorChoice {
-    fn resolve(self) -> Result<Descriptor, Problem> {
-        let unknown = |name: &str, also: &str| {
-            Problem::bad_request(format!(
-                "descriptor: unknown name `{name}`, expected {}{also}",
-                Kind::ALL.map(Kind::name).join(", ")
-            ))
-        };
-        match self {
-            Self::Name(name) => Descriptor::from_name(&name).ok_or_else(|| unknown(&name, " or combined")),
+    fn into_comparison(self) -> Result<Comparison, Problem> {
+        Ok(match self {
+            Self::Name(name) => Comparison::named(&name),
             Self::Weights(weights) => {
-                let weights = weights
-                    .iter()
-                    .map(|(name, &weight)| Ok((Kind::from_name(name).ok_or_else(|| unknown(name, ""))?, weight)));
-                Ok(Descriptor::weighted(weights.collect::<Result<Vec<_>, Problem>>()?)?)
+                Comparison::weighted(weights.into_iter().map(|(name, weight)| (name.into(), weight)).collect())?
             }
-        }
+        })
     }
 }
 
@@ -81,7 +71,7 @@ macro_rules! with_options {
             fn take_options(&mut self) -> Result<Options, Problem> {
                 Ok(Options {
                     limit: self.limit,
-                    descriptor: self.descriptor.take().map(DescriptorChoice::resolve).transpose()?,
+                    comparison: self.descriptor.take().map(DescriptorChoice::into_comparison).transpose()?,
                     algorithm: self.algorithm,
                     filter: self.filter.take(),
                     max_distance: self.max_distance,
@@ -157,7 +147,7 @@ async fn start(
     };
     let is_slow = matches!(subject, Subject::Picture(_) | Subject::Text(_)) || options.crop.is_some();
     let lane = if is_slow { Lane::Compute } else { Lane::Search };
-    app.run(lane, |library| Ok(shapes::page(&library.query(subject, options, feedback)?))).await
+    app.run(lane, |library| Ok(shapes::page(&library.query(subject, options, feedback)?, &library.status()))).await
 }
 
 /// Start a search
@@ -219,7 +209,10 @@ pub async fn page(
     Params(params): Params<PageParams>,
 ) -> Result<Response, Problem> {
     let search = search.parse()?;
-    app.run(Lane::Search, move |library| Ok(shapes::page(&library.page(search, params.page.unwrap_or(1))?))).await
+    app.run(Lane::Search, move |library| {
+        Ok(shapes::page(&library.page(search, params.page.unwrap_or(1))?, &library.status()))
+    })
+    .await
 }
 
 /// Refine a search with judgements
@@ -233,7 +226,8 @@ pub async fn page(
     )),
     responses((status = 200, description = "The new search's first page", body = Page)))]
 pub async fn feedback(app: State, Form(mut request, images): Form<FeedbackRequest>) -> Result<Response, Problem> {
-    let (subjects, options) = (request.take_subjects(images)?, request.take_options()?);
+    let subjects = request.take_subjects(images)?;
+    let options = request.take_options()?;
     let FeedbackRequest { search_id, relevant, irrelevant, method, weights, hide_judged, .. } = request;
     let feedback = Feedback { relevant, irrelevant, method, weights, hide_judged };
     let Some(search) = search_id else { return start(&app, subjects, options, Some(feedback)).await };
@@ -241,5 +235,8 @@ pub async fn feedback(app: State, Form(mut request, images): Form<FeedbackReques
         return Err(Problem::bad_request("give `search_id` or a query's subject, not both"));
     }
     let search = search.parse()?;
-    app.run(Lane::Search, move |library| Ok(shapes::page(&library.refine(search, options, feedback)?))).await
+    app.run(Lane::Search, move |library| {
+        Ok(shapes::page(&library.refine(search, options, feedback)?, &library.status()))
+    })
+    .await
 }

@@ -9,9 +9,7 @@ use utoipa::ToSchema;
 use crate::http::State;
 use crate::http::access::Right;
 use crate::http::problem::{Code, Problem};
-use crate::http::workers::Lane;
 use crate::index::Cpu;
-use crate::library::Library;
 
 #[derive(Serialize, ToSchema)]
 pub struct Stats {
@@ -20,7 +18,7 @@ pub struct Stats {
     pending: usize,
     work: Work,
     descriptors: Vec<DescriptorStats>,
-    default_descriptor: &'static str,
+    default_descriptor: String,
     #[schema(required)]
     model: Option<ModelStats>,
     limits: LimitStats,
@@ -42,7 +40,7 @@ struct Work {
 
 #[derive(Serialize, ToSchema)]
 struct DescriptorStats {
-    name: &'static str,
+    name: String,
     dimensions: usize,
     /// How many images have it.
     images: usize,
@@ -65,37 +63,38 @@ struct LimitStats {
 
 /// The library's size, descriptors and background work
 #[utoipa::path(get, path = "/stats", tag = "Service", responses((status = 200, description = "The state now", body = Stats)))]
-pub async fn stats(app: State, Extension(right): Extension<Right>) -> Result<Json<Stats>, Problem> {
-    app.run(Lane::Search, move |library| {
-        let (status, catalog, limits) = (library.status()?, library.catalog(), library.limits());
-        let descriptors = library.lineup().columns().iter().map(|column| DescriptorStats {
-            name: column.kind.name(),
-            dimensions: column.dimensions,
-            images: status.summary.images - status.summary.missing[column.kind as usize],
-            typical_distance: catalog.fit().typical_distance(column.kind),
-        });
-        Ok(Json(Stats {
-            images: status.summary.images,
-            pending: status.pending(),
-            work: Work { imports: status.imports, refits: status.refitting.into(), recomputing: status.recomputing },
-            descriptors: descriptors.collect(),
-            default_descriptor: library.default_descriptor()?.name(),
-            model: library.model().map(|model| ModelStats { name: model.name().to_owned(), text: model.reads_text() }),
-            limits: LimitStats { max_bytes: limits.max_bytes, max_pixels: limits.max_pixels },
-            read_only: right == Right::Read,
-            cpu: Cpu::best().name(),
-            version: env!("CARGO_PKG_VERSION"),
-        }))
+pub async fn stats(app: State, Extension(right): Extension<Right>) -> Json<Stats> {
+    let library = &app.library;
+    let status = library.status();
+    let summary = status.catalog.summary();
+    let fit = status.catalog.fit();
+    let descriptors = fit.columns().iter().enumerate().map(|(place, column)| DescriptorStats {
+        name: column.descriptor.name.to_string(),
+        dimensions: column.descriptor.dimensions,
+        images: summary.images - summary.missing[place],
+        typical_distance: fit.typical_distance(place),
+    });
+    let model = library.engine().extractor.model.as_ref();
+    let limits = library.engine().settings.limits;
+    Json(Stats {
+        images: summary.images,
+        pending: status.pending(),
+        work: Work { imports: status.imports, refits: status.refitting.into(), recomputing: status.recomputing },
+        descriptors: descriptors.collect(),
+        default_descriptor: library.default_comparison().name().to_owned(),
+        model: model.map(|model| ModelStats { name: model.name().to_owned(), text: model.reads_text() }),
+        limits: LimitStats { max_bytes: limits.max_bytes, max_pixels: limits.max_pixels },
+        read_only: right == Right::Read,
+        cpu: Cpu::best().name(),
+        version: env!("CARGO_PKG_VERSION"),
     })
-    .await
 }
 
 /// Metrics for Prometheus
 #[utoipa::path(get, path = "/metrics", tag = "Service",
     responses((status = 200, description = "Prometheus text", body = String, content_type = "text/plain")))]
-pub async fn metrics(app: State) -> Result<impl IntoResponse, Problem> {
-    let status = app.run(Lane::Search, Library::status).await?;
-    Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], app.metrics.render(&status)))
+pub async fn metrics(app: State) -> impl IntoResponse {
+    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], app.metrics.render(&app.library.status()))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -103,10 +102,14 @@ pub struct Probe {
     status: &'static str,
 }
 
+impl Probe {
+    pub const OK: Self = Self { status: "ok" };
+}
+
 /// Whether the process is alive
 #[utoipa::path(get, path = "/healthz", tag = "Service", responses((status = 200, description = "It is", body = Probe)))]
 pub async fn healthz() -> Json<Probe> {
-    Json(Probe { status: "ok" })
+    Json(Probe::OK)
 }
 
 /// Whether the library is loaded and its store answers
@@ -115,6 +118,6 @@ pub async fn readyz(app: State) -> Result<Json<Probe>, Problem> {
     if app.library.is_ready() {
         Ok(healthz().await)
     } else {
-        Err(Problem::new(Code::Unavailable, "the store does not answer"))
+        Err(Problem::new(Code::Unavailable, "the store does not answer, or the library is being loaded again"))
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::handler::Handler;
 use axum::http::Method;
 use hashbrown::HashMap;
+use utoipa::openapi::{HeaderBuilder, RefOr};
 use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
 
 use crate::http::App;
@@ -33,6 +34,21 @@ impl RouteTable {
         }
         self.router = self.router.routes(route);
         self
+    }
+
+    /// A write whose answer names the change that takes it back.
+    pub fn add_undoable(self, mut route: UtoipaMethodRouter<Arc<App>>) -> Self {
+        let description = "For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.";
+        let header = HeaderBuilder::new().description(Some(description)).build();
+        let (_, paths, _) = &mut route;
+        let items = paths.paths.values_mut();
+        let operations = items.flat_map(|item| [&mut item.post, &mut item.put, &mut item.patch, &mut item.delete]);
+        for response in operations.flatten().flat_map(|operation| operation.responses.responses.values_mut()) {
+            if let RefOr::T(response) = response {
+                response.headers.insert("Lookalike-Change".into(), header.clone().into());
+            }
+        }
+        self.add(Right::Write, route)
     }
 
     /// A `GET` that is open to all and is no part of the contract.

@@ -10,12 +10,13 @@ use serde::Deserialize;
 use tokio::sync::mpsc;
 use utoipa::IntoParams;
 
+use crate::error;
 use crate::http::State;
 use crate::http::fields::Params;
 use crate::http::problem::Problem;
 use crate::http::shapes::Binary;
 use crate::http::workers::Lane;
-use crate::library::{self, ExportFormat, Library};
+use crate::library::{ExportFormat, Library};
 
 const CHUNK_BYTES: usize = 256 << 10;
 
@@ -52,9 +53,10 @@ async fn stream(
     app: &State,
     media_type: &'static str,
     name: &str,
-    write: impl FnOnce(&Library, &mut dyn Write) -> library::Result<()> + Send + 'static,
+    write: impl FnOnce(&Library, &mut dyn Write) -> error::Result<()> + Send + 'static,
 ) -> Result<Response, Problem> {
-    let ((sender, mut chunks), library) = (mpsc::channel(4), app.library.clone());
+    let (sender, mut chunks) = mpsc::channel(4);
+    let library = app.library.clone();
     let work = move || {
         let mut out = BufWriter::with_capacity(CHUNK_BYTES, Channel(sender));
         if let Err(error) = write(&library, &mut out) {
@@ -76,7 +78,7 @@ async fn stream(
     Ok(([(header::CONTENT_TYPE, media_type)], disposition, Body::from_stream(body)).into_response())
 }
 
-struct Channel(mpsc::Sender<library::Result<Bytes>>);
+struct Channel(mpsc::Sender<error::Result<Bytes>>);
 
 impl Write for Channel {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {

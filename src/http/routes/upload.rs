@@ -7,13 +7,16 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
 
+use crate::edit::upload::{Content, Outcome, Upload};
 use crate::http::State;
 use crate::http::fields::{Form, Params, Segment};
 use crate::http::problem::Problem;
 use crate::http::shapes::{Binary, UploadAnswer, UploadResult};
+use crate::http::undoable::Undoable;
 use crate::http::workers::Lane;
-use crate::library::{Outcome, Source, Upload};
+use crate::library::{Uploaded, Written};
 use crate::record::{Label, Metadata, check_length};
+use crate::store::schema::history::Action;
 
 pub const MAX_IMAGES: usize = 1000;
 
@@ -36,6 +39,9 @@ pub struct UploadForm {
     /// Whether an id that holds another picture takes this one.
     #[serde(default)]
     replace: bool,
+    /// With `replace`: keeps the picture that gives way in the trash, for 30 days.
+    #[serde(default)]
+    trash: bool,
 }
 
 /// Add one or many pictures
@@ -44,7 +50,7 @@ pub struct UploadForm {
 #[utoipa::path(post, path = "/upload", tag = "Images",
     request_body(content = UploadForm, content_type = "multipart/form-data"),
     responses((status = 200, description = "A result for each picture", body = UploadAnswer)))]
-pub async fn upload(app: State, Form(form, images): Form<UploadForm>) -> Result<Json<UploadAnswer>, Problem> {
+pub async fn upload(app: State, Form(form, images): Form<UploadForm>) -> Result<Undoable<Json<UploadAnswer>>, Problem> {
     if images.is_empty() {
         return Err(Problem::bad_request(
             "send the picture as a multipart part named `image`: curl -F image=@photo.jpg",
@@ -54,19 +60,21 @@ pub async fn upload(app: State, Form(form, images): Form<UploadForm>) -> Result<
         return Err(Problem::bad_request("`id` names a single picture; leave it out, or send one picture at a time"));
     }
     check_length("the request", images.len(), MAX_IMAGES, "pictures")?;
-    let (labels, metadata) = (Label::list(&form.labels)?, Metadata::new(form.metadata)?);
+    let labels = Label::list(&form.labels)?;
+    let metadata = Metadata::new(form.metadata)?;
     let uploads = images.into_iter().map(move |image| Upload {
         filename: image.filename,
         labels: labels.clone(),
         metadata: metadata.to_map(),
         replace: form.replace,
-        ..Upload::new(form.id.clone(), Source::Bytes(image.bytes))
+        trash: form.trash,
+        ..Upload::new(form.id.clone(), Content::Bytes(image.bytes))
     });
-    let answer = UploadAnswer::from(app.run(Lane::Write, |library| library.upload(uploads.collect())).await?);
-    match &answer.images[0].error {
-        Some(error) if answer.images.iter().all(|image| image.error.is_some()) => Err(error.clone()),
-        _ => Ok(Json(answer)),
+    let mut written = app.run(Lane::Write, |library| library.upload(uploads.collect(), Action::Upload.into())).await?;
+    if written.value.iter().all(|uploaded| uploaded.result.is_err()) {
+        written.value.remove(0).result?;
     }
+    Ok(Undoable::new(written, |uploaded| Json(uploaded.into())))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -82,6 +90,10 @@ pub struct PutParams {
     #[serde(default)]
     #[param(value_type = Option<String>)]
     metadata: Map<String, Value>,
+    /// Keeps the picture that gives way in the trash, for 30 days. Otherwise it is erased.
+    #[serde(default)]
+    #[param(required = false)]
+    trash: bool,
 }
 
 /// Create or replace a picture
@@ -98,11 +110,16 @@ pub async fn put(
     Segment(id): Segment,
     Params(params): Params<PutParams>,
     body: Body,
-) -> Result<(StatusCode, Json<UploadResult>), Problem> {
-    let (labels, bytes) = (Label::list(&params.labels)?, app.memory.read(body, app.library.limits().max_bytes).await?);
-    let upload = Upload::new(Some(id.clone()), Source::Bytes(bytes));
-    let upload = Upload { filename: params.filename, labels, metadata: params.metadata, replace: true, ..upload };
-    let status = app.run(Lane::Write, |library| library.upload_one(upload)).await?;
-    let code = if status == Outcome::Created { StatusCode::CREATED } else { StatusCode::OK };
-    Ok((code, Json(UploadResult { id, status, error: None })))
+) -> Result<Undoable<(StatusCode, Json<UploadResult>)>, Problem> {
+    let PutParams { filename, labels, metadata, trash } = params;
+    let labels = Label::list(&labels)?;
+    let bytes = app.memory.read(body, app.library.engine().settings.limits.max_bytes).await?;
+    let upload =
+        Upload { filename, labels, metadata, replace: true, trash, ..Upload::new(Some(id), Content::Bytes(bytes)) };
+    let mut written = app.run(Lane::Write, |library| library.upload(vec![upload], Action::Upload.into())).await?;
+    let Uploaded { id, result } = written.value.remove(0);
+    Ok(Undoable::new(Written { value: result?, change: written.change }, |applied| {
+        let code = if applied.outcome == Outcome::Created { StatusCode::CREATED } else { StatusCode::OK };
+        (code, Json(UploadResult::new(id, applied)))
+    }))
 }

@@ -4,7 +4,7 @@ mod round_trip;
 
 use serde_json::Value;
 
-use super::{Row, read};
+use super::{Row, Sheet, read};
 
 fn row(id: &str, labels: &[&str], metadata: Value) -> Row {
     let labels = labels.iter().map(|label| label.to_string()).collect();
@@ -13,6 +13,6 @@ fn row(id: &str, labels: &[&str], metadata: Value) -> Row {
 
 fn rows(file: impl AsRef<[u8]>) -> Vec<Row> {
     let file = file.as_ref();
-    let rows = read(file).unwrap_or_else(|error| panic!("{error}\n{}", String::from_utf8_lossy(file)));
+    let Sheet { rows, .. } = read(file).unwrap_or_else(|error| panic!("{error}\n{}", String::from_utf8_lossy(file)));
     rows.into_iter().map(|(_, row)| row).collect()
 }

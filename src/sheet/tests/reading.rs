@@ -49,7 +49,7 @@ fn every_way_of_saving_gives_the_same_rows() {
 #[test]
 fn lines_count_titles_empty_rows_and_breaks_in_cells() {
     let found = read(b"Title\r\n\r\nid,note\r\na,\"one\r\ntwo\"\r\n\r\n,\r\n\r\nb,x").unwrap();
-    assert_eq!(found, [(4, row("a", &[], json!({"note": "one\ntwo"}))), (9, row("b", &[], json!({"note": "x"})))]);
+    assert_eq!(found.rows, [(4, row("a", &[], json!({"note": "one\ntwo"}))), (9, row("b", &[], json!({"note": "x"})))]);
 }
 
 #[test]

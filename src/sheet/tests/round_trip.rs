@@ -54,7 +54,10 @@ fn any_export_reads_back_unchanged_and_holds_no_formula() {
     for seed in 0..3000 {
         let library = library(&mut Rng::with_seed(seed));
         let mut json_lines = Vec::new();
-        library.iter().for_each(|row| write_json_line(row, &mut json_lines).unwrap());
+        for Row { id, labels, metadata } in &library {
+            let labels: Vec<&str> = labels.iter().map(String::as_str).collect();
+            write_json_line(id, &labels, &serde_json::to_string(metadata).unwrap(), &mut json_lines).unwrap();
+        }
         assert_eq!(rows(json_lines), library, "seed {seed}");
 
         let file = to_csv(&library);
@@ -74,7 +77,7 @@ fn a_jumbled_file_gives_rows_or_a_one_line_message() {
         let start = rng.choice(["", "id,labels,x\n", "id;x\na;", "{\"id\":"]).unwrap();
         let file = format!("{start}{}", String::from_iter((0..4).map(|_| text(&mut rng))));
         match read(file.as_bytes()) {
-            Ok(found) => assert!(found.iter().all(|(_, row)| !row.id.is_empty()), "{file:?}"),
+            Ok(found) => assert!(found.rows.iter().all(|(_, row)| !row.id.is_empty()), "{file:?}"),
             Err(error) => assert!(!error.to_string().contains(char::is_control), "{file:?}"),
         }
     }

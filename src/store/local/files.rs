@@ -21,9 +21,14 @@ pub struct Files {
 
 impl Files {
     pub fn open(root: &Path) -> Result<Self> {
-        let files = Self { originals: root.join("originals"), thumbnails: root.join("thumbnails") };
+        let files = Self::at(root);
         create_private_folder(&files.originals)?;
         Ok(files)
+    }
+
+    /// Creates nothing.
+    pub(super) fn at(root: &Path) -> Self {
+        Self { originals: root.join("originals"), thumbnails: root.join("thumbnails") }
     }
 
     pub(super) fn originals(&self) -> &Path {
@@ -77,11 +82,19 @@ impl Blobs for Files {
         Ok(if_present(fs::read(path_in(&self.thumbnails, hash)))?.filter(whole).map(Bytes::from))
     }
 
-    fn remove(&self, hash: &ContentHash) -> Result<()> {
-        for folder in [&self.thumbnails, &self.originals] {
-            if_present(fs::remove_file(path_in(folder, hash)))?;
+    /// A file that cannot be removed does not keep the others.
+    fn remove(&self, hashes: &[ContentHash]) -> Result<()> {
+        let mut folders = BTreeSet::new();
+        let mut result = Ok(());
+        for path in hashes.iter().flat_map(|hash| [path_in(&self.thumbnails, hash), self.original_path(hash)]) {
+            match remove_if_present(&path) {
+                Ok(true) => folders.extend(path.parent().map(Path::to_owned)),
+                Ok(false) => {}
+                Err(error) => result = Err(error),
+            }
         }
-        Ok(())
+        folders.iter().try_for_each(|folder| File::open(folder)?.sync_all())?;
+        Ok(result?)
     }
 }
 
@@ -105,6 +118,27 @@ fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         other => other.map(Some),
     }
+}
+
+/// Removes a file or a whole folder, and returns whether it was there.
+pub fn remove_if_present(path: &Path) -> io::Result<bool> {
+    let Some(found) = if_present(path.symlink_metadata())? else { return Ok(false) };
+    let removed = if found.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+    Ok(if_present(removed)?.is_some())
+}
+
+/// Copies a file or a whole folder.
+pub fn copy_if_present(from: &Path, to: &Path) -> io::Result<()> {
+    if from.is_file() {
+        return fs::copy(from, to).map(drop);
+    }
+    let Some(entries) = if_present(from.read_dir())? else { return Ok(()) };
+    private_folders().create(to)?;
+    for entry in entries {
+        let entry = entry?;
+        copy_if_present(&entry.path(), &to.join(entry.file_name()))?;
+    }
+    Ok(())
 }
 
 /// Originals may hold places and patients' data, so other users of the machine get no access.

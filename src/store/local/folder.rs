@@ -4,9 +4,10 @@ use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::files::{create_private_folder, sync_parent};
-use super::journal::Journal;
-use super::migrate;
+use super::files::{create_private_folder, remove_if_present, sync_parent};
+use super::journal::{Header, Journal};
+use super::tree::Tree;
+use super::upgrade;
 use crate::store::{FORMAT, Result, StoreError};
 
 const FORMAT_FILE: &str = "lookalike-format";
@@ -28,7 +29,7 @@ pub fn refuse_unfinished(path: &Path) -> Result<()> {
 
 pub struct Folder {
     path: PathBuf,
-    _lock: File,
+    _lock: Option<File>,
 }
 
 impl Folder {
@@ -44,46 +45,63 @@ impl Folder {
                 return Err(StoreError::NotEmpty { place: format!("{}, which holds no library,", path.display()) });
             }
             if !folder.journal().exists() {
-                Journal::write(&folder.journal(), 1, |_| Ok(()))?;
+                Journal::write(&folder.journal(), Header::of_new_library(), |_| Ok(()))?;
             }
-            folder.set_format(FORMAT)?;
+            folder.set_format(upgrade::format_of_journal(&folder)?)?;
         }
-        folder.upgrade()?;
+        upgrade::run(&folder, upgrade::Losses::Refused)?;
         Ok(folder)
     }
 
     pub fn lock(path: &Path) -> Result<Self> {
-        let lock_path = path.join(LOCK_FILE);
-        let mut lock = File::options().create(true).append(true).open(&lock_path)?;
-        match lock.try_lock() {
-            Ok(()) => {
-                // The process id only improves a message, so a full disk may lose it.
-                let _ = lock.set_len(0).and_then(|()| write!(lock, "{}", std::process::id()));
-                Ok(Self { path: path.to_owned(), _lock: lock })
-            }
-            Err(TryLockError::WouldBlock) => Err(StoreError::InUse {
-                folder: path.to_owned(),
-                process: fs::read_to_string(lock_path).unwrap_or_default(),
-            }),
-            Err(TryLockError::Error(error)) => Err(error.into()),
+        let mut lock = File::options().create(true).append(true).open(path.join(LOCK_FILE))?;
+        take_lock(&lock, path)?;
+        // The process id only improves a message, so a full disk may lose it.
+        let _ = lock.set_len(0).and_then(|()| write!(lock, "{}", std::process::id()));
+        Ok(Self { path: path.to_owned(), _lock: Some(lock) })
+    }
+
+    /// Keeps servers out without writing anything. A folder without a lock file has none running.
+    pub fn lock_for_reading(path: &Path) -> Result<Self> {
+        let lock = File::open(path.join(LOCK_FILE)).ok();
+        if let Some(lock) = &lock {
+            take_lock(lock, path)?;
+        }
+        Ok(Self { path: path.to_owned(), _lock: lock })
+    }
+
+    pub fn format(&self) -> Result<u32> {
+        let found = fs::read_to_string(self.path.join(FORMAT_FILE)).ok().and_then(|text| text.trim().parse().ok());
+        match found {
+            Some(found @ 1..=FORMAT) => Ok(found),
+            Some(found @ 1..) => Err(StoreError::NewerFormat { found }),
+            _ => Err(StoreError::damaged(format!("the file {FORMAT_FILE} holds no format number"))),
         }
     }
 
-    pub fn upgrade(&self) -> Result<()> {
-        let found = fs::read_to_string(self.path.join(FORMAT_FILE)).ok().and_then(|text| text.trim().parse().ok());
-        let found = found.filter(|&found| found > 0);
-        let found =
-            found.ok_or_else(|| StoreError::damaged(format!("the file {FORMAT_FILE} holds no format number")))?;
-        migrate::run(migrate::STEPS, &self.path, found, |reached| self.set_format(reached))
-    }
-
     pub fn set_format(&self, format: u32) -> Result<()> {
-        let (draft, target) = (self.path.join("format.new"), self.path.join(FORMAT_FILE));
+        let draft = self.path.join("format.new");
+        let target = self.path.join(FORMAT_FILE);
         let mut file = File::create(&draft)?;
         writeln!(file, "{format}")?;
         file.sync_all()?;
         fs::rename(draft, &target)?;
         Ok(sync_parent(&target)?)
+    }
+
+    /// Fills a sled that does not exist yet.
+    pub fn build_sled(&self, journal: &Journal) -> Result<()> {
+        Tree::open(&self.sled())?.follow(journal.end().header, &journal.freeze()?)
+    }
+
+    /// Clears what an interrupted rewrite left.
+    pub fn remove_drafts(&self) -> Result<()> {
+        for draft in [self.journal().with_extension("new"), self.sled_draft(), self.sled_discarded()] {
+            if remove_if_present(&draft)? {
+                sync_parent(&draft)?;
+            }
+        }
+        Ok(())
     }
 
     pub fn path(&self) -> &Path {
@@ -97,4 +115,23 @@ impl Folder {
     pub fn sled(&self) -> PathBuf {
         self.path.join("sled")
     }
+
+    pub fn sled_draft(&self) -> PathBuf {
+        self.path.join("sled.new")
+    }
+
+    /// A folder cannot be removed in one step, but it can be renamed to this.
+    pub fn sled_discarded(&self) -> PathBuf {
+        self.path.join("sled.discarded")
+    }
+}
+
+fn take_lock(lock: &File, folder: &Path) -> Result<()> {
+    lock.try_lock().map_err(|error| match error {
+        TryLockError::WouldBlock => StoreError::InUse {
+            folder: folder.to_owned(),
+            process: fs::read_to_string(folder.join(LOCK_FILE)).unwrap_or_default(),
+        },
+        TryLockError::Error(error) => error.into(),
+    })
 }

@@ -1,31 +1,77 @@
 //! An append-only, checksummed file of every change: the copy that does not depend on sled.
 //!
-//! It is a run of frames: a marker, a length, a CRC-32 and a payload. The first payload is the generation, which
-//! rises at each rewrite. Each later one is a committed group of changes.
+//! The first frame is the [`Header`]. A rewrite then puts the latest value of every key, and each commit adds a frame.
 
-use std::collections::HashMap;
 use std::fs::{self, File};
-use std::io::{BufWriter, Write};
+use std::hash::BuildHasher;
+use std::ops::Range;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use fixedbitset::FixedBitSet;
+use hashbrown::{DefaultHashBuilder, HashMap};
 use serde::{Deserialize, Serialize};
 
 use super::files::sync_parent;
-use crate::store::{Change, Result, Setting, StoreError, decode, encode};
+use super::frames::{self, Frame, Frames, HEAD, Marker, framed};
+use crate::store::{Change, Key, Result, StoreError, Visitor, encode};
 
-const MARKER: [u8; 4] = *b"\xa7LKJ";
-const HEAD: usize = 12;
-const FIRST_GROUP: u64 = HEAD as u64 + 8;
-const REWRITTEN_GROUP: usize = 256;
+pub const MARKER: Marker = *b"\xa7LK2";
+pub const FIRST_COMMIT: u64 = (HEAD + size_of::<Header>()) as u64;
+const REWRITTEN_FRAME_BYTES: usize = 256 << 10;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Position {
+/// Says which journal this is. Offsets mean nothing across journals.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Header {
+    /// Random, and kept by every rewrite.
+    pub library: u64,
+    /// Rises at each rewrite.
     pub generation: u64,
-    pub offset: u64,
+    /// Where the rewritten part ends. It was synced whole, so a flaw in it is never a crash's doing.
+    pub rewritten_end: u64,
 }
 
-pub type Visitor<'a> = &'a mut dyn FnMut(Change) -> Result<()>;
+impl Header {
+    pub fn of_new_library() -> Self {
+        Self { library: fastrand::u64(1..), generation: 1, rewritten_end: 0 }
+    }
+
+    pub fn next(self) -> Self {
+        Self { generation: self.generation + 1, ..self }
+    }
+
+    pub fn read(frames: &Frames) -> Result<Option<Self>> {
+        let Some(frame) = frames.at(0)? else { return Ok(None) };
+        let [library, generation, rewritten_end] = frame.payload.as_chunks().0 else { return Ok(None) };
+        let [library, generation, rewritten_end] = [*library, *generation, *rewritten_end].map(u64::from_le_bytes);
+        Ok(Some(Self { library, generation, rewritten_end }))
+    }
+
+    fn frame(self) -> Result<Vec<u8>> {
+        framed(MARKER, [self.library, self.generation, self.rewritten_end].map(u64::to_le_bytes).as_flattened())
+    }
+}
+
+/// The end of a frame. Its checksum tells this journal from a copy that has since gone another way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Position {
+    pub header: Header,
+    pub offset: u64,
+    pub checksum: u32,
+}
+
+/// A key and its value, or `None` for its removal. It is encoded as a [`Change`] is.
+pub type RawChange<'a> = (&'a [u8], Option<&'a [u8]>);
+
+pub fn changes_in(frame: &Frame) -> Result<Vec<RawChange<'_>>> {
+    postcard::from_bytes(&frame.payload)
+        .map_err(|error| StoreError::damaged(format!("a commit in the journal cannot be read ({error})")))
+}
+
+/// For changes that all set a value.
+pub fn visit_all(changes: &[Change], visit: Visitor) -> Result<()> {
+    changes.iter().try_for_each(|change| visit(change.key.bytes(), change.value.as_deref().unwrap_or_default()))
+}
 
 pub struct Journal {
     path: PathBuf,
@@ -34,189 +80,120 @@ pub struct Journal {
 }
 
 impl Journal {
-    pub fn open(path: &Path) -> Result<Self> {
-        if !path.exists() {
-            return Err(StoreError::damaged("the journal is missing"));
-        }
-        let mut journal = Self::unchecked(path)?;
-        let generation = journal.frame(0)?.and_then(|payload| payload.try_into().ok()).map(u64::from_le_bytes);
-        journal.end.generation = generation.ok_or_else(|| StoreError::damaged("the journal's start is unreadable"))?;
-        // A killed process may have left a group unsynced, and sled must never get ahead of the disk.
-        journal.file.sync_data()?;
-        Ok(journal)
-    }
-
-    /// Opens a journal whose start may be damaged, to salvage the rest.
-    pub fn unchecked(path: &Path) -> Result<Self> {
+    /// Opens a journal that was found sound up to `end`, to append there.
+    pub fn resume(path: &Path, end: Position) -> Result<Self> {
         let file = File::options().read(true).write(true).open(path)?;
-        Ok(Self { path: path.to_owned(), end: Position { generation: 0, offset: file.metadata()?.len() }, file })
+        file.set_len(end.offset)?;
+        // A killed process may have left a commit unsynced, and sled must never get ahead of the disk.
+        file.sync_data()?;
+        Ok(Self { path: path.to_owned(), file, end })
     }
 
-    /// Replaces the file at `path`, all at once, with the changes that `fill` gives.
-    pub fn write(path: &Path, generation: u64, fill: impl FnOnce(Visitor) -> Result<()>) -> Result<Self> {
-        let draft = path.with_extension("new");
-        let write_draft = || {
-            let mut out =
-                BufWriter::new(File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?);
-            out.write_all(&frame(&generation.to_le_bytes())?)?;
-            let mut group = Vec::new();
-            fill(&mut |change| {
-                group.push(change);
-                if group.len() == REWRITTEN_GROUP {
-                    out.write_all(&frame(&encode(&std::mem::take(&mut group)))?)?;
-                }
-                Ok(())
-            })?;
-            out.write_all(&frame(&encode(&group))?)?;
-            out.flush()?;
-            out.get_ref().sync_all()?;
-            Self::open(&draft)
-        };
-        let journal = write_draft().inspect_err(|_| drop(fs::remove_file(&draft)))?;
-        fs::rename(&draft, path)?;
+    /// Replaces the file at `path`, all at once, with the entries that `fill` gives.
+    pub fn write(path: &Path, header: Header, fill: impl FnOnce(Visitor) -> Result<()>) -> Result<Self> {
+        Self::draft(path, header, fill)?.install(path)
+    }
+
+    /// As [`Self::write`], beside `path`.
+    pub fn draft(path: &Path, header: Header, fill: impl FnOnce(Visitor) -> Result<()>) -> Result<Self> {
+        let path = path.with_extension("new");
+        let file = File::options().read(true).write(true).create(true).truncate(true).mode(0o600).open(&path)?;
+        let mut draft = Self { path, file, end: Position { header, offset: FIRST_COMMIT, checksum: 0 } };
+        draft.fill(fill).inspect_err(|_| drop(fs::remove_file(&draft.path)))?;
+        Ok(draft)
+    }
+
+    fn fill(&mut self, fill: impl FnOnce(Visitor) -> Result<()>) -> Result<()> {
+        let mut changes = Vec::new();
+        let mut bytes = 0;
+        fill(&mut |key, value| {
+            changes.push(Change { key: Key::from_bytes(key), value: Some(value.to_vec()) });
+            bytes += key.len() + value.len();
+            if bytes >= REWRITTEN_FRAME_BYTES {
+                bytes = 0;
+                self.write_frame(&encode(&std::mem::take(&mut changes)))?;
+            }
+            Ok(())
+        })?;
+        self.write_frame(&encode(&changes))?;
+        self.end.header.rewritten_end = self.end.offset;
+        self.file.write_all_at(&self.end.header.frame()?, 0)?;
+        Ok(self.file.sync_all()?)
+    }
+
+    pub fn install(self, path: &Path) -> Result<Self> {
+        fs::rename(&self.path, path)?;
         // The new file is in place, so the caller must append to it even if this fails.
         if let Err(error) = sync_parent(path) {
             tracing::warn!(%error, "the data folder could not be synced");
         }
-        Ok(Self { path: path.to_owned(), ..journal })
+        Ok(Self { path: path.to_owned(), ..self })
     }
 
-    pub fn generation(&self) -> u64 {
-        self.end.generation
-    }
-
-    pub fn position(&self) -> Position {
+    pub fn end(&self) -> Position {
         self.end
     }
 
+    /// Durable on return. After an error, the journal is as it was.
     pub fn append(&mut self, changes: &[Change]) -> Result<Position> {
-        let frame = frame(&encode(changes))?;
-        if let Err(error) = self.file.write_all_at(&frame, self.end.offset).and_then(|()| self.file.sync_data()) {
-            self.cut_at(self.end.offset)?;
-            return Err(error.into());
+        let before = self.end;
+        if let Err(error) = self.write_frame(&encode(changes)).and_then(|()| Ok(self.file.sync_data()?)) {
+            self.end = before;
+            self.file.set_len(before.offset)?;
+            self.file.sync_data()?;
+            return Err(error);
         }
-        self.end.offset += frame.len() as u64;
         Ok(self.end)
     }
 
-    /// Visits the groups after `from`, and cuts off a last one that a crash left half written.
-    pub fn replay(&mut self, from: Position, visit: &mut dyn FnMut(Vec<Change>, Position) -> Result<()>) -> Result<()> {
-        if from > self.end {
-            return Err(StoreError::damaged("the journal has lost its end"));
-        }
-        let start = if from.generation == self.end.generation { from.offset } else { FIRST_GROUP };
-        let stop = self.read_from(start, visit)?;
-        if stop < self.end.offset {
-            if self.next_frame(stop)?.is_some() {
-                return Err(broken_at(stop));
-            }
-            tracing::warn!(bytes = self.end.offset - stop, "dropped an unfinished write at the journal's end");
-            self.cut_at(stop)?;
-        }
-        Ok(())
-    }
-
-    fn cut_at(&mut self, offset: u64) -> Result<()> {
-        self.file.set_len(offset)?;
-        self.end.offset = offset;
+    /// Appends to a draft the commits that `other` has taken since `offset`.
+    pub fn append_from(&mut self, other: &Frames, offset: u64) -> Result<()> {
+        frames::refuse_gaps(&other.read_from(offset, |frame| self.write_frame(&frame.payload))?)?;
         Ok(self.file.sync_data()?)
     }
 
-    /// Visits every readable group, and returns the offsets of the stretches that are not.
-    pub fn salvage(&self, visit: Visitor) -> Result<Vec<u64>> {
-        let (mut broken, mut start) = (Vec::new(), Some(FIRST_GROUP));
-        while let Some(offset) = start {
-            let stop = self.read_from(offset, &mut |changes, _| changes.into_iter().try_for_each(&mut *visit))?;
-            broken.extend((stop < self.end.offset).then_some(stop));
-            start = self.next_frame(stop)?;
-        }
-        Ok(broken)
+    fn write_frame(&mut self, payload: &[u8]) -> Result<()> {
+        let frame = framed(MARKER, payload)?;
+        self.file.write_all_at(&frame, self.end.offset)?;
+        self.end.offset += frame.len() as u64;
+        self.end.checksum = crc32fast::hash(payload);
+        Ok(())
     }
 
     /// A reader of the journal as it is now.
-    pub fn freeze(&self) -> Result<Self> {
-        Ok(Self { path: self.path.clone(), file: self.file.try_clone()?, end: self.end })
+    pub fn freeze(&self) -> Result<Frames> {
+        Ok(Frames { file: self.file.try_clone()?, marker: MARKER, end: self.end.offset })
     }
+}
 
-    /// Visits the last change of each id and setting.
-    pub fn latest(&self, visit: Visitor) -> Result<()> {
-        let mut remaining = HashMap::<Subject, u32>::new();
-        self.read_all(&mut |change| {
-            *remaining.entry(Subject::of(&change)).or_default() += 1;
-            Ok(())
-        })?;
-        self.read_all(&mut |change| {
-            let left = remaining.entry(Subject::of(&change)).or_insert(1);
-            *left -= 1;
-            if *left == 0 { visit(change) } else { Ok(()) }
-        })
-    }
+/// Visits the latest value of each key that has one, and returns the stretches that could not be read.
+pub fn latest(frames: &Frames, visit: Visitor) -> Result<Vec<Range<u64>>> {
+    latest_with(frames, |_| {}, visit)
+}
 
-    pub fn read_all(&self, visit: Visitor) -> Result<()> {
-        self.salvage(visit)?.first().map_or(Ok(()), |&offset| Err(broken_at(offset)))
-    }
-
-    /// Returns the offset at which the readable frames stop.
-    fn read_from(&self, mut offset: u64, visit: &mut dyn FnMut(Vec<Change>, Position) -> Result<()>) -> Result<u64> {
-        while let Some(payload) = self.frame(offset)? {
-            offset += (HEAD + payload.len()) as u64;
-            visit(decode(&payload)?, Position { offset, ..self.end })?;
-        }
-        Ok(offset)
-    }
-
-    fn frame(&self, offset: u64) -> Result<Option<Vec<u8>>> {
-        let Some(room) = self.end.offset.checked_sub(offset + HEAD as u64) else { return Ok(None) };
-        let mut head = [[0; 4]; 3];
-        self.file.read_exact_at(head.as_flattened_mut(), offset)?;
-        let [marker, length, checksum] = head;
-        let length = u32::from_le_bytes(length);
-        if marker != MARKER || length == 0 || u64::from(length) > room {
-            return Ok(None);
-        }
-        let mut payload = vec![0; length as usize];
-        self.file.read_exact_at(&mut payload, offset + HEAD as u64)?;
-        Ok((crc32fast::hash(&payload).to_le_bytes() == checksum).then_some(payload))
-    }
-
-    /// The first readable frame after `offset`.
-    fn next_frame(&self, offset: u64) -> Result<Option<u64>> {
-        const BLOCK: usize = 1 << 16;
-        for start in (offset + 1..self.end.offset).step_by(BLOCK) {
-            let mut block = vec![0; (BLOCK + MARKER.len()).min((self.end.offset - start) as usize)];
-            self.file.read_exact_at(&mut block, start)?;
-            for (window, at) in block.windows(MARKER.len()).zip(start..) {
-                if window == MARKER && self.frame(at)?.is_some() {
-                    return Ok(Some(at));
-                }
+/// As [`latest`], and shows each frame to `note` as well.
+pub fn latest_with(frames: &Frames, mut note: impl FnMut(&Frame), visit: Visitor) -> Result<Vec<Range<u64>>> {
+    // Most keys occur once, so only those whose hash was seen before are remembered in full.
+    let hasher = DefaultHashBuilder::default();
+    let mut seen = FixedBitSet::with_capacity(frames.end as usize / 4 + 1);
+    let mut last_places = HashMap::<Key, (u64, usize)>::new();
+    let gaps = frames.read_from(FIRST_COMMIT, |frame| {
+        note(&frame);
+        for (index, (key, _)) in changes_in(&frame)?.into_iter().enumerate() {
+            if seen.put(hasher.hash_one(key) as usize % seen.len()) {
+                last_places.insert(Key::from_bytes(key), (frame.span.start, index));
             }
         }
-        Ok(None)
-    }
-}
-
-/// What a change is about; a later change to the same subject supersedes it.
-#[derive(PartialEq, Eq, Hash)]
-pub enum Subject {
-    Id(Box<str>),
-    Setting(Setting),
-}
-
-impl Subject {
-    pub fn of(change: &Change) -> Self {
-        match change {
-            Change::Put(image) => Self::Id(image.record.id.clone()),
-            Change::Delete { id, .. } => Self::Id(id.clone()),
-            Change::Set(setting, _) => Self::Setting(*setting),
+        Ok(())
+    })?;
+    let gaps_again = frames.read_from(FIRST_COMMIT, |frame| {
+        for (index, (key, value)) in changes_in(&frame)?.into_iter().enumerate() {
+            let is_last = last_places.get(&Key::from_bytes(key)).is_none_or(|last| *last == (frame.span.start, index));
+            if let Some(value) = value.filter(|_| is_last) {
+                visit(key, value)?;
+            }
         }
-    }
-}
-
-fn broken_at(offset: u64) -> StoreError {
-    StoreError::damaged(format!("the journal fails its checksum at byte {offset}"))
-}
-
-fn frame(payload: &[u8]) -> Result<Vec<u8>> {
-    let length = u32::try_from(payload.len()).map_err(|_| StoreError::Io { cause: "one write exceeds 4 GB".into() })?;
-    Ok([&MARKER, &length.to_le_bytes(), &crc32fast::hash(payload).to_le_bytes(), payload].concat())
+        Ok(())
+    })?;
+    Ok(if gaps.is_empty() { gaps_again } else { gaps })
 }

@@ -2,12 +2,11 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::files::{Files, create_private_folder, sync_parent};
+use super::files::{Files, create_private_folder, remove_if_present, sync_parent};
 use super::folder::{Folder, LOCK_FILE, RESTORING_FILE};
-use super::journal::Journal;
-use super::tree::Tree;
+use super::journal::{Header, Journal, visit_all};
 use crate::store::archive::{self, Totals};
 use crate::store::{FORMAT, Result, StoreError};
 
@@ -17,7 +16,8 @@ const WRITTEN: [&str; 6] = ["lookalike-format", "format.new", "journal", "journa
 /// Works inside `path`, which may be a mounted volume. A marker keeps a server from taking the remains of an
 /// interrupted restore for a library, and lets the next restore clear them.
 pub fn restore(input: impl Read, path: &Path) -> Result<Totals> {
-    let (existed, marker) = (path.exists(), path.join(RESTORING_FILE));
+    let existed = path.exists();
+    let marker = path.join(RESTORING_FILE);
     let is_harmless = |entry: fs::DirEntry| entry.file_name() == "lost+found" || entry.file_name() == LOCK_FILE;
     if existed && !marker.exists() && !path.read_dir()?.flatten().all(is_harmless) {
         return Err(StoreError::NotEmpty { place: format!("the folder {}", path.display()) });
@@ -41,17 +41,17 @@ pub fn restore(input: impl Read, path: &Path) -> Result<Totals> {
 }
 
 fn fill(input: impl Read, folder: &Folder) -> Result<Totals> {
-    let (files, mut totals) = (Files::open(folder.path())?, Totals::default());
-    let mut journal = Journal::write(&folder.journal(), 1, |visit| {
-        totals = archive::unpack(input, &files, &mut |changes| changes.iter().cloned().try_for_each(&mut *visit))?;
+    let files = Files::open(folder.path())?;
+    let mut totals = Totals::default();
+    let journal = Journal::write(&folder.journal(), Header::of_new_library(), |visit| {
+        totals = archive::unpack(input, &files, &mut |changes| visit_all(changes, visit))?;
         Ok(())
     })?;
-    Tree::following(&folder.sled(), &mut journal)?;
+    folder.build_sled(&journal)?;
     folder.set_format(FORMAT)?;
     Ok(totals)
 }
 
 fn clear(folder: &Path) -> io::Result<()> {
-    let remove = |path: PathBuf| if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
-    WRITTEN.into_iter().map(|name| folder.join(name)).filter(|path| path.exists()).try_for_each(remove)
+    WRITTEN.into_iter().try_for_each(|name| remove_if_present(&folder.join(name)).map(drop))
 }

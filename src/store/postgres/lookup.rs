@@ -1,104 +1,141 @@
 //! What a server without a table asks the database in its place.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
+use itertools::Itertools;
 use tokio_postgres::Row;
 
-use super::pool::{PROMPT, Parameters};
-use super::{Database, facts, rows};
-use crate::descriptor::Kind;
-use crate::record::{ContentHash, Filter, Label, Record};
-use crate::store::{Result, Setting, StoreError, decode, encode};
+use super::entries::{PAGE, limit};
+use super::pool::{Connection, PROMPT, Parameters};
+use super::{Database, filters};
+use crate::record::{ContentHash, Filter, ImageNumber, Label, Record};
+use crate::store::images::{Described, Wanted};
+use crate::store::schema::{self, Counters, DescriptorId};
+use crate::store::{Result, StoreError, decode};
 
 /// The library's counts at one version.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Overview {
     pub version: i64,
     pub images: usize,
-    /// How often a picture or its descriptors have changed: in all, and since the normalisers were stored.
-    pub revision: i64,
-    pub altered: usize,
-    /// The version that stored them.
-    pub fit_version: Option<i64>,
-    /// The images that have each version of each descriptor.
-    pub described: HashMap<(Kind, u32), usize>,
+    pub revision: u64,
+    /// How many images have each descriptor.
+    pub described: HashMap<DescriptorId, usize>,
     /// Whether the vector table has changes to take in, or is being rebuilt.
     pub is_indexing: bool,
-    /// The library's revision and size when the vector table was last rebuilt.
-    pub indexed: (i64, usize),
+    /// The library's revision and size when the vector table was last rebuilt; the first is negative before that.
+    pub indexed_revision: i64,
+    pub indexed_images: usize,
 }
 
 impl Database {
     pub fn overview(&self) -> Result<Overview> {
         let sql = "SELECT library.*, state.revision AS indexed_revision, state.images AS indexed_images,
-                (SELECT version FROM lookalike.settings WHERE name = $1) AS fit_version,
+                (SELECT value FROM lookalike.entries WHERE key = $1) AS counters,
                 state.fit IS NULL OR rewritten IS NOT NULL OR built IS NOT NULL OR coalesce((
-                    SELECT (version, id) > (state.version, state.id) FROM lookalike.images
-                    ORDER BY version DESC, id DESC LIMIT 1), false) AS is_indexing,
-                kind, descriptors.version AS kind_version, descriptors.images AS described
-            FROM lookalike.library CROSS JOIN lookalike.vector_state AS state LEFT JOIN lookalike.descriptors ON true";
-        let rows = self.pool.connection()?.patience(PROMPT).query(sql, &[&encode(&Setting::Fit)])?;
+                    SELECT (version, number) > (state.version, state.number) FROM lookalike.images
+                    ORDER BY version DESC, number DESC LIMIT 1), false) AS is_indexing,
+                descriptor, counts.images AS described
+            FROM lookalike.library CROSS JOIN lookalike.vector_state AS state
+                LEFT JOIN lookalike.descriptor_counts AS counts ON true";
+        let rows = self.pool.connection()?.patience(PROMPT).query(sql, &[&schema::counters().key.bytes()])?;
         let count = |row: &Row, name: &str| row.get::<_, i64>(name) as usize;
         let described = rows.iter().filter_map(|row| {
-            let kind = Kind::from_name(row.get::<_, Option<&str>>("kind")?)?;
-            Some(((kind, count(row, "kind_version") as u32), count(row, "described")))
+            let descriptor: Option<i64> = row.get("descriptor");
+            Some((DescriptorId(descriptor?.cast_unsigned()), count(row, "described")))
         });
         let row = rows.first().ok_or_else(|| StoreError::damaged("lookalike.vector_state is empty"))?;
+        let counters: Option<Counters> = row.get::<_, Option<&[u8]>>("counters").map(decode).transpose()?;
         Ok(Overview {
             version: row.get("version"),
             images: count(row, "images"),
-            revision: row.get("revision"),
-            altered: count(row, "revision") - count(row, "fitted_revision"),
-            fit_version: row.get("fit_version"),
+            revision: counters.unwrap_or_default().revision,
             described: described.collect(),
             is_indexing: row.get("is_indexing"),
-            indexed: (row.get("indexed_revision"), count(row, "indexed_images")),
+            indexed_revision: row.get("indexed_revision"),
+            indexed_images: count(row, "indexed_images"),
         })
     }
 
-    pub fn records(&self, ids: &[&str]) -> Result<Vec<Option<Arc<Record>>>> {
-        let sql = "SELECT id, record FROM lookalike.images WHERE id = ANY($1) AND record IS NOT NULL";
-        rows::by_id(&mut self.pool.reader()?, sql, ids, record)
+    pub fn images_by_id(&self, ids: &[&str], wanted: Wanted) -> Result<Vec<Option<Described>>> {
+        let mut images = Vec::with_capacity(ids.len());
+        for ids in ids.chunks(PAGE) {
+            let mut parameters = Parameters::default();
+            let valid = ids.iter().filter(|id| !id.contains('\0')).map(|&id| id.to_owned()).collect_vec();
+            let choice = format!("id = ANY({})", parameters.add(valid));
+            let found = select(&mut self.pool.reader()?, &choice, &parameters, wanted)?;
+            let found: HashMap<&str, &Described> = found.iter().map(|image| (&*image.record.id, image)).collect();
+            images.extend(ids.iter().map(|id| found.get(id).map(|&image| image.clone())));
+        }
+        Ok(images)
     }
 
     pub fn holds_picture(&self, hash: &ContentHash) -> Result<bool> {
-        let sql = "SELECT EXISTS (SELECT FROM lookalike.images WHERE hash = $1 AND record IS NOT NULL)";
-        Ok(self.pool.reader()?.row(sql, &[&&hash.as_bytes()[..]])?.get(0))
+        holds_picture(&mut self.pool.reader()?, hash)
     }
 
-    pub fn list(&self, filter: &Filter, after: &str, limit: usize) -> Result<Vec<Arc<Record>>> {
+    pub fn list(&self, filter: &Filter, after: &str, count: usize) -> Result<Vec<Record>> {
         let mut parameters = Parameters::default();
-        let sql = format!(
-            "SELECT record FROM lookalike.images WHERE record IS NOT NULL AND {} AND id > {} ORDER BY id LIMIT {}",
-            facts::condition(filter, &mut parameters),
-            parameters.add(rows::text(after).to_owned()),
-            parameters.add(rows::limit(limit)),
+        // PostgreSQL refuses NUL. No id holds one, so what comes before it gives the same order.
+        let after = after.split('\0').next().unwrap_or_default().to_owned();
+        let choice = format!(
+            "{} AND id > {} ORDER BY id LIMIT {}",
+            filters::condition(filter, &mut parameters),
+            parameters.add(after),
+            parameters.add(limit(count)),
         );
-        self.pool.reader()?.query(&sql, &parameters.list())?.iter().map(record).collect()
+        self.records(&choice, &parameters)
     }
 
     pub fn count(&self, filter: &Filter) -> Result<usize> {
         let mut parameters = Parameters::default();
-        let condition = facts::condition(filter, &mut parameters);
-        let sql = format!("SELECT count(*) FROM lookalike.images WHERE record IS NOT NULL AND {condition}");
+        let condition = filters::condition(filter, &mut parameters);
+        let sql = format!("SELECT count(*) FROM lookalike.images WHERE id IS NOT NULL AND {condition}");
         Ok(self.pool.reader()?.row(&sql, &parameters.list())?.get::<_, i64>(0) as usize)
     }
 
-    pub fn with_lowest_hashes(&self, count: usize) -> Result<Vec<Arc<Record>>> {
-        let sql = "SELECT record FROM lookalike.images WHERE record IS NOT NULL ORDER BY hash LIMIT $1";
-        self.pool.reader()?.query(sql, &[&rows::limit(count)])?.iter().map(record).collect()
+    pub fn with_lowest_hashes(&self, count: usize) -> Result<Vec<Record>> {
+        let mut parameters = Parameters::default();
+        let choice = format!("true ORDER BY hash LIMIT {}", parameters.add(limit(count)));
+        self.records(&choice, &parameters)
     }
 
     /// Every label with its count, or only the one with this key.
     pub fn labels(&self, key: Option<&str>) -> Result<Vec<(Label, usize)>> {
-        let sql = "SELECT label, images FROM lookalike.labels WHERE $1::text IS NULL OR key = $1 ORDER BY key";
-        let label =
-            |row: &Row| Ok((Label::new(row.get(0)).map_err(StoreError::damaged)?, row.get::<_, i64>(1) as usize));
-        self.pool.reader()?.query(sql, &[&key])?.iter().map(label).collect()
+        let sql = "SELECT label, images FROM lookalike.label_counts WHERE $1::text IS NULL OR key = $1 ORDER BY key";
+        let rows = self.pool.reader()?.query(sql, &[&key])?;
+        Ok(rows.iter().map(|row| (Label::stored(row.get(0)), row.get::<_, i64>(1) as usize)).collect())
+    }
+
+    fn records(&self, choice: &str, parameters: &Parameters) -> Result<Vec<Record>> {
+        let images = select(&mut self.pool.reader()?, choice, parameters, Wanted::all(&[]))?;
+        Ok(images.into_iter().map(|image| image.record).collect())
     }
 }
 
-fn record(row: &Row) -> Result<Arc<Record>> {
-    decode(row.get("record"))
+pub fn holds_picture(connection: &mut Connection, hash: &ContentHash) -> Result<bool> {
+    let sql = "SELECT EXISTS (SELECT FROM lookalike.images WHERE hash = $1 AND id IS NOT NULL)";
+    Ok(connection.row(sql, &[&&hash.as_bytes()[..]])?.get(0))
+}
+
+/// The images that `choice` picks from `lookalike.images`, in its order. One statement sees all parts at one moment.
+pub fn select(
+    connection: &mut Connection,
+    choice: &str,
+    parameters: &Parameters,
+    wanted: Wanted,
+) -> Result<Vec<Described>> {
+    let keys = wanted.all_keys(ImageNumber(0));
+    let mut columns = keys.iter().map(|key| {
+        let prefix = &key.bytes()[..key.bytes().len() - size_of::<ImageNumber>()];
+        let hex = prefix.iter().map(|byte| format!("{byte:02x}")).join("");
+        format!("(SELECT value FROM lookalike.entries WHERE key = decode('{hex}', 'hex') || int8send(number))")
+    });
+    let sql = format!(
+        "SELECT {} FROM (SELECT number FROM lookalike.images WHERE id IS NOT NULL AND {choice}) AS chosen",
+        columns.join(", ")
+    );
+    let rows = connection.query(&sql, &parameters.list())?;
+    let assemble = |row: &Row| wanted.assemble((0..keys.len()).map(|column| row.get(column))).transpose();
+    rows.iter().filter_map(assemble).collect()
 }

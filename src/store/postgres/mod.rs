@@ -1,34 +1,37 @@
-//! A library's records in PostgreSQL, shared by any number of servers.
+//! A library's entries in PostgreSQL, shared by any number of servers.
 //!
-//! Each commit takes the next version under one lock and stamps it on the rows that it changes; a deleted image leaves
+//! Each commit takes the next version under one lock and stamps it on the rows that it changes; a removed entry leaves
 //! a stamped row too. "Everything after version N" is therefore complete, however long ago N was seen.
 
 mod address;
-mod facts;
+mod cluster;
+mod entries;
+mod filters;
 mod indexing;
 mod lookup;
 mod migrate;
 mod pool;
-mod rows;
-mod searches;
 mod vectors;
 mod write;
 
 use std::io::Read;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-pub use indexing::{Embed, Indexing};
+use parking_lot::Mutex;
+
+pub use indexing::{Indexing, VectorColumn};
 pub use lookup::Overview;
-pub use vectors::{Scope, VectorState};
+pub use vectors::{Eligible, Probe, VectorState};
 
-use self::pool::{Connection, Lock, PATIENT, PROMPT, Pool, SERVICE};
+use self::cluster::Commit;
+use self::pool::Pool;
 use self::write::Writing;
 use super::archive::{self, Totals};
-use super::{Blobs, Change, Image, Records, Result, Setting, SharedSearches, StoreError, Transaction, encode};
-use crate::record::ContentHash;
+use super::{Blobs, Result, StoreError, Transaction};
 
 const LONG_TRANSACTION: &str = "SET LOCAL idle_in_transaction_session_timeout = 0";
+const SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 
 /// Where a server looks for the nearest images.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -42,8 +45,8 @@ pub enum Index {
 pub struct Database {
     pool: Pool,
     index: Index,
-    /// The version up to which this server has made, or been told of, every change.
-    seen: AtomicI64,
+    /// The commit up to which this server has made, or been told of, every change.
+    seen: Mutex<Commit>,
     is_away: AtomicBool,
 }
 
@@ -51,15 +54,9 @@ impl Database {
     /// Connects, and brings the schema up to date.
     pub fn open(url: &str, index: Index) -> Result<Arc<Self>> {
         let pool = Pool::new(url)?;
-        migrate::apply(&pool, migrate::LIBRARY)?;
-        if index == Index::Postgres {
-            migrate::apply(&pool, migrate::VECTORS)?;
-        }
-        let seen = version(&mut pool.connection()?)?.into();
-        let database = Arc::new(Self { pool, index, seen, is_away: false.into() });
-        let weak = Arc::downgrade(&database);
-        std::thread::Builder::new().name("sweeper".into()).spawn(move || searches::sweep(&weak))?;
-        Ok(database)
+        migrate::run(&pool, index)?;
+        let seen = Commit::last(&mut pool.connection()?)?;
+        Ok(Arc::new(Self { pool, index, seen: Mutex::new(seen), is_away: false.into() }))
     }
 
     /// Fills an empty library from a backup, in one transaction.
@@ -69,93 +66,19 @@ impl Database {
         if writing.connection.row("SELECT EXISTS (SELECT FROM lookalike.images)", &[])?.get(0) {
             return Err(StoreError::NotEmpty { place: "the database".into() });
         }
-        let totals = archive::unpack(input, blobs, &mut |changes| writing.stage(changes))?;
-        // The archive's normalisers stay in force, wherever in it they stood.
-        writing.connection.script(
-            "UPDATE lookalike.library SET fitted_revision = revision WHERE EXISTS (SELECT FROM lookalike.settings)",
-        )?;
+        // A server that was started on it has registered its descriptors, perhaps under other numbers. Without the
+        // commits that it saw, it loads the library again.
+        writing.connection.script("DELETE FROM lookalike.entries; DELETE FROM lookalike.commits")?;
+        let version = writing.version();
+        let connection = &mut writing.connection;
+        let totals = archive::unpack(input, blobs, &mut |changes| write::entries(connection, version, changes))?;
+        write::derive_all(connection, version)?;
         writing.commit(&[])?;
         Ok(totals)
     }
 
-    /// Whether the database failed to answer when it was last asked for news.
+    /// Whether the database failed to answer when it was last asked for changes.
     pub fn is_away(&self) -> bool {
         self.is_away.load(SeqCst)
-    }
-
-    fn read_news(&self) -> Result<Vec<Change>> {
-        let mut connection = self.pool.connection()?.patience(PROMPT);
-        let (seen, last, mut news) = (self.seen.load(SeqCst), version(&mut connection)?, Vec::new());
-        // Without a table in memory there is nothing to bring up to date.
-        if self.index == Index::Postgres || last == seen {
-            return Ok(news);
-        }
-        if last < seen {
-            // The table holds changes that the database has lost, and their versions will be used again.
-            self.seen.store(i64::MAX, SeqCst);
-            let cause = "it has gone back to an earlier state, so this server must be restarted".into();
-            return Err(StoreError::Unavailable { service: SERVICE, cause });
-        }
-        rows::changes(&mut connection.patience(PATIENT), seen, last, &mut |change| {
-            news.push(change);
-            Ok(())
-        })?;
-        self.seen.store(last, SeqCst);
-        Ok(news)
-    }
-}
-
-fn version(connection: &mut Connection) -> Result<i64> {
-    Ok(connection.row("SELECT version FROM lookalike.library", &[])?.get(0))
-}
-
-impl Records for Database {
-    fn begin(&self) -> Result<Box<dyn Transaction + '_>> {
-        Ok(Box::new(Writing::begin(self)?))
-    }
-
-    fn news(&self) -> Result<Vec<Change>> {
-        let news = self.read_news();
-        match (&news, self.is_away.swap(news.is_err(), SeqCst)) {
-            (Err(error), false) => tracing::warn!(%error, "writes are refused until the database is back"),
-            (Ok(_), true) => tracing::info!("the database is back"),
-            _ => {}
-        }
-        news
-    }
-
-    fn images(&self, ids: &[&str]) -> Result<Vec<Option<Image>>> {
-        rows::images(&mut self.pool.reader()?, ids)
-    }
-
-    fn deleted(&self, ids: &[&str]) -> Result<Vec<Option<ContentHash>>> {
-        let sql = "SELECT id, hash FROM lookalike.images WHERE id = ANY($1) AND record IS NULL";
-        rows::by_id(&mut self.pool.reader()?, sql, ids, rows::hash)
-    }
-
-    fn setting(&self, setting: Setting) -> Result<Option<Vec<u8>>> {
-        let sql = "SELECT value FROM lookalike.settings WHERE name = $1";
-        Ok(self.pool.reader()?.query(sql, &[&encode(&setting)])?.pop().map(|row| row.get(0)))
-    }
-
-    fn page(&self, after: &str, limit: usize) -> Result<Vec<Image>> {
-        let sql = "SELECT record, descriptors FROM lookalike.images
-            WHERE id > $1 AND record IS NOT NULL ORDER BY id LIMIT $2";
-        self.pool.reader()?.query(sql, &[&rows::text(after), &rows::limit(limit)])?.iter().map(rows::image).collect()
-    }
-
-    fn dump(&self, visit: &mut dyn FnMut(Change) -> Result<()>) -> Result<()> {
-        let start = format!("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {LONG_TRANSACTION}");
-        rows::changes(&mut self.pool.connection()?.between(&start, "ROLLBACK")?, 0, i64::MAX, visit)
-    }
-
-    fn keeping_originals(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-        let start = format!("BEGIN; {LONG_TRANSACTION}; SELECT pg_advisory_xact_lock_shared({})", Lock::Originals);
-        let _lock = self.pool.connection()?.between(&start, "ROLLBACK")?;
-        work()
-    }
-
-    fn shared_searches(&self) -> Option<&dyn SharedSearches> {
-        Some(self)
     }
 }

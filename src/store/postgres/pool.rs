@@ -1,17 +1,11 @@
-//! Connections: kept between uses, replaced when they break, and never waited on for ever.
+//! Blocking connections from deadpool: dropped when they fail, and never waited on for ever.
 
-use std::error::Error;
-use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use bytes::BytesMut;
-use lru::LruCache;
-use parking_lot::Mutex;
-use tokio::sync::{Semaphore, SemaphorePermit};
+use deadpool_postgres::{Client, Hook, HookError, Manager, PoolError};
+use tokio_postgres::Row;
 use tokio_postgres::error::SqlState;
-use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
-use tokio_postgres::{Client, Config, Row, Statement};
-use tokio_postgres_rustls::MakeRustlsConnect;
+use tokio_postgres::types::ToSql;
 
 use super::address;
 use crate::store::network::{causes, wait, within};
@@ -23,8 +17,10 @@ pub const PROMPT: Duration = Duration::from_secs(4);
 pub const PATIENT: Duration = Duration::from_secs(60);
 /// For work that grows with the library.
 pub const UNHURRIED: Duration = Duration::from_secs(24 * 60 * 60);
-const READERS: usize = 16;
-const STATEMENTS_KEPT: NonZeroUsize = NonZeroUsize::new(64).unwrap();
+const REQUEST_CONNECTIONS: usize = 16;
+const UPKEEP_CONNECTIONS: usize = 14;
+/// Each shape of filter is a statement of its own.
+const STATEMENTS_KEPT: usize = 128;
 
 /// A filter's values decide the plan. A server that hangs while it holds the write lock loses it.
 const SESSION: &str = "SET plan_cache_mode = force_custom_plan; SET jit = off; SET client_min_messages = error;
@@ -47,67 +43,60 @@ impl std::fmt::Display for Lock {
     }
 }
 
+#[derive(Clone)]
 pub struct Pool {
-    config: Config,
-    tls: MakeRustlsConnect,
-    idle: Mutex<Vec<Link>>,
-    readers: Semaphore,
-}
-
-struct Link {
-    client: Client,
-    statements: LruCache<String, Statement>,
-    /// Aborted on drop, because a connection that waits for an answer would otherwise stay open.
-    socket: tokio::task::AbortHandle,
-}
-
-impl Drop for Link {
-    fn drop(&mut self) {
-        self.socket.abort();
-    }
+    requests: deadpool_postgres::Pool,
+    upkeep: deadpool_postgres::Pool,
 }
 
 impl Pool {
     pub fn new(url: &str) -> Result<Self> {
         let (config, tls) = address::parse(url)?;
-        Ok(Self { config, tls, idle: Mutex::default(), readers: Semaphore::new(READERS) })
+        let pool = |size| {
+            let set_up = Hook::async_fn(|client: &mut deadpool_postgres::ClientWrapper, _| {
+                Box::pin(async { client.batch_execute(SESSION).await.map_err(HookError::Backend) })
+            });
+            let builder = deadpool_postgres::Pool::builder(Manager::new(config.clone(), tls.clone()));
+            builder.max_size(size).post_create(set_up).build().expect("no timeout needs a runtime")
+        };
+        Ok(Self { requests: pool(REQUEST_CONNECTIONS), upkeep: pool(UPKEEP_CONNECTIONS) })
     }
 
     /// For the few threads that write or keep a transaction, which must not queue behind requests.
-    pub fn connection(&self) -> Result<Connection<'_>> {
-        let idle = std::iter::from_fn(|| self.idle.lock().pop()).find(|link| !link.client.is_closed());
-        let link = Some(idle.map_or_else(|| wait(within(SERVICE, PROMPT, self.connect())), Ok)?);
-        Ok(Connection { pool: self, link, patience: PATIENT, ending: None, _turn: None })
+    pub fn connection(&self) -> Result<Connection> {
+        self.take_from(&self.upkeep)
     }
 
-    /// Waits for a turn, so that requests cannot use up the database's connections.
-    pub fn reader(&self) -> Result<Connection<'_>> {
-        let turn = wait(within(SERVICE, PROMPT, async { Ok(self.readers.acquire().await.ok()) }))?;
-        let mut connection = self.connection()?;
-        connection._turn = turn;
-        Ok(connection)
+    pub fn reader(&self) -> Result<Connection> {
+        self.take_from(&self.requests)
     }
 
-    async fn connect(&self) -> Result<Link> {
-        let (client, socket) = self.config.connect(self.tls.clone()).await.map_err(|error| away(&error))?;
-        let socket = tokio::spawn(socket).abort_handle();
-        let link = Link { client, statements: LruCache::new(STATEMENTS_KEPT), socket };
-        link.client.batch_execute(SESSION).await?;
-        Ok(link)
+    fn take_from(&self, pool: &deadpool_postgres::Pool) -> Result<Connection> {
+        let refused = |error: PoolError| match error {
+            PoolError::Backend(error) => away(&error),
+            other => away(&other),
+        };
+        let client = wait(within(SERVICE, PROMPT, async { pool.get().await.map_err(refused) }))?;
+        Ok(Connection { pool: self.clone(), client: Some(client), patience: PATIENT, ending: None })
+    }
+
+    fn close_idle(&self) {
+        for pool in [&self.requests, &self.upkeep] {
+            pool.retain(|_, _| false);
+        }
     }
 }
 
-pub struct Connection<'a> {
-    pool: &'a Pool,
+pub struct Connection {
+    pool: Pool,
     /// `None` after an error, which leaves the session in an unknown state.
-    link: Option<Link>,
+    client: Option<Client>,
     patience: Duration,
     /// What makes the session fit for the next user.
     ending: Option<&'static str>,
-    _turn: Option<SemaphorePermit<'a>>,
 }
 
-impl Connection<'_> {
+impl Connection {
     /// Sets how long each later statement may take.
     pub fn patience(mut self, patience: Duration) -> Self {
         self.patience = patience;
@@ -131,20 +120,15 @@ impl Connection<'_> {
     }
 
     pub fn script(&mut self, sql: &str) -> Result<()> {
-        self.run(async |link| link.client.batch_execute(sql).await)
+        self.run(async |client| client.batch_execute(sql).await)
     }
 
     pub fn query(&mut self, sql: &str, parameters: &[Parameter]) -> Result<Vec<Row>> {
-        self.run(async |Link { client, statements, .. }| {
-            let statement = match statements.get(sql) {
-                Some(statement) => statement.clone(),
-                None => {
-                    let statement = client.prepare(sql).await?;
-                    statements.put(sql.to_owned(), statement.clone());
-                    statement
-                }
-            };
-            client.query(&statement, parameters).await
+        self.run(async |client| {
+            if client.statement_cache.size() > STATEMENTS_KEPT {
+                client.statement_cache.clear();
+            }
+            client.query(&client.prepare_cached(sql).await?, parameters).await
         })
     }
 
@@ -153,31 +137,31 @@ impl Connection<'_> {
         row.ok_or_else(|| StoreError::Io { cause: "a row of the schema `lookalike` is missing".into() })
     }
 
-    fn run<T>(&mut self, work: impl AsyncFnOnce(&mut Link) -> Result<T, tokio_postgres::Error>) -> Result<T> {
+    fn run<T>(&mut self, work: impl AsyncFnOnce(&Client) -> Result<T, tokio_postgres::Error>) -> Result<T> {
         let lost = || StoreError::Unavailable { service: SERVICE, cause: "the connection was lost".into() };
-        let mut link = self.link.take().ok_or_else(lost)?;
-        let answer = wait(within(SERVICE, self.patience, async { Ok(work(&mut link).await?) }));
-        match answer {
-            Ok(_) => self.link = Some(link),
+        let client = self.client.as_ref().ok_or_else(lost)?;
+        let answer = wait(within(SERVICE, self.patience, async { Ok(work(client).await?) }));
+        if let Err(error) = &answer {
+            drop(self.client.take().map(Client::take));
             // Each of the others would take as long to fail.
-            Err(StoreError::Unavailable { .. }) => self.pool.idle.lock().clear(),
-            Err(_) => {}
+            if matches!(error, StoreError::Unavailable { .. }) {
+                self.pool.close_idle();
+            }
         }
         answer
     }
 }
 
-impl Drop for Connection<'_> {
+impl Drop for Connection {
     fn drop(&mut self) {
         if let Some(ending) = self.ending {
             self.patience = PROMPT;
             let _ = self.script(ending);
         }
-        self.pool.idle.lock().extend(self.link.take());
     }
 }
 
-fn away(error: &tokio_postgres::Error) -> StoreError {
+fn away(error: &dyn std::error::Error) -> StoreError {
     StoreError::Unavailable { service: SERVICE, cause: causes(error) }
 }
 
@@ -193,36 +177,6 @@ impl From<tokio_postgres::Error> for StoreError {
             _ => away(&error),
         }
     }
-}
-
-/// A value in PostgreSQL's binary form, for the types that the client does not know.
-#[derive(Debug)]
-pub struct Binary(pub Vec<u8>);
-
-impl Binary {
-    /// `jsonb` or `jsonpath`: a version, then the text.
-    pub fn json(text: &str) -> Self {
-        Self([&[1], text.as_bytes()].concat())
-    }
-
-    /// pgvector's `halfvec`: the length, a spare word, then the values.
-    pub fn halves(values: &[f32]) -> Self {
-        let words = values.iter().map(|&value| half::f16::from_f32(value).to_bits());
-        Self([values.len() as u16, 0].into_iter().chain(words).flat_map(u16::to_be_bytes).collect())
-    }
-}
-
-impl ToSql for Binary {
-    fn to_sql(&self, _: &Type, out: &mut BytesMut) -> Result<IsNull, Box<dyn Error + Sync + Send>> {
-        out.extend_from_slice(&self.0);
-        Ok(IsNull::No)
-    }
-
-    fn accepts(_: &Type) -> bool {
-        true
-    }
-
-    to_sql_checked!();
 }
 
 /// A statement's parameters, gathered while its text is put together.

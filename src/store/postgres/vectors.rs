@@ -1,16 +1,24 @@
 //! Candidates for a search: from pgvector, and from the rows that it has yet to take in.
 
 use itertools::Itertools;
+use pgvector::HalfVector;
 
-use super::pool::{Binary, Connection, Parameters};
-use super::rows::{self, Position};
-use super::{Database, facts};
-use crate::descriptor::Kind;
+use super::entries::limit;
+use super::pool::{Connection, Parameters};
+use super::{Database, filters, lookup};
 use crate::record::Filter;
-use crate::store::{Image, Result};
+use crate::store::Result;
+use crate::store::images::{Described, Wanted};
 
 /// A search reads at most this many of the newest changes that the vector table lacks.
 const UNINDEXED_ROWS: usize = 4096;
+
+/// A place in the order in which images were last changed.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Position {
+    pub version: i64,
+    pub number: i64,
+}
 
 /// How far the vector table has come. See migrations/postgres.
 pub struct VectorState {
@@ -20,7 +28,7 @@ pub struct VectorState {
     pub images: usize,
     pub(super) partitions: Vec<String>,
     pub(super) position: Position,
-    pub(super) rewritten: Option<String>,
+    pub(super) rewritten: Option<i64>,
     pub(super) built: Option<i32>,
     probes: i32,
     /// The partitions that are foreign tables.
@@ -37,7 +45,7 @@ impl VectorState {
             revision: row.get("revision"),
             images: row.get::<_, i64>("images") as usize,
             partitions: row.get("partitions"),
-            position: Position::of(&row),
+            position: Position { version: row.get("version"), number: row.get("number") },
             rewritten: row.get("rewritten"),
             built: row.get("built"),
             probes: row.get("probes"),
@@ -47,7 +55,7 @@ impl VectorState {
 }
 
 /// The images that a search still wants.
-pub struct Scope<'a> {
+pub struct Eligible<'a> {
     pub filter: &'a Filter,
     /// Pictures stored after this version are left out, so that later pages continue the same ranking.
     pub version: i64,
@@ -56,19 +64,34 @@ pub struct Scope<'a> {
     pub closed_groups: Option<(&'a str, Vec<String>)>,
 }
 
-impl Scope<'_> {
+impl Eligible<'_> {
     fn condition(&self, parameters: &mut Parameters) -> String {
-        let mut parts = vec![facts::condition(self.filter, parameters)];
-        parts.extend(self.closed_groups.iter().map(|(key, groups)| facts::outside_groups(key, groups, parameters)));
+        let mut parts = vec![filters::condition(self.filter, parameters)];
+        if let Some((key, groups)) = &self.closed_groups {
+            parts.push(filters::outside_groups(key, groups, parameters));
+        }
         let excluded = self.excluded.iter().filter(|id| !id.contains('\0')).cloned().collect_vec();
         parts.push(format!("id <> ALL({})", parameters.add(excluded)));
         parts.join(" AND ")
     }
 }
 
+/// Asks for about `count` images near a vector.
+pub struct Probe<'a> {
+    pub descriptor: &'a str,
+    pub vector: Vec<f32>,
+    pub count: usize,
+}
+
+pub struct Proposal {
+    pub ids: Vec<String>,
+    /// Whether more may be eligible.
+    pub has_more: bool,
+}
+
 /// A descriptor's column as its index has it.
-pub(super) fn indexed_column(kind: Kind, dimensions: usize) -> String {
-    format!("({}::halfvec({dimensions}))", kind.name())
+pub(super) fn indexed_column(name: &str, dimensions: usize) -> String {
+    format!("({name}::halfvec({dimensions}))")
 }
 
 impl Database {
@@ -76,22 +99,18 @@ impl Database {
         VectorState::read(&mut self.pool.reader()?)
     }
 
-    /// For each vector, about `count` near images' ids. Also tells whether the scope may hold more.
-    pub fn propose(
-        &self,
-        state: &VectorState,
-        scope: &Scope,
-        vectors: &[(Kind, Vec<f32>, usize)],
-    ) -> Result<(Vec<String>, bool)> {
+    pub fn propose(&self, state: &VectorState, eligible: &Eligible, probes: &[Probe]) -> Result<Proposal> {
         let mut parameters = Parameters::default();
-        let condition = scope.condition(&mut parameters);
-        let (mut parts, mut least_limit) = (Vec::new(), usize::MAX);
-        for (kind, vector, count) in vectors {
-            let (name, column) = (kind.name(), indexed_column(*kind, vector.len()));
+        let condition = eligible.condition(&mut parameters);
+        let mut parts = Vec::new();
+        let mut least_limit = usize::MAX;
+        for Probe { descriptor, vector, count } in probes {
+            let column = indexed_column(descriptor, vector.len());
             // The hash spreads the nearest evenly, give or take a few.
             let each = count.div_ceil(state.partitions.len()) + 8;
             least_limit = least_limit.min(each);
-            let (vector, limit) = (parameters.add(Binary::halves(vector)), parameters.add(rows::limit(each)));
+            let vector = parameters.add(HalfVector::from_f32_slice(vector));
+            let limit = parameters.add(limit(each));
             // LIMIT reaches a foreign partition only when that is asked by name.
             for partition in &state.partitions {
                 // It is also kept back when the planner expects fewer rows, as it does of most filters. The planner
@@ -99,44 +118,58 @@ impl Database {
                 let veil = if state.shards.contains(partition) { " OR (SELECT false)" } else { "" };
                 parts.push(format!(
                     "(SELECT id, {column} <-> {vector} FROM lookalike.{partition}
-                      WHERE {name} IS NOT NULL AND ({condition}{veil}) ORDER BY 2 LIMIT {limit})"
+                      WHERE {descriptor} IS NOT NULL AND ({condition}{veil}) ORDER BY 2 LIMIT {limit})"
                 ));
             }
         }
         if parts.is_empty() {
-            return Ok((Vec::new(), false));
+            return Ok(Proposal { ids: Vec::new(), has_more: false });
         }
-        let (mut connection, probes) = (self.pool.reader()?, state.probes);
+        let mut connection = self.pool.reader()?;
         // Without the iterative scan, a filter would only thin out the probed lists.
-        connection.script(&format!("SET ivfflat.iterative_scan = relaxed_order; SET ivfflat.probes = {probes}"))?;
+        let lists = state.probes;
+        connection.script(&format!("SET ivfflat.iterative_scan = relaxed_order; SET ivfflat.probes = {lists}"))?;
         let rows = connection.query(&parts.join(" UNION ALL "), &parameters.list())?;
-        Ok((rows.iter().map(|row| row.get(0)).unique().collect(), rows.len() >= least_limit))
+        Ok(Proposal { ids: rows.iter().map(|row| row.get(0)).unique().collect(), has_more: rows.len() >= least_limit })
     }
 
-    /// Those of the ids that are in scope now; the vector table may be behind.
-    pub fn in_scope(&self, scope: &Scope, ids: &[String]) -> Result<Vec<Image>> {
-        self.scoped(scope, |parameters| format!("id = ANY({})", parameters.add(ids.to_vec())))
+    /// Those of the ids that are eligible now; the vector table may be behind.
+    pub fn among(&self, eligible: &Eligible, ids: &[String], wanted: Wanted) -> Result<Vec<Described>> {
+        self.eligible(eligible, wanted, |parameters| format!("id = ANY({})", parameters.add(ids.to_vec())))
     }
 
     /// The newest images that the vector table cannot propose yet, which is all of them if it lacks a column.
-    pub fn unindexed(&self, state: &VectorState, scope: &Scope, lacks_column: bool) -> Result<Vec<Image>> {
+    pub fn unindexed(
+        &self,
+        state: &VectorState,
+        eligible: &Eligible,
+        lacks_column: bool,
+        wanted: Wanted,
+    ) -> Result<Vec<Described>> {
         let is_unusable = lacks_column || (state.rewritten.is_some() && state.images <= UNINDEXED_ROWS);
-        let after = if is_unusable { Position::default() } else { state.position.clone() };
-        self.scoped(scope, |parameters| {
-            let (version, id) = (parameters.add(after.version), parameters.add(after.id));
-            format!("(version, id) > ({version}, {id}) ORDER BY version DESC, id DESC LIMIT {UNINDEXED_ROWS}")
+        let after = if is_unusable { Position::default() } else { state.position };
+        self.eligible(eligible, wanted, |parameters| {
+            let version = parameters.add(after.version);
+            let number = parameters.add(after.number);
+            format!(
+                "(version, number) > ({version}, {number}) ORDER BY version DESC, number DESC LIMIT {UNINDEXED_ROWS}"
+            )
         })
     }
 
-    fn scoped(&self, scope: &Scope, choice: impl FnOnce(&mut Parameters) -> String) -> Result<Vec<Image>> {
+    fn eligible(
+        &self,
+        eligible: &Eligible,
+        wanted: Wanted,
+        choice: impl FnOnce(&mut Parameters) -> String,
+    ) -> Result<Vec<Described>> {
         let mut parameters = Parameters::default();
-        let sql = format!(
-            "SELECT record, descriptors FROM lookalike.images
-             WHERE record IS NOT NULL AND picture_version <= {} AND {} AND {}",
-            parameters.add(scope.version),
-            scope.condition(&mut parameters),
+        let choice = format!(
+            "picture_version <= {} AND {} AND {}",
+            parameters.add(eligible.version),
+            eligible.condition(&mut parameters),
             choice(&mut parameters),
         );
-        self.pool.reader()?.query(&sql, &parameters.list())?.iter().map(rows::image).collect()
+        lookup::select(&mut self.pool.reader()?, &choice, &parameters, wanted)
     }
 }

@@ -1,22 +1,30 @@
-//! A transaction under the write lock: the changed rows, and the counts that go with them.
+//! A transaction under the write lock: the changed entries, and the tables that are derived from them.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::atomic::Ordering::SeqCst;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use itertools::Itertools;
 
+use super::cluster::Commit;
+use super::entries::Through;
 use super::pool::{Connection, Lock, PATIENT, PROMPT};
-use super::{Database, facts, rows};
-use crate::record::Label;
-use crate::store::{Change, Image, Result, Setting, Transaction, encode};
+use super::{Database, filters};
+use crate::record::{ContentHash, ImageNumber, Label, terms};
+use crate::store::images::{self, Described, Update, Wanted};
+use crate::store::schema::{Counters, DescriptorId};
+use crate::store::{Change, Part, Result, StoreError, Transaction};
 
-/// Keeps one statement's parameters to a few dozen megabytes.
-const BATCH: usize = 512;
+/// These keep one statement's parameters to a few dozen megabytes.
+const ENTRIES_AT_ONCE: usize = 2048;
+const IMAGES_AT_ONCE: usize = 512;
+/// A server that has missed more commits than this loads the library again.
+const COMMITS_KEPT: i64 = 100_000;
+/// What other servers keep in memory.
+const FOLLOWED: [Part; 6] = [Part::Image, Part::Marks, Part::Metadata, Part::Vector, Part::Fit, Part::Counters];
 
 pub struct Writing<'a> {
     database: &'a Database,
-    pub connection: Connection<'a>,
-    version: i64,
+    pub connection: Connection,
+    previous: Commit,
 }
 
 impl<'a> Writing<'a> {
@@ -24,118 +32,233 @@ impl<'a> Writing<'a> {
         let start = "BEGIN; SET LOCAL lock_timeout = '30s'";
         let connection = database.pool.connection()?.patience(PROMPT).between(start, "ROLLBACK")?;
         let mut connection = connection.patience(PATIENT);
-        let last: i64 = connection.row("SELECT version FROM lookalike.library FOR UPDATE", &[])?.get(0);
-        Ok(Self { database, connection, version: last + 1 })
+        connection.row("SELECT FROM lookalike.library FOR UPDATE", &[])?;
+        Ok(Self { database, previous: Commit::last(&mut connection)?, connection })
     }
 
-    pub fn stage(&mut self, changes: &[Change]) -> Result<()> {
-        changes.chunks(BATCH).try_for_each(|batch| self.stage_images(batch))?;
-        for change in changes {
-            let Change::Set(setting, value) = change else { continue };
-            self.connection.query(
-                "WITH fitted AS (UPDATE lookalike.library SET fitted_revision = revision WHERE $4)
-                 INSERT INTO lookalike.settings VALUES ($1, $2, $3)
-                 ON CONFLICT (name) DO UPDATE SET version = excluded.version, value = excluded.value",
-                &[&encode(setting), &self.version, value, &(*setting == Setting::Fit)],
-            )?;
-        }
-        Ok(())
-    }
-
-    fn stage_images(&mut self, changes: &[Change]) -> Result<()> {
-        let latest: BTreeMap<&str, _> = (changes.iter())
-            .filter_map(|change| match change {
-                Change::Put(image) => Some((&*image.record.id, (&image.record.hash, Some(image)))),
-                Change::Delete { id, hash } => Some((&**id, (hash, None))),
-                Change::Set(..) => None,
-            })
-            .collect();
-        let (ids, hashes, images): (Vec<&str>, Vec<&[u8]>, Vec<Option<&Image>>) =
-            latest.into_iter().map(|(id, (hash, image))| (id, &hash.as_bytes()[..], image)).multiunzip();
-        let mut tally = Tally::default();
-        for (old, new) in rows::images(&mut self.connection, &ids)?.iter().zip(&images) {
-            tally.replace(old.as_ref(), *new);
-        }
-        let column = |part: fn(&Image) -> Vec<u8>| images.iter().map(|image| image.map(part)).collect_vec();
-        self.connection.query(
-            "INSERT INTO lookalike.images AS old (version, picture_version, id, hash, record, descriptors, facts)
-             SELECT $1, $1, * FROM unnest($2::text[], $3::bytea[], $4::bytea[], $5::bytea[], $6::jsonb[])
-             ON CONFLICT (id) DO UPDATE SET version = $1, hash = excluded.hash, record = excluded.record,
-                 descriptors = excluded.descriptors, facts = excluded.facts, picture_version =
-                     CASE WHEN old.hash = excluded.hash AND old.record IS NOT NULL THEN old.picture_version ELSE $1 END",
-            &[
-                &self.version,
-                &ids,
-                &hashes,
-                &column(|image| encode(&image.record)),
-                &column(|image| encode(&image.vectors)),
-                &images.iter().map(|image| image.map(|image| facts::of(&image.record))).collect_vec(),
-            ],
-        )?;
-        tally.store(&mut self.connection, self.version)
+    pub fn version(&self) -> i64 {
+        self.previous.version + 1
     }
 }
 
 impl Transaction for Writing<'_> {
     fn commit(mut self: Box<Self>, changes: &[Change]) -> Result<()> {
-        self.stage(changes)?;
+        let version = self.version();
+        entries(&mut self.connection, version, changes)?;
+        for updates in &images::updates(changes)?.into_iter().chunks(IMAGES_AT_ONCE) {
+            derive(&mut self.connection, version, updates.collect())?;
+        }
+        let commit = stamp(&mut self.connection, version)?;
         self.connection.commit()?;
-        // If the answer is lost, or an earlier commit is still unseen, this one comes back as news.
-        let _ = self.database.seen.compare_exchange(self.version - 1, self.version, SeqCst, SeqCst);
+        // If the answer is lost, or an earlier commit is still unseen, this one comes back like another server's.
+        let mut seen = self.database.seen.lock();
+        if *seen == self.previous {
+            *seen = commit;
+        }
         Ok(())
     }
 
     fn may_remove_originals(&mut self) -> Result<bool> {
         Ok(self.connection.row(&format!("SELECT pg_try_advisory_xact_lock({})", Lock::Originals), &[])?.get(0))
     }
+
+    fn knows_picture(&mut self, hash: &ContentHash) -> Result<bool> {
+        super::lookup::holds_picture(&mut self.connection, hash)
+    }
 }
 
-/// By how much a batch moves each count.
+pub fn stamp(connection: &mut Connection, version: i64) -> Result<Commit> {
+    let sql = "WITH stamped AS (UPDATE lookalike.library SET version = $1),
+            forgotten AS (DELETE FROM lookalike.commits WHERE version = $2)
+        INSERT INTO lookalike.commits (version) VALUES ($1) RETURNING nonce::text";
+    Ok(Commit { version, nonce: connection.row(sql, &[&version, &(version - COMMITS_KEPT)])?.get(0) })
+}
+
+pub fn entries(connection: &mut Connection, version: i64, changes: &[Change]) -> Result<()> {
+    let is_followed = |change: &Change| FOLLOWED.into_iter().any(|part| change.key.is(part));
+    for changes in changes.chunks(ENTRIES_AT_ONCE) {
+        // A conversion may give a key twice, which one statement cannot take.
+        let changes = changes.iter().rev().unique_by(|change| &change.key);
+        let (kept, dropped): (Vec<&Change>, Vec<&Change>) =
+            changes.partition(|change| change.value.is_some() || is_followed(change));
+        connection.query(
+            "WITH dropped AS (DELETE FROM lookalike.entries WHERE key = ANY($1))
+             INSERT INTO lookalike.entries SELECT * FROM unnest($2::bytea[], $3::bigint[], $4::bytea[])
+             ON CONFLICT (key) DO UPDATE SET version = excluded.version, value = excluded.value",
+            &[
+                &dropped.iter().map(|change| change.key.bytes()).collect_vec(),
+                &kept.iter().map(|change| change.key.bytes()).collect_vec(),
+                &kept.iter().map(|change| is_followed(change).then_some(version)).collect_vec(),
+                &kept.iter().map(|change| change.value.as_deref()).collect_vec(),
+            ],
+        )?;
+    }
+    Ok(())
+}
+
+/// Fills the derived tables from entries that were written in bulk.
+pub fn derive_all(connection: &mut Connection, version: i64) -> Result<()> {
+    connection.script("ANALYZE lookalike.entries")?;
+    let descriptors = (0..Counters::read(&Through::new(connection))?.next_descriptor).map(DescriptorId).collect_vec();
+    let update = |Described { record, vectors }: Described| {
+        let vectors = descriptors.iter().copied().zip(vectors).collect();
+        let marks = Some(record.marks);
+        let metadata = Some(record.metadata);
+        (record.image.number, Update { image: Some(Some(record.image)), marks, metadata, vectors })
+    };
+    let mut first = ImageNumber(0);
+    loop {
+        let page = images::page_from(&Through::new(connection), first, Wanted::all(&descriptors))?;
+        let Some(last) = page.last() else { return Ok(()) };
+        first = ImageNumber(last.record.number.0 + 1);
+        derive(connection, version, page.into_iter().map(update).collect())?;
+    }
+}
+
+/// What the counts depend on, of an image that is in the library.
+#[derive(Clone, Default)]
+struct Counted {
+    label_terms: Vec<String>,
+    descriptors: BTreeSet<i64>,
+}
+
+fn read_counted(connection: &mut Connection, numbers: &[i64]) -> Result<HashMap<i64, Counted>> {
+    let sql = "SELECT number, label_terms::text, descriptors FROM lookalike.images
+        WHERE number = ANY($1) AND id IS NOT NULL";
+    let mut counted = HashMap::new();
+    for row in connection.query(sql, &[&numbers])? {
+        let label_terms = serde_json::from_str(row.get(1)).map_err(StoreError::damaged)?;
+        counted
+            .insert(row.get(0), Counted { label_terms, descriptors: row.get::<_, Vec<i64>>(2).into_iter().collect() });
+    }
+    Ok(counted)
+}
+
+/// A row of `lookalike.images`. `None` leaves a column as it is.
+struct ImageRow<'a> {
+    number: i64,
+    id: Option<&'a str>,
+    hash: Option<&'a [u8]>,
+    descriptors: String,
+    label_terms: String,
+    value_terms: Option<String>,
+}
+
+fn derive(connection: &mut Connection, version: i64, updates: BTreeMap<ImageNumber, Update>) -> Result<()> {
+    let mut held = read_counted(connection, &updates.keys().map(|number| number.0.cast_signed()).collect_vec())?;
+    let mut tally = Tally::default();
+    let mut departed = Vec::new();
+    let mut rows = Vec::new();
+    for (number, update) in &updates {
+        let number = number.0.cast_signed();
+        let before = held.remove(&number);
+        let is_new = before.is_none();
+        if let Some(before) = &before {
+            tally.count(before, -1);
+        }
+        if !update.image.as_ref().map_or(!is_new, Option::is_some) {
+            departed.extend((!is_new).then_some(number));
+            continue;
+        }
+        let mut after = before.unwrap_or_default();
+        if let Some(marks) = &update.marks {
+            after.label_terms = terms::of_marks(marks);
+            tally.spellings.extend(marks.labels().map(|label| (label.key(), label)));
+        }
+        for (descriptor, vector) in &update.vectors {
+            match vector {
+                Some(_) => after.descriptors.insert(descriptor.0.cast_signed()),
+                None => after.descriptors.remove(&descriptor.0.cast_signed()),
+            };
+        }
+        tally.count(&after, 1);
+        let image = update.image.as_ref().and_then(Option::as_ref);
+        let value_terms = update.metadata.as_ref().map(filters::value_terms);
+        rows.push(ImageRow {
+            number,
+            id: image.map(|image| &*image.id),
+            hash: image.map(|image| &image.original.hash.as_bytes()[..]),
+            descriptors: format!("{{{}}}", after.descriptors.iter().join(",")),
+            label_terms: filters::json_array(&after.label_terms),
+            value_terms: value_terms.or_else(|| is_new.then(|| filters::json_array(&[]))),
+        });
+    }
+    store_rows(connection, version, &rows, &departed)?;
+    tally.store(connection)
+}
+
+fn store_rows(connection: &mut Connection, version: i64, rows: &[ImageRow], departed: &[i64]) -> Result<()> {
+    let sql = "WITH departed AS (
+            UPDATE lookalike.images SET version = $1, id = NULL, hash = NULL, descriptors = NULL, label_terms = NULL,
+                value_terms = NULL
+            WHERE number = ANY($2)
+        ) INSERT INTO lookalike.images AS old
+        SELECT number, $1, $1, id, hash, descriptors::bigint[], label_terms::jsonb, value_terms::jsonb
+        FROM unnest($3::bigint[], $4::text[], $5::bytea[], $6::text[], $7::text[], $8::text[])
+            AS new (number, id, hash, descriptors, label_terms, value_terms)
+        ON CONFLICT (number) DO UPDATE SET version = $1,
+            picture_version = CASE WHEN excluded.hash IS NULL OR excluded.hash = old.hash
+                THEN old.picture_version ELSE $1 END,
+            id = coalesce(excluded.id, old.id), hash = coalesce(excluded.hash, old.hash),
+            descriptors = excluded.descriptors, label_terms = excluded.label_terms,
+            value_terms = coalesce(excluded.value_terms, old.value_terms)";
+    let parameters: &[super::pool::Parameter] = &[
+        &version,
+        &departed,
+        &rows.iter().map(|row| row.number).collect_vec(),
+        &rows.iter().map(|row| row.id).collect_vec(),
+        &rows.iter().map(|row| row.hash).collect_vec(),
+        &rows.iter().map(|row| &row.descriptors).collect_vec(),
+        &rows.iter().map(|row| &row.label_terms).collect_vec(),
+        &rows.iter().map(|row| &row.value_terms).collect_vec(),
+    ];
+    connection.query(sql, parameters).map(drop)
+}
+
+/// By how much some updates move each count.
 #[derive(Default)]
-struct Tally {
+struct Tally<'a> {
     images: i64,
-    revisions: i64,
-    labels: HashMap<String, (Label, i64)>,
-    descriptors: HashMap<(&'static str, i64), i64>,
+    labels: BTreeMap<String, i64>,
+    spellings: HashMap<&'a str, &'a Label>,
+    descriptors: BTreeMap<i64, i64>,
 }
 
-impl Tally {
-    fn replace(&mut self, old: Option<&Image>, new: Option<&Image>) {
-        let [before, after] = [old, new].map(|image| image.map(|image| (image.record.hash, &image.vectors)));
-        self.revisions += i64::from(before != after);
-        for (image, step) in [(old, -1), (new, 1)] {
-            let Some(Image { record, vectors }) = image else { continue };
-            self.images += step;
-            for vector in vectors {
-                *self.descriptors.entry((vector.kind.name(), vector.version.into())).or_default() += step;
-            }
-            for label in &record.labels {
-                let (spelling, count) = self.labels.entry(label.key()).or_insert_with(|| (label.clone(), 0));
-                *count += step;
-                if step > 0 {
-                    *spelling = label.clone();
-                }
-            }
+impl Tally<'_> {
+    fn count(&mut self, image: &Counted, step: i64) {
+        self.images += step;
+        for key in image.label_terms.iter().filter_map(|term| terms::given_key(term)) {
+            *self.labels.entry(key.to_owned()).or_default() += step;
+        }
+        for &descriptor in &image.descriptors {
+            *self.descriptors.entry(descriptor).or_default() += step;
         }
     }
 
-    fn store(self, connection: &mut Connection, version: i64) -> Result<()> {
-        let (keys, labels, labelled): (Vec<_>, Vec<_>, Vec<i64>) =
-            self.labels.iter().map(|(key, (label, count))| (key, label.as_str(), count)).multiunzip();
-        let (kinds, versions, described): (Vec<_>, Vec<_>, Vec<_>) =
-            self.descriptors.into_iter().map(|((kind, version), count)| (kind, version, count)).multiunzip();
+    fn store(mut self, connection: &mut Connection) -> Result<()> {
+        self.descriptors.retain(|_, step| *step != 0);
+        let keys = self.labels.keys().collect_vec();
+        let spelling = |key: &&String| self.spellings.get(key.as_str()).map_or("", |label| label.as_str());
         connection.query(
             "WITH labels AS (
-                 INSERT INTO lookalike.labels AS old SELECT * FROM unnest($1::text[], $2::text[], $3::bigint[])
-                 ON CONFLICT (key) DO UPDATE SET label = excluded.label, images = old.images + excluded.images
+                 INSERT INTO lookalike.label_counts AS old SELECT * FROM unnest($1::text[], $2::text[], $3::bigint[])
+                 ON CONFLICT (key) DO UPDATE
+                 SET label = coalesce(nullif(excluded.label, ''), old.label), images = old.images + excluded.images
              ), descriptors AS (
-                 INSERT INTO lookalike.descriptors AS old SELECT * FROM unnest($4::text[], $5::bigint[], $6::bigint[])
-                 ON CONFLICT (kind, version) DO UPDATE SET images = old.images + excluded.images
-             ) UPDATE lookalike.library SET version = $7, images = images + $8, revision = revision + $9",
-            &[&keys, &labels, &labelled, &kinds, &versions, &described, &version, &self.images, &self.revisions],
+                 INSERT INTO lookalike.descriptor_counts AS old SELECT * FROM unnest($4::bigint[], $5::bigint[])
+                 ON CONFLICT (descriptor) DO UPDATE SET images = old.images + excluded.images
+             ) UPDATE lookalike.library SET images = images + $6 WHERE $6 <> 0::bigint",
+            &[
+                &keys,
+                &keys.iter().map(spelling).collect_vec(),
+                &self.labels.values().collect_vec(),
+                &self.descriptors.keys().collect_vec(),
+                &self.descriptors.values().collect_vec(),
+                &self.images,
+            ],
         )?;
-        if labelled.iter().any(|&count| count < 0) {
-            connection.query("DELETE FROM lookalike.labels WHERE key = ANY($1) AND images = 0", &[&keys])?;
+        if self.labels.values().any(|&step| step < 0) {
+            connection.query("DELETE FROM lookalike.label_counts WHERE key = ANY($1) AND images = 0", &[&keys])?;
         }
         Ok(())
     }

@@ -1,0 +1,66 @@
+-- Format 2. In a database of format 1, src/store/postgres/migrate.rs first makes room, and then converts the rows.
+
+-- One row, whose lock is the library's write lock. A commit takes the next version under it, so versions become
+-- visible in order and a reader that has seen one has missed none before it.
+CREATE TABLE lookalike.library (
+    single boolean PRIMARY KEY DEFAULT true CHECK (single),
+    format integer NOT NULL,
+    version bigint NOT NULL DEFAULT 0,
+    images bigint NOT NULL DEFAULT 0
+);
+INSERT INTO lookalike.library (format) VALUES (2);
+
+-- A random number for each recent commit. After a restore or a failover, versions are used again but these are not.
+CREATE TABLE lookalike.commits (
+    version bigint PRIMARY KEY,
+    nonce uuid NOT NULL DEFAULT gen_random_uuid()
+);
+INSERT INTO lookalike.commits (version) VALUES (0);
+
+-- The library itself, as src/store/schema describes it. The entries that servers follow have the version of their
+-- last change, and keep their row, without a value, when they are removed.
+CREATE TABLE lookalike.entries (
+    key bytea PRIMARY KEY,
+    version bigint,
+    value bytea
+) WITH (toast_tuple_target = 8160);
+CREATE INDEX ON lookalike.entries (version) WHERE version IS NOT NULL;
+
+-- The three tables below are derived from the entries, by each commit.
+
+-- Finds images by id, picture and filter. One that has left the library keeps only its number and versions.
+CREATE TABLE lookalike.images (
+    number bigint PRIMARY KEY,
+    -- The version of the last change, and that of the last change of picture.
+    version bigint NOT NULL,
+    picture_version bigint NOT NULL,
+    id text COLLATE "C",
+    hash bytea,
+    descriptors bigint[],
+    -- Arrays of the texts that filters test: see src/record/terms.rs.
+    label_terms jsonb,
+    value_terms jsonb
+);
+CREATE INDEX ON lookalike.images (version, number);
+CREATE INDEX ON lookalike.images (id) WHERE id IS NOT NULL;
+CREATE INDEX ON lookalike.images (hash) WHERE id IS NOT NULL;
+CREATE INDEX ON lookalike.images USING gin (label_terms jsonb_path_ops, value_terms jsonb_path_ops);
+
+-- Counting a large table is slow.
+CREATE TABLE lookalike.label_counts (
+    key text COLLATE "C" PRIMARY KEY,
+    label text NOT NULL,
+    images bigint NOT NULL
+);
+CREATE TABLE lookalike.descriptor_counts (
+    descriptor bigint PRIMARY KEY,
+    images bigint NOT NULL
+);
+
+CREATE TABLE lookalike.searches (
+    id bytea PRIMARY KEY,
+    progress bigint NOT NULL,
+    used timestamptz NOT NULL,
+    keep_seconds bigint NOT NULL,
+    state bytea NOT NULL
+);

@@ -1,0 +1,190 @@
+//! Every image's labels and metadata, with the posting lists and label counts that each write keeps current.
+//!
+//! A clone shares all of it, and an edit copies only what it touches.
+
+use std::sync::Arc;
+
+use fixedbitset::FixedBitSet;
+use hashbrown::HashMap;
+use rpds::RedBlackTreeMapSync;
+
+use super::Slot;
+use super::postings::{NewTerms, Postings};
+use crate::record::terms::{self, Clause, Origin};
+use crate::record::{Filter, Label, Marks, Metadata};
+
+const CHUNK: usize = 512;
+/// Roughly what a change to one label's count leaves behind in earlier versions.
+const COUNT_BYTES: usize = 1024;
+
+#[derive(Clone, Default)]
+pub struct Annotation {
+    pub marks: Marks,
+    pub metadata: Metadata,
+}
+
+impl Annotation {
+    fn terms(&self, origin: Origin) -> Vec<String> {
+        match origin {
+            Origin::Marks => terms::of_marks(&self.marks),
+            Origin::Metadata => terms::of_metadata(&self.metadata),
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Annotations {
+    chunks: Vec<Arc<Vec<Annotation>>>,
+    of_marks: Postings,
+    of_metadata: Postings,
+    /// Each label's spelling and number of images.
+    labels: RedBlackTreeMapSync<Label, (Label, usize)>,
+    text_bytes: usize,
+}
+
+impl Annotations {
+    pub fn get(&self, slot: Slot) -> &Annotation {
+        &self.chunks[slot as usize / CHUNK][slot as usize % CHUNK]
+    }
+
+    pub fn labels(&self) -> Vec<(Label, usize)> {
+        self.labels.values().cloned().collect()
+    }
+
+    pub fn spelling(&self, label: &Label) -> Option<Label> {
+        self.labels.get(label).map(|(spelling, _)| spelling.clone())
+    }
+
+    /// The slots that pass, those of dead rows included; `None` when all do.
+    pub fn matching(&self, filter: &Filter) -> Option<FixedBitSet> {
+        let mut passing: Option<FixedBitSet> = None;
+        for clause in terms::clauses(filter) {
+            let selected = self.select(&clause);
+            match &mut passing {
+                Some(passing) => passing.intersect_with(&selected),
+                None => passing = Some(selected),
+            }
+        }
+        passing
+    }
+
+    fn select(&self, clause: &Clause) -> FixedBitSet {
+        let postings = match clause.origin {
+            Origin::Marks => &self.of_marks,
+            Origin::Metadata => &self.of_metadata,
+        };
+        let passes_in_full = |slot| self.get(slot).terms(clause.origin).iter().any(|term| clause.test.passes(term));
+        let mut selected = postings.select(&clause.test, self.slots(), passes_in_full);
+        if clause.negated {
+            selected.toggle_range(..);
+        }
+        selected
+    }
+
+    fn slots(&self) -> usize {
+        self.chunks.last().map_or(0, |last| (self.chunks.len() - 1) * CHUNK + last.len())
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.slots() * size_of::<Annotation>() + self.text_bytes + self.of_marks.bytes() + self.of_metadata.bytes()
+    }
+
+    pub fn edit(&mut self) -> Editor<'_> {
+        Editor {
+            retired_bytes: size_of_val(&self.chunks[..]),
+            annotations: self,
+            of_marks: NewTerms::default(),
+            of_metadata: NewTerms::default(),
+            counts: HashMap::new(),
+        }
+    }
+}
+
+/// Gathers one commit's edits, each part of a slot at most once. They are indexed by [`Self::finish`].
+pub struct Editor<'a> {
+    annotations: &'a mut Annotations,
+    of_marks: NewTerms,
+    of_metadata: NewTerms,
+    counts: HashMap<Label, CountChange>,
+    retired_bytes: usize,
+}
+
+#[derive(Default)]
+struct CountChange {
+    step: isize,
+    spelling: Option<Label>,
+}
+
+impl Editor<'_> {
+    pub fn push(&mut self, annotation: Annotation) -> Slot {
+        let slot = self.annotations.slots() as Slot;
+        if (slot as usize).is_multiple_of(CHUNK) {
+            self.annotations.chunks.push(Arc::default());
+        }
+        self.chunk(slot).push(Annotation::default());
+        self.set_marks(slot, annotation.marks);
+        self.set_metadata(slot, annotation.metadata);
+        slot
+    }
+
+    /// Returns what the slot held. Its postings may stay, since its row is dead.
+    pub fn clear(&mut self, slot: Slot) -> Annotation {
+        let old = self.annotations.get(slot).clone();
+        self.set_marks(slot, Marks::default());
+        self.set_metadata(slot, Metadata::default());
+        old
+    }
+
+    pub fn set_marks(&mut self, slot: Slot, marks: Marks) {
+        if self.annotations.get(slot).marks == marks {
+            return;
+        }
+        for label in marks.labels() {
+            let change = self.counts.entry(label.clone()).or_default();
+            change.step += 1;
+            change.spelling = Some(label.clone());
+        }
+        let new_terms = terms::of_marks(&marks);
+        let old = std::mem::replace(&mut self.chunk(slot)[slot as usize % CHUNK].marks, marks);
+        for label in old.labels() {
+            self.counts.entry(label.clone()).or_default().step -= 1;
+        }
+        self.retired_bytes += size_of_val(old.all());
+        self.of_marks.set(slot, new_terms, !old.all().is_empty());
+    }
+
+    pub fn set_metadata(&mut self, slot: Slot, metadata: Metadata) {
+        if self.annotations.get(slot).metadata == metadata {
+            return;
+        }
+        self.annotations.text_bytes += metadata.bytes();
+        let new_terms = terms::of_metadata(&metadata);
+        let old = std::mem::replace(&mut self.chunk(slot)[slot as usize % CHUNK].metadata, metadata);
+        self.annotations.text_bytes -= old.bytes();
+        self.retired_bytes += old.bytes();
+        self.of_metadata.set(slot, new_terms, !old.is_empty());
+    }
+
+    fn chunk(&mut self, slot: Slot) -> &mut Vec<Annotation> {
+        let chunk = &mut self.annotations.chunks[slot as usize / CHUNK];
+        if Arc::strong_count(chunk) > 1 {
+            self.retired_bytes += size_of_val(&chunk[..]);
+        }
+        Arc::make_mut(chunk)
+    }
+
+    /// Returns roughly the bytes that only earlier versions still hold.
+    pub fn finish(self) -> usize {
+        let Self { annotations, of_marks, of_metadata, counts, retired_bytes } = self;
+        let retired_runs = annotations.of_marks.add(of_marks) + annotations.of_metadata.add(of_metadata);
+        let retired_counts = COUNT_BYTES * counts.len();
+        for (label, change) in counts {
+            let (spelling, count) = annotations.labels.get(&label).cloned().unwrap_or((label.clone(), 0));
+            match count.saturating_add_signed(change.step) {
+                0 => drop(annotations.labels.remove_mut(&label)),
+                count => annotations.labels.insert_mut(label, (change.spelling.unwrap_or(spelling), count)),
+            }
+        }
+        retired_bytes + retired_runs + retired_counts
+    }
+}

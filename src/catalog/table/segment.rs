@@ -1,0 +1,125 @@
+//! A segment of the index with its rows' images, and the ways of finding a row without searching.
+
+use std::hash::BuildHasher;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use hashbrown::{DefaultHashBuilder, HashTable};
+use itertools::Itertools;
+
+use super::Slot;
+use crate::catalog::Fit;
+use crate::index::{Matrix, Schema, Segment};
+use crate::record::{ContentHash, Image, ImageNumber};
+
+/// Rows on their way to a segment.
+pub struct NewRows {
+    pub images: Vec<Arc<Image>>,
+    pub matrices: Vec<Matrix>,
+}
+
+impl NewRows {
+    pub fn new(fit: &Fit) -> Self {
+        let matrices = (0..fit.columns().len()).map(|column| fit.normalizer(column).matrix()).collect();
+        Self { images: Vec::new(), matrices }
+    }
+
+    pub fn reserve(&mut self, rows: usize) {
+        self.matrices.iter_mut().for_each(|matrix| matrix.reserve(rows));
+    }
+
+    pub fn push(&mut self, image: Arc<Image>, vectors: &[Option<Vec<f32>>]) {
+        self.images.push(image);
+        for (matrix, vector) in self.matrices.iter_mut().zip(vectors) {
+            matrix.push(vector.as_deref());
+        }
+    }
+}
+
+pub struct ImageSegment {
+    pub vectors: Segment,
+    pub images: Vec<Arc<Image>>,
+    pub slots: Vec<Slot>,
+    /// The first version of the table in which each row is dead. Only the writer sets it, before it publishes that
+    /// version, so every snapshot keeps seeing its own rows without a copy of its own.
+    deaths: Vec<AtomicU32>,
+    by_id: Vec<u32>,
+    by_hash: Vec<u32>,
+    by_number: Vec<(ImageNumber, u32)>,
+    rows_of_ids: HashTable<u32>,
+    hasher: DefaultHashBuilder,
+    pub bytes: u64,
+}
+
+impl ImageSegment {
+    /// `slot_of` is asked for each row in turn, with the place that it had in `rows`.
+    pub fn new(schema: Arc<Schema>, rows: NewRows, slot_of: impl FnMut(usize) -> Slot) -> Self {
+        let (vectors, order) = Segment::build(schema, rows.matrices);
+        let mut new_rows = vec![0; order.len()];
+        for (&old, new) in order.iter().zip(0..) {
+            new_rows[old as usize] = new;
+        }
+        // Going through the images as they came keeps memory access in order, and an import is nearly sorted by id.
+        let arrivals = || rows.images.iter().zip(new_rows.iter().copied());
+        let by_id = arrivals().sorted_by_key(|(image, _)| &image.id).map(|(_, row)| row).collect();
+        let hashes = arrivals().map(|(image, row)| (hash_order(&image.original.hash), row));
+        let by_hash = hashes.sorted_unstable().map(|(_, row)| row).collect();
+        let by_number = arrivals().map(|(image, row)| (image.number, row)).sorted_unstable().collect();
+        let hasher = DefaultHashBuilder::default();
+        let mut rows_of_ids = HashTable::with_capacity(order.len());
+        for (image, row) in arrivals() {
+            rows_of_ids.insert_unique(hasher.hash_one(&*image.id), row, |_| unreachable!("room was reserved"));
+        }
+        let image_bytes: usize = rows.images.iter().map(|image| size_of::<Image>() + image.id.len()).sum();
+        let mut unordered: Vec<_> = rows.images.into_iter().map(Some).collect();
+        Self {
+            images: order.iter().filter_map(|&old| unordered[old as usize].take()).collect(),
+            slots: order.iter().map(|&old| old as usize).map(slot_of).collect(),
+            deaths: order.iter().map(|_| AtomicU32::new(u32::MAX)).collect(),
+            bytes: (vectors.bytes() + image_bytes) as u64,
+            vectors,
+            by_id,
+            by_hash,
+            by_number,
+            rows_of_ids,
+            hasher,
+        }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.images.len()
+    }
+
+    pub fn is_alive(&self, row: usize, version: u32) -> bool {
+        self.deaths[row].load(Ordering::Relaxed) > version
+    }
+
+    pub fn kill(&self, row: usize, version: u32) {
+        self.deaths[row].store(version, Ordering::Relaxed);
+    }
+
+    pub fn row_of_id(&self, id: &str) -> Option<usize> {
+        let found = self.rows_of_ids.find(self.hasher.hash_one(id), |&row| &*self.images[row as usize].id == id);
+        found.map(|&row| row as usize)
+    }
+
+    pub fn row_of_number(&self, number: ImageNumber) -> Option<usize> {
+        let place = self.by_number.binary_search_by_key(&number, |&(number, _)| number).ok()?;
+        Some(self.by_number[place].1 as usize)
+    }
+
+    pub fn rows_after(&self, id: &str) -> impl Iterator<Item = usize> + use<'_> {
+        let start = self.by_id.partition_point(|&row| &*self.images[row as usize].id <= id);
+        self.by_id[start..].iter().map(|&row| row as usize)
+    }
+
+    /// Rows in the order of their hashes, from `start` on.
+    pub fn rows_by_hash(&self, start: u128) -> impl Iterator<Item = usize> {
+        let start = self.by_hash.partition_point(|&row| hash_order(&self.images[row as usize].original.hash) < start);
+        self.by_hash[start..].iter().map(|&row| row as usize)
+    }
+}
+
+pub fn hash_order(hash: &ContentHash) -> u128 {
+    u128::from_be_bytes(hash.as_bytes().as_chunks().0[0])
+}

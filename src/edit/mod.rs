@@ -1,0 +1,15 @@
+//! What each kind of write does to a library's entries. Nothing here locks or commits: each function adds to a
+//! [`Batch`], which the library's writer stores.
+
+mod batch;
+pub mod history;
+mod imported;
+pub mod labels;
+pub mod pictures;
+mod reversal;
+pub mod trash;
+pub mod undo;
+pub mod upload;
+
+pub use batch::{Batch, Cause, NewOriginal, Staged};
+pub use imported::Statement;

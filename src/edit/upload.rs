@@ -1,0 +1,234 @@
+//! Adding a picture under an id, with labels and metadata.
+
+use bytes::Bytes;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::imported::Following;
+use super::pictures::{self, NewPicture};
+use super::{Batch, Cause, NewOriginal, Statement};
+use crate::error::{Error, Result};
+use crate::record::{ContentHash, Label, Marks, Metadata, Record, Source};
+use crate::store::Reader;
+use crate::store::schema::{self, Digest, Imported};
+
+#[derive(Clone)]
+pub struct Upload {
+    /// `None` takes the id from the picture's hash.
+    pub id: Option<String>,
+    pub content: Content,
+    pub filename: Option<String>,
+    /// Added to the labels that the image has; `metadata` sets its keys and leaves the others.
+    pub labels: Vec<Label>,
+    pub metadata: Map<String, Value>,
+    /// Present for an import that follows its sources, the picture's file among them, and applies only their news.
+    pub statements: Option<Vec<Statement>>,
+    /// Whether another picture under this id gives way, and whether that one is then kept in the trash.
+    pub replace: bool,
+    pub trash: bool,
+    /// Whether to overrule what people did since an earlier import, such as deleting the picture or rejecting a label.
+    pub restore: bool,
+}
+
+#[derive(Clone)]
+pub enum Content {
+    Bytes(Bytes),
+    /// Asks whether the bytes are needed.
+    Hash(ContentHash),
+    /// Only labels and metadata, for an image that exists.
+    None,
+}
+
+impl Content {
+    pub fn hash(&self) -> Option<ContentHash> {
+        match self {
+            Self::Bytes(bytes) => Some(blake3::hash(bytes)),
+            Self::Hash(hash) => Some(*hash),
+            Self::None => None,
+        }
+    }
+
+    pub fn bytes(&self) -> Option<&Bytes> {
+        if let Self::Bytes(bytes) = self { Some(bytes) } else { None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Created,
+    /// The picture stays as it was; labels and metadata were still applied.
+    Unchanged,
+    Replaced,
+    /// It was deleted earlier, and stays so.
+    Deleted,
+    /// The picture's bytes must be sent.
+    Needed,
+    Failed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Applied {
+    pub outcome: Outcome,
+    /// Whether the labels or metadata of an image that was there have changed.
+    pub updated: bool,
+}
+
+impl From<Outcome> for Applied {
+    fn from(outcome: Outcome) -> Self {
+        Self { outcome, updated: false }
+    }
+}
+
+/// What becomes of an upload's picture.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fate {
+    /// The id holds it already, or the upload has none.
+    Held,
+    /// A person has put another in its place, which stays.
+    Displaced,
+    StaysDeleted,
+    Taken,
+}
+
+impl Upload {
+    pub fn new(id: Option<String>, content: Content) -> Self {
+        Self {
+            id,
+            content,
+            filename: None,
+            labels: Vec::new(),
+            metadata: Map::new(),
+            statements: None,
+            replace: false,
+            trash: false,
+            restore: true,
+        }
+    }
+
+    pub fn source(&self) -> Source {
+        if self.statements.is_some() { Source::Import } else { Source::Person }
+    }
+
+    /// Asked before the slow work, and again under the write lock.
+    pub fn fate(
+        &self,
+        reader: &dyn Reader,
+        id: &str,
+        hash: Option<ContentHash>,
+        held: Option<&Record>,
+    ) -> Result<Fate> {
+        let Some(hash) = hash.filter(|&hash| held.is_none_or(|held| held.original.hash != hash)) else {
+            return held.map(|_| Fate::Held).ok_or_else(|| Error::no_image(id));
+        };
+        let picture = Digest::of_picture(&hash);
+        let Some(held) = held else {
+            let deletions = if self.restore { None } else { schema::deleted(id).read(reader)? };
+            let was_deleted = deletions.is_some_and(|all| all.contains(&Digest::of_deletion(id, picture)));
+            return Ok(if was_deleted { Fate::StaysDeleted } else { Fate::Taken });
+        };
+        let imported = if self.statements.is_some() { schema::imported(held.number).read(reader)? } else { None };
+        match imported.is_some_and(|imported| imported.displaced == Some(picture)) {
+            true if !self.restore => Ok(Fate::Displaced),
+            false if !self.replace => Err(Error::Conflict { id: id.to_owned() }),
+            _ => Ok(Fate::Taken),
+        }
+    }
+}
+
+/// An upload with the slow work done.
+pub struct Prepared {
+    pub id: String,
+    pub upload: Upload,
+    pub hash: Option<ContentHash>,
+    /// `None` when the library seemed not to need the picture.
+    pub picture: Option<NewPicture>,
+    /// The library should have this picture's file, but it is missing or damaged.
+    pub mends_original: bool,
+}
+
+/// Each upload's own result. An error of the whole means that none is stored.
+pub fn apply_all(batch: &mut Batch, uploads: Vec<Prepared>, cause: Cause) -> Result<Vec<Result<Applied>>> {
+    batch.cause = Some(cause);
+    let held = batch.records(&uploads.iter().map(|one| one.id.as_str()).collect_vec())?;
+    let needed = uploads.iter().zip(&held).filter_map(|(one, held)| match held {
+        Some(held) => one.upload.statements.is_some().then(|| schema::imported(held.number).key),
+        None => (!one.upload.restore).then(|| schema::deleted(&one.id).key),
+    });
+    batch.prefetch(needed.collect())?;
+    let mut results = Vec::with_capacity(uploads.len());
+    for (prepared, held) in uploads.into_iter().zip(held) {
+        // An id can occur twice in one request.
+        let held = batch.staged_record(&prepared.id).cloned().unwrap_or(held);
+        match apply(batch, prepared, held) {
+            Err(error @ Error::Store(_)) => return Err(error),
+            result => results.push(result),
+        }
+    }
+    Ok(results)
+}
+
+/// All that can refuse the upload comes before anything is added to the batch.
+fn apply(batch: &mut Batch, prepared: Prepared, held: Option<Record>) -> Result<Applied> {
+    let Prepared { id, upload, hash, picture, mends_original } = prepared;
+    let fate = upload.fate(batch, &id, hash, held.as_ref())?;
+    let bytes = upload.content.bytes().cloned();
+    let picture = picture.filter(|_| fate == Fate::Taken);
+    let needs_bytes = fate == Fate::Taken || (fate == Fate::Held && mends_original);
+    if fate == Fate::StaysDeleted {
+        return Ok(Outcome::Deleted.into());
+    }
+    if (needs_bytes && bytes.is_none()) || (fate == Fate::Taken && picture.is_none()) {
+        return Ok(Outcome::Needed.into());
+    }
+    let remembered = match &held {
+        Some(held) if upload.statements.is_some() => batch.get(schema::imported(held.number))?.unwrap_or_default(),
+        _ => Imported::default(),
+    };
+    let Following { marks, metadata, imported } = annotations(batch, &upload, held.as_ref(), remembered.clone())?;
+
+    if let Some((hash, bytes)) = hash.zip(bytes).filter(|_| needs_bytes) {
+        batch.add_original(NewOriginal { hash, bytes, overwrite: mends_original });
+    }
+    let remember = |batch: &mut Batch, record: &Record| {
+        if imported != remembered {
+            batch.push(schema::imported(record.number).set(&imported));
+        }
+    };
+    let (record, outcome) = match (held, picture) {
+        (None, None) => return Err(Error::no_image(&id)),
+        (None, Some(picture)) => {
+            let record = pictures::create(batch, &id, picture, marks, metadata);
+            remember(batch, &record);
+            return Ok(Outcome::Created.into());
+        }
+        (Some(held), None) => {
+            remember(batch, &held);
+            (held, Outcome::Unchanged)
+        }
+        (Some(held), Some(picture)) => {
+            remember(batch, &held);
+            (pictures::replace(batch, &held, picture, upload.trash)?, Outcome::Replaced)
+        }
+    };
+    let updated = !marks.labels().eq(record.marks.labels()) || metadata != record.metadata;
+    batch.annotate(&record, marks, metadata);
+    Ok(Applied { outcome, updated })
+}
+
+/// The labels and metadata that the image is to have.
+fn annotations(batch: &mut Batch, upload: &Upload, held: Option<&Record>, imported: Imported) -> Result<Following> {
+    let marks: Marks = held.map(|held| held.marks.clone()).unwrap_or_default();
+    let metadata: Metadata = held.map(|held| held.metadata.clone()).unwrap_or_default();
+    let mut image = Following { marks, metadata, imported };
+    for statement in upload.statements.iter().flatten() {
+        let labels = statement.labels.as_deref().map(|labels| batch.spell_all(labels)).transpose()?;
+        image.hear(&Statement { labels, ..statement.clone() }, upload.restore)?;
+    }
+    let mut labels = batch.spell_all(&upload.labels)?;
+    labels.retain(|label| upload.restore || !image.marks.rejects(label));
+    image.marks = image.marks.giving(&labels, Source::Person)?;
+    image.metadata = image.metadata.with(upload.metadata.clone().into_iter().map(|(key, value)| (key, Some(value))))?;
+    Ok(image)
+}

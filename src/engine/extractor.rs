@@ -1,0 +1,52 @@
+//! Pictures or words to raw vectors, the same way for uploads, queries and recomputation.
+
+use crate::catalog::{Description, Extracted};
+use crate::descriptor::neural::{Model, Urgency};
+use crate::descriptor::{BUILT_IN, Describer, Descriptor, Producer};
+use crate::error::{Error, Result};
+use crate::picture::{Decoder, Limits, Picture};
+
+/// Added to a model's identity. Raised when the same weights come to give other vectors.
+const EMBEDDING_VERSION: u32 = 1;
+
+pub struct Extractor {
+    pub decoder: Decoder,
+    pub model: Option<Model>,
+    /// Those that it can compute; the model's is last.
+    pub descriptors: Vec<Descriptor>,
+}
+
+impl Extractor {
+    pub fn new(limits: Limits, model: Option<Model>) -> Self {
+        let descriptors = BUILT_IN.iter().cloned().chain(model.as_ref().map(descriptor_of)).collect();
+        Self { decoder: Decoder::new(limits), model, descriptors }
+    }
+
+    /// Leaves out the descriptors that it cannot compute.
+    pub fn describe<'a>(
+        &self,
+        picture: &Picture,
+        descriptors: impl IntoIterator<Item = &'a Descriptor>,
+        urgency: Urgency,
+    ) -> Description {
+        let describer = Describer::new(picture);
+        let vectors = descriptors.into_iter().filter_map(|descriptor| {
+            let values = match descriptor.producer {
+                Producer::BuiltIn => describer.vector(&descriptor.name)?,
+                Producer::Model => self.model.as_ref()?.embed_picture(picture, urgency),
+                Producer::Caller => return None,
+            };
+            Some(Extracted::new(descriptor, &values))
+        });
+        Description { vectors: vectors.collect(), fingerprint: describer.fingerprint() }
+    }
+
+    pub fn read(&self, text: &str) -> Result<Extracted> {
+        let model = self.model.as_ref().ok_or(Error::NoModel { needed_for: "a search by text" })?;
+        Ok(Extracted::new(&descriptor_of(model), &model.embed_text(text)?))
+    }
+}
+
+fn descriptor_of(model: &Model) -> Descriptor {
+    Descriptor::neural(model.identity().wrapping_add(EMBEDDING_VERSION), model.dimensions())
+}

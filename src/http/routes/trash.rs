@@ -1,0 +1,173 @@
+//! The trash, and wiping out what was erased.
+
+use axum::Json;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::pictures;
+use super::service::Probe;
+use crate::edit::trash::{self, Cursor, TrashedName};
+use crate::http::State;
+use crate::http::fields::{JsonBody, Params, Segment};
+use crate::http::problem::Problem;
+use crate::http::shapes::{Binary, Image, encoded};
+use crate::http::undoable::Undoable;
+use crate::http::workers::Lane;
+use crate::library::Library;
+use crate::record::{ImageNumber, Record, Time};
+use crate::search::{PAGE, check_limit};
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct TrashParams {
+    #[param(minimum = 1, maximum = 1000, default = 16)]
+    limit: Option<usize>,
+    /// Where the page starts. `next` sets it.
+    before: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Trash<'a> {
+    images: Vec<TrashedImage<'a>>,
+    #[schema(required)]
+    next: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct TrashedImage<'a> {
+    #[serde(flatten)]
+    image: Image<'a>,
+    /// Tells it from other trashed images with the same id.
+    entry: u64,
+    #[schema(format = DateTime)]
+    trashed: String,
+    /// When it will be erased.
+    #[schema(format = DateTime)]
+    expires: String,
+}
+
+impl<'a> TrashedImage<'a> {
+    fn new(record: &'a Record, time: Time) -> Self {
+        let entry = record.number.0;
+        let mut image = Image::from(record);
+        image.thumbnail = format!("/trash/{}/thumbnail?entry={entry}", encoded(&record.id));
+        Self { image, entry, trashed: time.to_iso_8601(), expires: trash::expiry(time).to_iso_8601() }
+    }
+}
+
+fn parse_cursor(text: &str) -> Result<Cursor, Problem> {
+    let numbers = text.split_once('-').and_then(|(time, number)| time.parse().ok().zip(number.parse().ok()));
+    let (time, number) = numbers.ok_or_else(|| Problem::bad_request("`before` must be as `next` gave it"))?;
+    Ok(Cursor { time: Time(time), number: ImageNumber(number) })
+}
+
+/// The trashed and replaced pictures, the latest first
+#[utoipa::path(get, path = "/trash", tag = "History", operation_id = "list_trash", params(TrashParams),
+    responses((status = 200, description = "A page of images", body = Trash)))]
+pub async fn list(app: State, Params(params): Params<TrashParams>) -> Result<Response, Problem> {
+    let limit = check_limit(params.limit.unwrap_or(PAGE))?;
+    let before = params.before.as_deref().map(parse_cursor).transpose()?;
+    app.run(Lane::Search, move |library| {
+        let trashed = library.trash(before, limit + 1)?;
+        let last = trashed.get(limit - 1).filter(|_| trashed.len() > limit);
+        let next = last.map(|(record, time)| format!("/trash?limit={limit}&before={}-{}", time.0, record.number.0));
+        let images = trashed.iter().take(limit).map(|(record, time)| TrashedImage::new(record, *time)).collect();
+        Ok(Json(Trash { images, next }).into_response())
+    })
+    .await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Restore {
+    /// The id to give it, in place of the one that it had.
+    #[serde(rename = "as")]
+    new_id: Option<String>,
+    /// Which of several trashed images with this id; by default the latest.
+    entry: Option<u64>,
+}
+
+/// Bring an image back, with its labels and metadata
+///
+/// If its id has been taken meanwhile, the answer is 409; give another in `as`.
+#[utoipa::path(post, path = "/trash/{id}/restore", tag = "History", params(("id" = String, Path)),
+    request_body = Option<Restore>, responses((status = 200, description = "The record", body = Image)))]
+pub async fn restore(
+    app: State,
+    Segment(id): Segment,
+    JsonBody(restore): JsonBody<Restore>,
+) -> Result<Undoable<Response>, Problem> {
+    let name = TrashedName { id, number: restore.entry.map(ImageNumber) };
+    app.run(Lane::Write, |library| super::images::shown(library, library.restore(name, restore.new_id)?)).await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct ThumbnailParams {
+    /// Which of several trashed images with this id; by default the latest.
+    entry: Option<u64>,
+    /// The longer side in pixels.
+    #[param(minimum = 1, maximum = 4096, default = 384)]
+    size: Option<u32>,
+}
+
+/// A preview of a trashed picture
+#[utoipa::path(get, path = "/trash/{id}/thumbnail", tag = "History", operation_id = "trashed_thumbnail",
+    params(("id" = String, Path), ThumbnailParams), responses(
+    (status = 200, description = "The preview", body = Binary, content_type = "image/jpeg"),
+    (status = 304, description = "It has not changed"),
+))]
+pub async fn thumbnail(
+    app: State,
+    Segment(id): Segment,
+    Params(params): Params<ThumbnailParams>,
+    headers: HeaderMap,
+) -> Result<Response, Problem> {
+    let name = TrashedName { id, number: params.entry.map(ImageNumber) };
+    pictures::thumbnail_of(&app, params.size, &headers, move |library| Ok(library.trashed(&name)?.into())).await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct EraseParams {
+    /// Which of several trashed images with this id; by default the latest.
+    entry: Option<u64>,
+}
+
+/// Erase one trashed image, with its earlier pictures
+#[utoipa::path(delete, path = "/trash/{id}", tag = "History", operation_id = "erase_trashed",
+    params(("id" = String, Path), EraseParams), responses((status = 204, description = "Erased")))]
+pub async fn erase(
+    app: State,
+    Segment(id): Segment,
+    Params(params): Params<EraseParams>,
+) -> Result<StatusCode, Problem> {
+    let name = TrashedName { id, number: params.entry.map(ImageNumber) };
+    app.run(Lane::Write, |library| library.erase_trashed(name)).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+/// Refuses every parameter: one that was meant to narrow an erasure must not be passed over.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NoParams {}
+
+/// Erase all that the trash holds
+#[utoipa::path(delete, path = "/trash", tag = "History", operation_id = "empty_trash",
+    responses((status = 204, description = "It is empty")))]
+pub async fn empty(app: State, _: Params<NoParams>) -> Result<StatusCode, Problem> {
+    app.run(Lane::Write, Library::empty_trash).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+/// Wipe out what was erased
+///
+/// Answers when no file of the store, and so no later backup, holds anything of the erased images. This happens by
+/// itself within a day of an erasure. Queries and writes go on meanwhile.
+#[utoipa::path(post, path = "/compact", tag = "History", responses((status = 200, description = "It is done", body = Probe)))]
+pub async fn compact(app: State) -> Result<Json<Probe>, Problem> {
+    app.run(Lane::Stream, Library::compact).await.map(|()| Json(Probe::OK))
+}

@@ -1,0 +1,108 @@
+//! What each file's folder and the sheet say about it.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Context, Result, ensure};
+use unicode_normalization::UnicodeNormalization;
+
+use super::Options;
+use crate::edit::Statement;
+use crate::edit::upload::{Content, Upload};
+use crate::record::{Label, Metadata, check_id};
+use crate::sheet::{self, Row, Sheet};
+
+const LARGEST_FILE: u64 = 2 << 30;
+const FOLDER_SOURCE: &str = "folder";
+
+pub struct Sources {
+    options: Options,
+    /// A sheet is known by its file's name, wherever it lies.
+    sheet_source: String,
+    sheet: Sheet,
+    /// For each row, whether a file has taken it.
+    used: Vec<AtomicBool>,
+    /// Rows by their ids, as typed and in one spelling: macOS decomposes accents in file names.
+    by_id: HashMap<String, usize>,
+}
+
+impl Sources {
+    /// Checks every row, so that a faulty file stops the import before anything is sent.
+    pub fn load(options: &Options) -> Result<Self> {
+        let path = options.metadata.as_deref();
+        let sheet = path.map(|path| read(path).with_context(|| path.display().to_string())).transpose()?;
+        let sheet = sheet.unwrap_or_default();
+        let ids = || sheet.rows.iter().map(|(_, row)| &row.id).zip(0..);
+        let composed = ids().map(|(id, index)| (id.nfc().collect(), index));
+        let by_id = composed.chain(ids().map(|(id, index)| (id.clone(), index))).collect();
+        Ok(Self {
+            options: options.clone(),
+            sheet_source: format!("sheet {}", path.and_then(Path::file_name).unwrap_or_default().display()),
+            used: sheet.rows.iter().map(|_| AtomicBool::new(false)).collect(),
+            sheet,
+            by_id,
+        })
+    }
+
+    fn row_of(&self, id: &str) -> Option<usize> {
+        self.by_id.get(id).or_else(|| self.by_id.get(&id.nfc().collect::<String>())).copied()
+    }
+
+    pub fn upload(&self, id: &str, content: Content) -> Result<Upload> {
+        let mut statements = Vec::new();
+        if let Some(index) = self.row_of(id) {
+            statements.push(self.statement(&self.sheet.rows[index].1)?);
+        }
+        let mut names = id.rsplit('/');
+        let filename = names.next().map(str::to_owned);
+        if let Some(folder) = names.next().filter(|_| self.options.label_from_folder) {
+            let labels = Some(vec![Label::new(folder)?]);
+            statements.push(Statement { source: FOLDER_SOURCE.into(), labels, ..Statement::default() });
+        }
+        Ok(Upload {
+            filename,
+            statements: Some(statements),
+            replace: self.options.replace,
+            trash: true,
+            restore: self.options.restore,
+            ..Upload::new(Some(id.to_owned()), content)
+        })
+    }
+
+    fn statement(&self, row: &Row) -> Result<Statement> {
+        let speaks_of_labels = self.sheet.has_labels || !row.labels.is_empty();
+        Ok(Statement {
+            source: self.sheet_source.clone(),
+            labels: speaks_of_labels.then(|| Label::list(&row.labels)).transpose()?,
+            metadata: row.metadata.clone(),
+            blank: self.sheet.keys.iter().filter(|&key| !row.metadata.contains_key(key)).cloned().collect(),
+        })
+    }
+
+    pub fn mark_used(&self, id: &str) {
+        if let Some(index) = self.row_of(id) {
+            self.used[index].store(true, Ordering::Relaxed);
+        }
+    }
+
+    /// The line and the id of each row that no file has taken.
+    pub fn unused_rows(&self) -> Vec<(usize, &str)> {
+        let unused = self.sheet.rows.iter().zip(&self.used).filter(|(_, used)| !used.load(Ordering::Relaxed));
+        unused.map(|((line, row), _)| (*line, row.id.as_str())).collect()
+    }
+}
+
+fn read(path: &Path) -> Result<Sheet> {
+    ensure!(path.metadata()?.len() <= LARGEST_FILE, "it is over the limit of 2 GB; split it");
+    let sheet = sheet::read(&std::fs::read(path)?)?;
+    if sheet.rows.is_empty() {
+        eprintln!("{} has no rows", path.display());
+    }
+    for (line, row) in &sheet.rows {
+        let checked =
+            check_id(&row.id).and_then(|()| Label::list(&row.labels)).and_then(|_| Metadata::new(row.metadata.clone()));
+        checked.with_context(|| format!("line {line}"))?;
+    }
+    Ok(sheet)
+}

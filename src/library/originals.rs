@@ -1,0 +1,54 @@
+//! Reads originals, and remembers those that could not be read, so that uploading one again mends it.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+
+use crate::record::ContentHash;
+use crate::store::{Blobs, Result, StoreError};
+
+pub struct Originals {
+    blobs: Arc<dyn Blobs>,
+    damaged: Mutex<HashSet<ContentHash>>,
+}
+
+impl Originals {
+    pub fn new(blobs: Arc<dyn Blobs>) -> Self {
+        Self { blobs, damaged: Mutex::default() }
+    }
+
+    /// `None` if it is missing, changed or unreadable. An error means that the place itself is away.
+    pub fn read(&self, hash: &ContentHash) -> Result<Option<Bytes>> {
+        let bytes = match self.blobs.original(hash) {
+            Ok(bytes) => bytes.filter(|bytes| blake3::hash(bytes) == *hash),
+            Err(error @ StoreError::Io { .. }) => {
+                tracing::warn!(%error, %hash, "an original could not be read");
+                None
+            }
+            Err(error) => return Err(error),
+        };
+        let mut damaged = self.damaged.lock();
+        if bytes.is_some() {
+            damaged.remove(hash);
+        } else {
+            damaged.insert(*hash);
+        }
+        Ok(bytes)
+    }
+
+    /// Reads the file only if it is under suspicion.
+    pub fn needs_mending(&self, hash: &ContentHash) -> Result<bool> {
+        let is_suspect = self.damaged.lock().contains(hash);
+        Ok(if is_suspect { self.read(hash)?.is_none() } else { !self.blobs.has_original(hash)? })
+    }
+
+    pub fn is_damaged(&self, hash: &ContentHash) -> bool {
+        self.damaged.lock().contains(hash)
+    }
+
+    pub fn note_stored(&self, hash: &ContentHash) {
+        self.damaged.lock().remove(hash);
+    }
+}

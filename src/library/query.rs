@@ -1,0 +1,193 @@
+//! A query's whole way through the library: its subject is described, `search` ranks and pages, and the search is kept.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Instant;
+
+use itertools::Itertools;
+use parking_lot::Mutex;
+
+use super::Library;
+use crate::catalog::{Catalog, Description};
+use crate::descriptor::neural::Urgency;
+use crate::descriptor::{CLASSIC, NEURAL};
+use crate::edit::labels::Judged;
+use crate::error::{Error, Result};
+use crate::picture::Crop;
+use crate::record::{Label, Record, check_length};
+use crate::search::{
+    self, Anchor, Comparison, Feedback, MAX_JUDGEMENTS, Measure, OpenSearch, Options, Page, Ranking, SearchCache,
+    SearchId, SharedSearch, Spec, Subject,
+};
+use crate::store::{Slot, StoreError, schema};
+
+/// Searches may keep replaced versions of the table alive up to this much beyond the size of the present one.
+const RETIRED_BYTES: u64 = 512 << 20;
+/// Finding the searches that hold too much means looking at all of them, so it is done in steps of this.
+const RELEASE_STEP: u64 = 32 << 20;
+
+impl Library {
+    /// Starts a search, with feedback from the outset if the caller keeps its own state.
+    pub fn query(&self, subject: Subject, options: Options, feedback: Option<Feedback>) -> Result<Page> {
+        let comparison = match (&options.comparison, &subject) {
+            (Some(comparison), _) => comparison.clone(),
+            (None, Subject::Text(_)) => Comparison::named(NEURAL),
+            (None, Subject::Suggestions(_)) => self.best_comparison(),
+            (None, _) => self.default_comparison(),
+        };
+        let mut spec = Spec::new(self.anchor(subject, options.crop, &comparison)?, comparison);
+        spec.set_options(options)?;
+        self.start(spec, feedback)
+    }
+
+    /// Starts a new search that carries an earlier one's subject, options and judgements.
+    pub fn refine(&self, earlier: SearchId, options: Options, feedback: Feedback) -> Result<Page> {
+        if options.crop.is_some() {
+            return Err(Error::impossible("crop", "cannot change within a search; start a new one"));
+        }
+        let mut spec = self.open_search(earlier, 0)?.lock().spec.clone();
+        spec.set_options(options)?;
+        self.start(spec, Some(feedback))
+    }
+
+    /// Page `number` of a search, from 1.
+    pub fn page(&self, id: SearchId, number: usize) -> Result<Page> {
+        let started = Instant::now();
+        self.serve(id, self.open_search(id, number)?, number, started)
+    }
+
+    /// Labels that the image neither has nor has rejected, the likeliest first, each with its share of the votes.
+    pub fn suggested_labels(&self, record: &Record) -> Result<Vec<(Label, f32)>> {
+        search::suggested_labels(&*self.catalog(), &self.best_comparison(), record)
+    }
+
+    pub fn default_comparison(&self) -> Comparison {
+        Comparison::named(if self.prefers_neural() { NEURAL } else { CLASSIC })
+    }
+
+    /// The most precise at hand, for the service's own suggestions.
+    fn best_comparison(&self) -> Comparison {
+        if self.prefers_neural() { Comparison::named(NEURAL) } else { Comparison::combined() }
+    }
+
+    fn anchor(&self, subject: Subject, crop: Option<Crop>, comparison: &Comparison) -> Result<Anchor> {
+        let in_use = |label: Label| self.catalog().spelling(&label)?.ok_or_else(|| Error::no_label(&label));
+        Ok(match subject {
+            Subject::Picture(bytes) => Anchor::Picture(self.describe(&bytes, crop, comparison)?),
+            Subject::Image(id) if crop.is_some() => {
+                let original = self.original(&self.record(&id)?.image)?;
+                Anchor::Image { id, cropped: Some(self.describe(&original, crop, comparison)?) }
+            }
+            Subject::Image(id) => Anchor::Image { id, cropped: None },
+            _ if crop.is_some() => return Err(Error::impossible("crop", "needs a picture or an id to cut from")),
+            Subject::Text(text) if text.trim().is_empty() => return Err(Error::impossible("text", "is empty")),
+            Subject::Text(text) => Anchor::Text(vec![self.engine.extractor.read(&text)?]),
+            Subject::Label(label) => Anchor::Label { label: in_use(label)?, lists_labelled: true },
+            Subject::Suggestions(label) => Anchor::Label { label: in_use(label)?, lists_labelled: false },
+        })
+    }
+
+    fn describe(&self, bytes: &[u8], crop: Option<Crop>, comparison: &Comparison) -> Result<Description> {
+        let catalog = self.catalog();
+        let columns = Measure::new(comparison, catalog.fit())?.columns;
+        let descriptors = columns.iter().map(|&column| &catalog.fit().columns()[column].descriptor);
+        let extractor = &self.engine.extractor;
+        Ok(extractor.describe(&extractor.decoder.decode(bytes, crop)?.picture, descriptors, Urgency::Query))
+    }
+
+    fn start(&self, mut spec: Spec, feedback: Option<Feedback>) -> Result<Page> {
+        let started = Instant::now();
+        if let Some(feedback) = feedback {
+            check_length("the list of judgements", feedback.ids().len(), MAX_JUDGEMENTS, "entries")?;
+            self.check_known(feedback.ids().into_iter().chain(spec.subject_id()).collect())?;
+            spec.add_feedback(feedback)?;
+        }
+        self.serve(SearchId::random(), Arc::new(Mutex::new(OpenSearch::new(spec))), 1, started)
+    }
+
+    /// An id that never existed is a mistake; one that was deleted since it was shown is not.
+    fn check_known(&self, ids: Vec<&str>) -> Result<()> {
+        let held = self.catalog().records(&ids)?;
+        let absent = ids.into_iter().zip(held).filter(|(_, record)| record.is_none()).map(|(id, _)| id).collect_vec();
+        let deleted =
+            Slot::read_all(&absent.iter().map(|id| schema::deleted(id)).collect_vec(), &*self.storage.entries)?;
+        let unknown = absent.into_iter().zip(deleted).find(|(_, deleted)| deleted.is_none());
+        unknown.map_or(Ok(()), |(id, _)| Err(Error::no_image(id)))
+    }
+
+    fn serve(&self, id: SearchId, search: SharedSearch, number: usize, started: Instant) -> Result<Page> {
+        let mut locked = search.lock();
+        let catalog = self.catalog();
+        if locked.ranking.is_none() {
+            locked.ranking = Some(self.plan(catalog.clone(), &locked.spec)?);
+        }
+        let page = locked.page(id, number, &catalog, started)?;
+        self.share(id, &locked)?;
+        drop(locked);
+        self.engine.searches.keep(self.number, id, search);
+        Ok(page)
+    }
+
+    fn plan(&self, catalog: Arc<dyn Catalog>, spec: &Spec) -> Result<Ranking> {
+        let mut undescribed = None;
+        if let Anchor::Image { id, cropped: None } = &spec.anchor
+            && catalog.summary().missing.iter().any(|&missing| missing > 0)
+            && catalog.point(id, &Measure::new(&spec.comparison, catalog.fit())?.columns)?.is_none()
+            && let Some(record) = catalog.record(id)?
+        {
+            undescribed = Some(self.describe(&self.original(&record.image)?, None, &spec.comparison)?);
+        }
+        search::plan(catalog, spec, undescribed.as_ref())
+    }
+
+    /// Lets the other servers, if there are any, continue it.
+    fn share(&self, id: SearchId, search: &OpenSearch) -> Result<()> {
+        let Some(cluster) = self.storage.entries.cluster() else { return Ok(()) };
+        let state = serde_json::to_vec(search).map_err(|error| StoreError::Io { cause: error.to_string() })?;
+        // Queries go on while the database is away; only this server can then continue them.
+        if let Err(error) = cluster.save_search(id.0, search.served, &state, SearchCache::lifetime(search)) {
+            tracing::debug!(%error, "a search could not be shared");
+        }
+        Ok(())
+    }
+
+    /// A search that is ready to give page `number`: another server may have taken it further.
+    fn open_search(&self, id: SearchId, number: usize) -> Result<SharedSearch> {
+        let held = self.engine.searches.get(self.number, id);
+        let Some(cluster) = self.storage.entries.cluster() else { return held.ok_or(Error::ExpiredSearch) };
+        let shared = |state: Vec<u8>| serde_json::from_slice::<OpenSearch>(&state).ok();
+        let Some(held) = held else {
+            let search = cluster.load_search(id.0)?.and_then(shared).ok_or(Error::ExpiredSearch)?;
+            return Ok(Arc::new(Mutex::new(search)));
+        };
+        let mut own = held.lock();
+        if own.served < number.saturating_mul(own.spec.limit)
+            && let Some(further) = cluster.load_search(id.0).ok().flatten().and_then(shared)
+            && further.served > own.served
+        {
+            *own = further;
+        }
+        drop(own);
+        Ok(held)
+    }
+
+    pub(super) fn judged_in(&self, search: SearchId) -> Result<Judged> {
+        let search = self.open_search(search, 0)?;
+        let spec = &search.lock().spec;
+        let ids = |as_relevant| spec.judged(as_relevant).map(str::to_owned).collect();
+        Ok(Judged { relevant: ids(true), irrelevant: ids(false) })
+    }
+
+    /// Makes searches let go of catalogs that hold too much replaced data. They go on in the present one.
+    pub(super) fn release_old_catalogs(&self) {
+        let catalog = self.catalog();
+        let now = catalog.summary();
+        let oldest_kept = now.retired_bytes.saturating_sub(now.bytes + RETIRED_BYTES - RELEASE_STEP);
+        if oldest_kept >= self.released_bytes.load(SeqCst) + RELEASE_STEP {
+            self.released_bytes.store(oldest_kept, SeqCst);
+            for search in self.engine.searches.of_library(self.number) {
+                search.lock().release_catalog_before(oldest_kept);
+            }
+        }
+    }
+}

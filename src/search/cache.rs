@@ -1,0 +1,104 @@
+//! The open searches of all libraries, bounded in memory and age. Those with judgements have a budget of their own, so
+//! that plain traffic cannot evict a curator's work.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use moka::policy::EvictionPolicy;
+use moka::sync::Cache;
+use parking_lot::Mutex;
+
+use super::OpenSearch;
+use crate::error::{Error, Result};
+
+const BUDGET_BYTES: u32 = 128 << 20;
+/// What the cache itself keeps about an entry.
+const ENTRY_BYTES: usize = 512;
+const PLAIN_AGE: Duration = Duration::from_secs(30 * 60);
+const JUDGED_AGE: Duration = Duration::from_secs(24 * 60 * 60);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SearchId(pub u128);
+
+impl SearchId {
+    pub fn random() -> Self {
+        Self(fastrand::u128(..))
+    }
+}
+
+impl fmt::Display for SearchId {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{:032x}", self.0)
+    }
+}
+
+impl FromStr for SearchId {
+    type Err = Error;
+
+    /// Nothing tells an id that never was from one that has been forgotten.
+    fn from_str(text: &str) -> Result<Self> {
+        u128::from_str_radix(text, 16).map(Self).map_err(|_| Error::ExpiredSearch)
+    }
+}
+
+pub type SharedSearch = Arc<Mutex<OpenSearch>>;
+
+#[derive(Clone)]
+struct Cached {
+    search: SharedSearch,
+    bytes: u32,
+}
+
+/// A search's key includes its library's number, so that it is never found through another.
+type Searches = Cache<(u64, SearchId), Cached, hashbrown::DefaultHashBuilder>;
+
+pub struct SearchCache {
+    plain: Searches,
+    judged: Searches,
+}
+
+impl Default for SearchCache {
+    fn default() -> Self {
+        let cache = |age| {
+            Cache::builder()
+                .max_capacity(BUDGET_BYTES.into())
+                .weigher(|_, cached: &Cached| cached.bytes)
+                .eviction_policy(EvictionPolicy::lru())
+                .time_to_idle(age)
+                .build_with_hasher(hashbrown::DefaultHashBuilder::default())
+        };
+        Self { plain: cache(PLAIN_AGE), judged: cache(JUDGED_AGE) }
+    }
+}
+
+impl SearchCache {
+    pub fn lifetime(search: &OpenSearch) -> Duration {
+        if search.spec.judgements.is_empty() { PLAIN_AGE } else { JUDGED_AGE }
+    }
+
+    pub fn get(&self, library: u64, id: SearchId) -> Option<SharedSearch> {
+        [&self.plain, &self.judged].into_iter().find_map(|cache| Some(cache.get(&(library, id))?.search))
+    }
+
+    pub fn keep(&self, library: u64, id: SearchId, search: SharedSearch) {
+        let locked = search.lock();
+        let cache = if locked.spec.judgements.is_empty() { &self.plain } else { &self.judged };
+        // One that is larger than the whole budget must still be kept while it is the newest.
+        let bytes = (ENTRY_BYTES + locked.bytes()).min(BUDGET_BYTES as usize) as u32;
+        drop(locked);
+        cache.insert((library, id), Cached { search, bytes });
+    }
+
+    /// Frees those that have expired, which otherwise happens only as others are used.
+    pub fn expire(&self) {
+        self.plain.run_pending_tasks();
+        self.judged.run_pending_tasks();
+    }
+
+    pub fn of_library(&self, library: u64) -> impl Iterator<Item = SharedSearch> {
+        let all = self.plain.iter().chain(&self.judged);
+        all.filter(move |(key, _)| key.0 == library).map(|(_, cached)| cached.search)
+    }
+}

@@ -1,0 +1,118 @@
+//! What servers that share a database need of each other: their commits, their open searches, and a lock on originals.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use super::entries::limit;
+use super::pool::{Connection, Lock, PATIENT, PROMPT, SERVICE};
+use super::{Database, Index, LONG_TRANSACTION, SNAPSHOT};
+use crate::store::{Change, Cluster, Key, KeyRange, Latest, Part, Result, StoreError};
+
+/// For each lifetime, so that plain traffic cannot push out searches with judgements.
+const SEARCH_BYTES_KEPT: i64 = 512 << 20;
+/// A query waits no longer than this for a database that has just gone silent.
+const SAVE_PATIENCE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Commit {
+    pub version: i64,
+    pub nonce: String,
+}
+
+impl Commit {
+    pub fn last(connection: &mut Connection) -> Result<Self> {
+        let sql = "SELECT version, nonce::text FROM lookalike.library JOIN lookalike.commits USING (version)";
+        let row = connection.row(sql, &[])?;
+        Ok(Self { version: row.get(0), nonce: row.get(1) })
+    }
+
+    /// False also for one so old that it has been forgotten.
+    fn is_known(&self, connection: &mut Connection) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT FROM lookalike.commits WHERE version = $1 AND nonce::text = $2)";
+        Ok(connection.row(sql, &[&self.version, &self.nonce])?.get(0))
+    }
+}
+
+impl Database {
+    fn read_latest(&self) -> Result<Latest> {
+        let mut connection = self.pool.connection()?.patience(PROMPT);
+        let seen = self.seen.lock().clone();
+        if Commit::last(&mut connection)? == seen {
+            return Ok(Latest::Changes(Vec::new()));
+        }
+        let mut snapshot = connection.between(SNAPSHOT, "ROLLBACK")?.patience(PATIENT);
+        let last = Commit::last(&mut snapshot)?;
+        let latest = match seen.is_known(&mut snapshot)? {
+            true => Latest::Changes(self.changes_after(&mut snapshot, seen.version)?),
+            false => Latest::Diverged,
+        };
+        *self.seen.lock() = last;
+        Ok(latest)
+    }
+
+    fn changes_after(&self, connection: &mut Connection, version: i64) -> Result<Vec<Change>> {
+        let sql = "SELECT key, value FROM lookalike.entries WHERE version > $1";
+        let rows = match self.index {
+            Index::Memory => connection.query(sql, &[&version])?,
+            // Without a table in memory, only the normalisers are held.
+            Index::Postgres => {
+                let fits = KeyRange::of(Part::Fit);
+                let sql = format!("{sql} AND key >= $2 AND key < $3");
+                connection.query(&sql, &[&version, &fits.start.bytes(), &fits.end.bytes()])?
+            }
+        };
+        Ok(rows.iter().map(|row| Change { key: Key::from_bytes(row.get(0)), value: row.get(1) }).collect())
+    }
+
+    fn unless_away(&self, patience: Duration) -> Result<Connection> {
+        if self.is_away() {
+            let cause = "it did not answer when last asked".into();
+            return Err(StoreError::Unavailable { service: SERVICE, cause });
+        }
+        Ok(self.pool.reader()?.patience(patience))
+    }
+}
+
+impl Cluster for Database {
+    fn latest(&self) -> Result<Latest> {
+        let latest = self.read_latest();
+        match (&latest, self.is_away.swap(latest.is_err(), SeqCst)) {
+            (Err(error), false) => tracing::warn!(%error, "writes are refused until the database is back"),
+            (Ok(_), true) => tracing::info!("the database is back"),
+            _ => {}
+        }
+        latest
+    }
+
+    fn keeping_originals(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        let start = format!("BEGIN; {LONG_TRANSACTION}; SELECT pg_advisory_xact_lock_shared({})", Lock::Originals);
+        let _lock = self.pool.connection()?.between(&start, "ROLLBACK")?;
+        work()
+    }
+
+    fn save_search(&self, id: u128, progress: usize, state: &[u8], keep_for: Duration) -> Result<()> {
+        // A search is not worth waiting for the disk.
+        let sql = "INSERT INTO lookalike.searches AS old
+            SELECT $1, $2, now(), $3, $4 FROM set_config('synchronous_commit', 'off', true)
+            ON CONFLICT (id) DO UPDATE SET used = now(), progress = greatest(old.progress, $2),
+                state = CASE WHEN old.progress < $2 THEN excluded.state ELSE old.state END";
+        let seconds = keep_for.as_secs().cast_signed();
+        let mut connection = self.unless_away(SAVE_PATIENCE)?;
+        connection.query(sql, &[&&id.to_be_bytes()[..], &limit(progress), &seconds, &state]).map(drop)
+    }
+
+    fn load_search(&self, id: u128) -> Result<Option<Vec<u8>>> {
+        let sql = "SELECT state FROM lookalike.searches WHERE id = $1";
+        Ok(self.unless_away(PROMPT)?.query(sql, &[&&id.to_be_bytes()[..]])?.pop().map(|row| row.get(0)))
+    }
+
+    fn expire_searches(&self) -> Result<()> {
+        let sql = "DELETE FROM lookalike.searches WHERE id IN (
+            SELECT id FROM (
+                SELECT id, used + keep_seconds * interval '1 s' AS expiry,
+                    sum(pg_column_size(state)) OVER (PARTITION BY keep_seconds ORDER BY used DESC) AS newer_bytes
+                FROM lookalike.searches
+            ) AS aged WHERE expiry < now() OR newer_bytes > $1)";
+        self.pool.connection()?.query(sql, &[&SEARCH_BYTES_KEPT]).map(drop)
+    }
+}

@@ -1,0 +1,26 @@
+//! One descriptor's value for one image.
+
+use half::f16;
+use half::slice::HalfFloatSliceExt;
+use serde::{Deserialize, Serialize};
+
+/// A descriptor's number in a library's registry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct DescriptorId(pub u64);
+
+/// For a descriptor that is searched, its raw components as little-endian `f16`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Vector(#[serde(with = "serde_bytes")] pub Vec<u8>);
+
+impl Vector {
+    pub fn new(values: &[f32]) -> Self {
+        let mut halves = vec![f16::ZERO; values.len()];
+        halves.convert_from_f32_slice(values);
+        Self(halves.into_iter().flat_map(f16::to_le_bytes).collect())
+    }
+
+    pub fn values(&self) -> Vec<f32> {
+        let halves: Vec<f16> = self.0.as_chunks().0.iter().map(|&pair| f16::from_le_bytes(pair)).collect();
+        halves.to_f32_vec()
+    }
+}
