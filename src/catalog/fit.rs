@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Column;
 use crate::descriptor::Scaling;
 use crate::index::{Metric, Moments, Normalizer};
-use crate::store::images::{self, Wanted};
+use crate::store::images::{self, Parts};
 use crate::store::schema::{self, ColumnFit, Counters, DescriptorId, Digest, Vector};
 use crate::store::{Change, Reader, Result, Slot};
 
@@ -26,7 +26,7 @@ impl Fit {
         // First, so that what is written meanwhile still counts as unseen.
         let revision = Counters::read(reader)?.revision;
         let mut learners: Vec<Learner> = columns.iter().map(Learner::new).collect();
-        for page in images::pages(reader, Wanted::vectors(&ids(columns))) {
+        for page in images::pages(reader, Parts::vectors(&ids(columns))) {
             for image in page? {
                 let lot = Digest::of(&*image.record.id);
                 for (learner, vector) in learners.iter_mut().zip(&image.vectors) {

@@ -1,11 +1,11 @@
-//! Compares what a source says about an image with what it said last time, so that only its news is applied.
+//! Compares what a source says about an image with what it said last time, and applies only the difference.
 
 use hashbrown::{HashMap, HashSet};
 use serde_json::{Map, Value};
 
 use crate::error::Result;
 use crate::record::{Label, Marks, Metadata, Source, Verdict};
-use crate::store::schema::{Digest, Imported, Said};
+use crate::store::schema::{Digest, Imported, RememberedStatement};
 
 /// A sheet that gets a new name every night must not make an image's memory grow for ever.
 const SOURCES_KEPT: usize = 8;
@@ -22,24 +22,24 @@ pub struct Statement {
 }
 
 /// An image's labels and metadata, and what imports have said about them.
-pub(super) struct Following {
+pub(super) struct ImportedImage {
     pub marks: Marks,
     pub metadata: Metadata,
     pub imported: Imported,
 }
 
-impl Following {
-    /// With `restore`, everything that the source says is applied, news or not.
-    pub fn hear(&mut self, statement: &Statement, restore: bool) -> Result<()> {
+impl ImportedImage {
+    /// With `restore`, everything that the source says is applied, changed or not.
+    pub fn apply(&mut self, statement: &Statement, restore: bool) -> Result<()> {
         let source = Digest::of(&statement.source);
         let place = self.imported.sources.iter().position(|said| said.source == source);
-        let blank = Said { source, labels: Vec::new(), values: Vec::new() };
+        let blank = RememberedStatement { source, labels: Vec::new(), values: Vec::new() };
         let before = place.map_or(blank, |place| self.imported.sources[place].clone());
         let mut said = before.clone();
         if let Some(labels) = &statement.labels {
-            said.labels = self.hear_labels(labels, &before, restore)?;
+            said.labels = self.apply_labels(labels, &before, restore)?;
         }
-        said.values = self.hear_values(statement, &before, restore)?;
+        said.values = self.apply_values(statement, &before, restore)?;
         if said != before {
             let sources = &mut self.imported.sources;
             sources.retain(|other| other.source != source);
@@ -50,7 +50,7 @@ impl Following {
     }
 
     /// Returns what to remember.
-    fn hear_labels(&mut self, labels: &[Label], before: &Said, restore: bool) -> Result<Vec<Digest>> {
+    fn apply_labels(&mut self, labels: &[Label], before: &RememberedStatement, restore: bool) -> Result<Vec<Digest>> {
         let digest = |label: &Label| Digest::of(label.key());
         let others = self.imported.sources.iter().filter(|said| said.source != before.source);
         let said_by_others: HashSet<Digest> = others.flat_map(|said| said.labels.iter().copied()).collect();
@@ -62,25 +62,30 @@ impl Following {
         let kept = self
             .marks
             .without(|mark| mark.verdict == Verdict::Given(Source::Import) && is_withdrawn(digest(&mark.label)));
-        let is_news = |label: &Label| {
+        let is_changed = |label: &Label| {
             !said_before.contains(&digest(label)) && !said_by_others.contains(&digest(label)) && !kept.rejects(label)
         };
-        let given: Vec<Label> = labels.iter().filter(|label| restore || is_news(label)).cloned().collect();
+        let given: Vec<Label> = labels.iter().filter(|label| restore || is_changed(label)).cloned().collect();
         self.marks = kept.giving(&given, Source::Import)?;
         Ok(sorted(said_now))
     }
 
     /// Returns what to remember.
-    fn hear_values(&mut self, statement: &Statement, before: &Said, restore: bool) -> Result<Vec<(Digest, Digest)>> {
+    fn apply_values(
+        &mut self,
+        statement: &Statement,
+        before: &RememberedStatement,
+        restore: bool,
+    ) -> Result<Vec<(Digest, Digest)>> {
         let mut said: HashMap<Digest, Digest> = before.values.iter().copied().collect();
         let mut changes = Vec::new();
         for (key, value) in &statement.metadata {
             let pair = (Digest::of(key), Digest::of(value.to_string()));
-            let is_news = match said.insert(pair.0, pair.1) {
+            let is_changed = match said.insert(pair.0, pair.1) {
                 Some(earlier) => earlier != pair.1,
                 None => !self.was_last_said(pair),
             };
-            if restore || is_news {
+            if restore || is_changed {
                 changes.push((key.clone(), Some(value.clone())));
             }
         }
@@ -99,7 +104,8 @@ impl Following {
 
     /// Whether the last source that spoke of this key gave it this value: the same sheet may have been renamed.
     fn was_last_said(&self, (key, value): (Digest, Digest)) -> bool {
-        let speaks_of_key = |said: &&Said| said.values.binary_search_by_key(&key, |&(key, _)| key).is_ok();
+        let speaks_of_key =
+            |said: &&RememberedStatement| said.values.binary_search_by_key(&key, |&(key, _)| key).is_ok();
         let last = self.imported.sources.iter().rfind(speaks_of_key);
         last.is_some_and(|said| said.values.binary_search(&(key, value)).is_ok())
     }
@@ -115,39 +121,39 @@ mod tests {
 
     use super::*;
 
-    fn image() -> Following {
-        Following { marks: Marks::default(), metadata: Metadata::default(), imported: Imported::default() }
+    fn image() -> ImportedImage {
+        ImportedImage { marks: Marks::default(), metadata: Metadata::default(), imported: Imported::default() }
     }
 
-    fn hear(image: &mut Following, source: &str, labels: Option<&[&str]>, price: Option<u32>) {
+    fn apply(image: &mut ImportedImage, source: &str, labels: Option<&[&str]>, price: Option<u32>) {
         let statement = Statement {
             source: source.into(),
             labels: labels.map(|labels| labels.iter().map(|label| Label::stored(label)).collect()),
             metadata: price.map(|price| ("price".to_owned(), json!(price))).into_iter().collect(),
             blank: price.is_none().then(|| "price".to_owned()).into_iter().collect(),
         };
-        image.hear(&statement, false).unwrap();
+        image.apply(&statement, false).unwrap();
     }
 
-    fn set_price(image: &mut Following, price: u32) {
+    fn set_price(image: &mut ImportedImage, price: u32) {
         image.metadata = image.metadata.with([("price".to_owned(), Some(json!(price)))]).unwrap();
     }
 
-    fn labels(image: &Following) -> Vec<&str> {
+    fn labels(image: &ImportedImage) -> Vec<&str> {
         image.marks.labels().map(Label::as_str).collect()
     }
 
     #[test]
     fn a_person_s_value_stays_until_the_source_changes_its_own() {
         let mut image = image();
-        hear(&mut image, "prices", None, Some(45));
+        apply(&mut image, "prices", None, Some(45));
         set_price(&mut image, 25);
-        // Neither the same sheet under another name, nor an export that is read back, makes the old price news.
+        // Neither the same sheet under another name, nor an export that is read back, brings back the old price.
         for (source, price) in [("prices", 45), ("prices (copy)", 45), ("export", 25), ("prices", 45)] {
-            hear(&mut image, source, None, Some(price));
+            apply(&mut image, source, None, Some(price));
             assert_eq!(image.metadata.as_str(), r#"{"price":25}"#, "{source}");
         }
-        hear(&mut image, "prices", None, Some(50));
+        apply(&mut image, "prices", None, Some(50));
         assert_eq!(image.metadata.as_str(), r#"{"price":50}"#);
     }
 
@@ -155,7 +161,7 @@ mod tests {
     fn sheets_with_a_new_name_each_night_all_apply() {
         let mut image = image();
         for (night, price) in [45, 50, 45].into_iter().cycle().take(20).enumerate() {
-            hear(&mut image, &format!("prices-{night}"), None, Some(price));
+            apply(&mut image, &format!("prices-{night}"), None, Some(price));
             assert_eq!(image.metadata.to_map()["price"], price);
         }
         assert_eq!(image.imported.sources.len(), SOURCES_KEPT);
@@ -164,19 +170,19 @@ mod tests {
     #[test]
     fn a_source_withdraws_only_what_is_still_its_own() {
         let mut image = image();
-        hear(&mut image, "colours", Some(&["red", "dark", "confirmed"]), Some(5));
-        hear(&mut image, "kinds", Some(&["boot", "dark"]), None);
+        apply(&mut image, "colours", Some(&["red", "dark", "confirmed"]), Some(5));
+        apply(&mut image, "kinds", Some(&["boot", "dark"]), None);
         assert_eq!(image.metadata.as_str(), r#"{"price":5}"#);
         image.marks = image.marks.giving(&[Label::stored("confirmed")], Source::Person).unwrap();
-        hear(&mut image, "colours", None, Some(5));
+        apply(&mut image, "colours", None, Some(5));
         assert_eq!(labels(&image), ["red", "dark", "confirmed", "boot"]);
-        hear(&mut image, "colours", Some(&[]), None);
+        apply(&mut image, "colours", Some(&[]), None);
         assert_eq!(labels(&image), ["dark", "confirmed", "boot"]);
         assert!(image.metadata.is_empty());
 
-        hear(&mut image, "colours", None, Some(5));
+        apply(&mut image, "colours", None, Some(5));
         set_price(&mut image, 6);
-        hear(&mut image, "colours", None, None);
+        apply(&mut image, "colours", None, None);
         assert_eq!(image.metadata.as_str(), r#"{"price":6}"#);
     }
 }

@@ -11,7 +11,7 @@ use crate::store::images;
 use crate::store::schema::history::{Action, Before, Edit};
 
 #[derive(Default)]
-pub struct Annotation {
+pub struct LabelEdit {
     pub add: Vec<Label>,
     pub remove: Vec<Label>,
     /// Removed, and never suggested again.
@@ -20,7 +20,7 @@ pub struct Annotation {
     pub unreject: Vec<Label>,
 }
 
-impl Annotation {
+impl LabelEdit {
     pub fn check(&self) -> Result<()> {
         let contradiction = |ones: &[Label], others: &[Label], one, other| {
             let others: HashSet<&Label> = others.iter().collect();
@@ -42,7 +42,7 @@ pub struct Judged {
 }
 
 /// Annotates all of the images or none. Those that are gone are an error if they `must_exist`, and else left out.
-pub fn annotate(batch: &mut Batch, judged: Judged, must_exist: bool, annotation: &Annotation) -> Result<Judged> {
+pub fn annotate(batch: &mut Batch, judged: Judged, must_exist: bool, annotation: &LabelEdit) -> Result<Judged> {
     batch.cause = Some(Action::Annotate.into());
     let add = batch.spell_all(&annotation.add)?;
     let reject = batch.spell_all(&annotation.reject)?;

@@ -35,14 +35,14 @@ pub struct Restoration {
 }
 
 #[derive(PartialEq, Eq, Hash)]
-enum Field {
+enum EditedField {
     Label(Label),
     Key(String),
     Presence,
     Picture,
 }
 
-impl Field {
+impl EditedField {
     /// A spelling belongs to the library, not to an image.
     fn of(before: &Before) -> Option<Self> {
         match before {
@@ -57,14 +57,14 @@ impl Field {
 
 /// A field's state, named by a log that edited the field.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
+enum FieldState {
     Before(u64),
     After(u64),
 }
 
 struct Step {
     log: u64,
-    found: State,
+    found: FieldState,
     /// Present for the edits of the change that is being undone.
     own: Option<Before>,
 }
@@ -72,7 +72,7 @@ struct Step {
 /// One field's edits since the change began.
 struct Trail {
     steps: SmallVec<[Step; 1]>,
-    state: State,
+    state: FieldState,
 }
 
 impl Trail {
@@ -83,8 +83,8 @@ impl Trail {
         }
         let found = self.state;
         self.state = match edit.reverts.filter(|_| !is_own) {
-            Some(reverted) => self.step(reverted).map_or(State::Before(reverted), |step| step.found),
-            None => State::After(log),
+            Some(reverted) => self.step(reverted).map_or(FieldState::Before(reverted), |step| step.found),
+            None => FieldState::After(log),
         };
         self.steps.push(Step { log, found, own: is_own.then_some(edit.before) });
     }
@@ -98,7 +98,7 @@ impl Trail {
         let mut restoration = None;
         for step in self.steps.iter_mut().rev() {
             let Some(before) = step.own.take() else { continue };
-            if self.state == State::After(step.log) && before.can_be_restored() {
+            if self.state == FieldState::After(step.log) && before.can_be_restored() {
                 self.state = step.found;
                 restoration = Some(Restoration { before, log: step.log });
             } else {
@@ -113,7 +113,7 @@ impl Trail {
 /// For each image that the change edited.
 pub fn plan(reader: &dyn Reader, change: ChangeId) -> Result<BTreeMap<ImageNumber, Reversal>> {
     let mut reversals = BTreeMap::<ImageNumber, Reversal>::new();
-    let mut trails = HashMap::<(ImageNumber, Field), Trail>::new();
+    let mut trails = HashMap::<(ImageNumber, EditedField), Trail>::new();
     let since = KeyRange::of(Part::Edits).from(schema::edit_log(change.0).key);
     for page in since.pages::<EditLog>(LOGS_AT_ONCE, reader) {
         for (key, log) in page? {
@@ -125,10 +125,10 @@ pub fn plan(reader: &dyn Reader, change: ChangeId) -> Result<BTreeMap<ImageNumbe
                         reversal.respelt = Some((old.clone(), new.clone()));
                     }
                 }
-                let Some(field) = Field::of(&edit.before).filter(|_| reversals.contains_key(&edit.image)) else {
+                let Some(field) = EditedField::of(&edit.before).filter(|_| reversals.contains_key(&edit.image)) else {
                     continue;
                 };
-                let first = || Trail { steps: SmallVec::new(), state: State::Before(key.number()) };
+                let first = || Trail { steps: SmallVec::new(), state: FieldState::Before(key.number()) };
                 trails.entry((edit.image, field)).or_insert_with(first).add(key.number(), edit, is_own);
             }
         }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::imported::Following;
+use super::imported::ImportedImage;
 use super::pictures::{self, NewPicture};
 use super::{Batch, Cause, NewOriginal, Statement};
 use crate::error::{Error, Result};
@@ -22,7 +22,7 @@ pub struct Upload {
     /// Added to the labels that the image has; `metadata` sets its keys and leaves the others.
     pub labels: Vec<Label>,
     pub metadata: Map<String, Value>,
-    /// Present for an import that follows its sources, the picture's file among them, and applies only their news.
+    /// Present for an import that follows its sources, the picture's file among them, and applies only what changed in them.
     pub statements: Option<Vec<Statement>>,
     /// Whether another picture under this id gives way, and whether that one is then kept in the trash.
     pub replace: bool,
@@ -186,7 +186,7 @@ fn apply(batch: &mut Batch, prepared: Prepared, held: Option<Record>) -> Result<
         Some(held) if upload.statements.is_some() => batch.get(schema::imported(held.number))?.unwrap_or_default(),
         _ => Imported::default(),
     };
-    let Following { marks, metadata, imported } = annotations(batch, &upload, held.as_ref(), remembered.clone())?;
+    let ImportedImage { marks, metadata, imported } = annotations(batch, &upload, held.as_ref(), remembered.clone())?;
 
     if let Some((hash, bytes)) = hash.zip(bytes).filter(|_| needs_bytes) {
         batch.add_original(NewOriginal { hash, bytes, overwrite: mends_original });
@@ -218,13 +218,13 @@ fn apply(batch: &mut Batch, prepared: Prepared, held: Option<Record>) -> Result<
 }
 
 /// The labels and metadata that the image is to have.
-fn annotations(batch: &mut Batch, upload: &Upload, held: Option<&Record>, imported: Imported) -> Result<Following> {
+fn annotations(batch: &mut Batch, upload: &Upload, held: Option<&Record>, imported: Imported) -> Result<ImportedImage> {
     let marks: Marks = held.map(|held| held.marks.clone()).unwrap_or_default();
     let metadata: Metadata = held.map(|held| held.metadata.clone()).unwrap_or_default();
-    let mut image = Following { marks, metadata, imported };
+    let mut image = ImportedImage { marks, metadata, imported };
     for statement in upload.statements.iter().flatten() {
         let labels = statement.labels.as_deref().map(|labels| batch.spell_all(labels)).transpose()?;
-        image.hear(&Statement { labels, ..statement.clone() }, upload.restore)?;
+        image.apply(&Statement { labels, ..statement.clone() }, upload.restore)?;
     }
     let mut labels = batch.spell_all(&upload.labels)?;
     labels.retain(|label| upload.restore || !image.marks.rejects(label));

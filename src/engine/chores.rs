@@ -41,13 +41,13 @@ impl Chore {
     }
 }
 
-pub trait Tended: Send + Sync {
+pub trait HasChores: Send + Sync {
     /// Does a step of the chore, and returns whether the next is due soon.
     fn step(&self, chore: Chore) -> bool;
 }
 
 pub struct Roster {
-    libraries: Mutex<Vec<Weak<dyn Tended>>>,
+    libraries: Mutex<Vec<Weak<dyn HasChores>>>,
     searches: Arc<SearchCache>,
 }
 
@@ -65,7 +65,7 @@ impl Roster {
         Ok(roster)
     }
 
-    pub fn add(&self, library: Weak<dyn Tended>) {
+    pub fn add(&self, library: Weak<dyn HasChores>) {
         let mut libraries = self.libraries.lock();
         libraries.retain(|library| library.strong_count() > 0);
         libraries.push(library);

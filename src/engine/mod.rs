@@ -6,7 +6,7 @@ mod extractor;
 
 use std::sync::{Arc, Weak};
 
-pub use chores::{Chore, Tended};
+pub use chores::{Chore, HasChores};
 pub use extractor::Extractor;
 
 use self::chores::Roster;
@@ -56,7 +56,7 @@ impl Engine {
     }
 
     /// Does a library's chores for as long as it lives.
-    pub fn tend(&self, library: Weak<dyn Tended>) {
+    pub fn add_library(&self, library: Weak<dyn HasChores>) {
         self.roster.add(library);
     }
 }

@@ -68,7 +68,9 @@ pub fn by_class_names(set: &Set) -> Result<Option<Sessions>> {
 impl User {
     /// The precision of the pages that follow `first`.
     fn refine(&self, set: &Set, first: &Page, class: usize, method: Method, seed: u64) -> Result<f64> {
-        let (mut random, mut latest, mut precision) = (fastrand::Rng::with_seed(seed), None::<Page>, 0.0);
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut latest = None::<Page>;
+        let mut precision = 0.0;
         let mut seen = HashSet::new();
         for round in 1..=ROUNDS {
             let page = latest.as_ref().unwrap_or(first);

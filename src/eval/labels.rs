@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::average;
 use super::report::{Labels, UseLabels};
 use super::set::{Image, Set, evenly, options};
-use crate::edit::labels::Annotation;
+use crate::edit::labels::LabelEdit;
 use crate::library::Targets;
 use crate::record::Label;
 use crate::search::{Comparison, MAX_JUDGEMENTS, Options, Subject};
@@ -26,7 +26,8 @@ pub fn measure(set: &Set, queries: usize) -> Result<Labels> {
             Ok([set.precision(&page, class)])
         })?;
         let [offered, right] = average(&evenly(&unlabelled, queries), |image| {
-            let (suggested, own) = (set.library.suggested_labels(&image.record)?, label(image.class)?);
+            let suggested = set.library.suggested_labels(&image.record)?;
+            let own = label(image.class)?;
             Ok([!suggested.is_empty(), suggested.first().is_some_and(|(first, _)| *first == own)].map(f64::from))
         })?;
         totals
@@ -59,17 +60,20 @@ fn label(class: usize) -> Result<Label> {
 
 /// Leaves each class's label on `count(size)` of its images, drawn at random, and returns the other images.
 fn relabel(set: &Set, count: impl Fn(usize) -> usize, seed: u64) -> Result<Vec<&Image>> {
-    let (mut random, mut unlabelled, catalog) = (fastrand::Rng::with_seed(seed), Vec::new(), set.library.catalog());
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut unlabelled = Vec::new();
+    let catalog = set.library.catalog();
     let annotate = |images: &[&Image], add: &[Label], remove: &[Label]| {
         images.chunks(MAX_JUDGEMENTS).try_for_each(|images| {
             let ids = Targets::Ids(images.iter().map(|image| image.record.id.to_string()).collect());
             set.library
-                .annotate(ids, Annotation { add: add.to_vec(), remove: remove.to_vec(), ..Annotation::default() })
+                .annotate(ids, LabelEdit { add: add.to_vec(), remove: remove.to_vec(), ..LabelEdit::default() })
                 .map(drop)
         })
     };
     for (index, class) in set.classes.iter().enumerate() {
-        let (mut members, label) = (Vec::from_iter(&set.images[class.members.clone()]), [label(index)?]);
+        let mut members = Vec::from_iter(&set.images[class.members.clone()]);
+        let label = [label(index)?];
         let held = catalog.records(&members.iter().map(|image| &*image.record.id).collect::<Vec<_>>())?;
         let labelled = members
             .iter()

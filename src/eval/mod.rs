@@ -34,7 +34,8 @@ pub fn evaluate(set: &Set, queries: usize) -> Result<Report> {
         [queries, SESSIONS, TURNED, TIMED].map(|count| set.queries(count.min(queries)));
 
     progress.set_message("scoring the descriptors");
-    let (descriptors, classic_parts) = (retrieval::descriptors(set, &ranked)?, retrieval::classic_parts(set, &ranked)?);
+    let descriptors = retrieval::descriptors(set, &ranked)?;
+    let classic_parts = retrieval::classic_parts(set, &ranked)?;
     progress.set_message("turning and mirroring pictures");
     let orientation = retrieval::orientation(set, &turned)?;
     progress.set_message("giving feedback");

@@ -50,7 +50,8 @@ pub fn svg(report: &Report) -> String {
     let axes = [Axis::up_to("Pages of 16 hits", PAGES as f64), Axis::up_to("Milliseconds", slowest)];
     let right = panel("Time of a search by classic", axes, times);
 
-    let (width, height) = (2.0 * PANEL, TOP + SIDE + 56.0);
+    let width = 2.0 * PANEL;
+    let height = TOP + SIDE + 56.0;
     format!(
         r##"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="13" fill="#333">
 <title>{title}, and search times</title>
@@ -89,7 +90,8 @@ fn panel(title: &str, [across, up]: [Axis; 2], lines: impl Iterator<Item = Line>
         format!(r#"<text transform="translate(-46 {middle}) rotate(-90)" text-anchor="middle">{}</text>"#, up.title),
     ];
     for &tick in &across.ticks {
-        let (x, y) = (across.place(tick), SIDE + 20.0);
+        let x = across.place(tick);
+        let y = SIDE + 20.0;
         marks.push(format!(r##"<path d="M{x:.1} 0v{SIDE}" stroke="#e4e4e4"/>"##));
         marks.push(format!(r#"<text x="{x:.1}" y="{y}" text-anchor="middle">{tick}</text>"#));
     }
@@ -100,7 +102,8 @@ fn panel(title: &str, [across, up]: [Axis; 2], lines: impl Iterator<Item = Line>
     }
     for (index, Line { name, colour, dashes, points }) in lines.enumerate() {
         let path = points.iter().map(|&[x, y]| format!("{:.1} {:.1}", across.place(x), SIDE - up.place(y))).join("L");
-        let (key, y) = (SIDE + 16.0, 8 + 22 * index);
+        let key = SIDE + 16.0;
+        let y = 8 + 22 * index;
         marks.push(format!(
             r#"<path d="M{path}M{key} {y}h28" fill="none" stroke="{colour}" stroke-width="2" stroke-dasharray="{dashes}" stroke-linecap="round"/>"#
         ));

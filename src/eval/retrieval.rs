@@ -59,7 +59,8 @@ pub fn classic_parts(set: &Set, queries: &[&Image]) -> Result<Vec<Retrieval>> {
         let scores = average(queries, |query| {
             let own = ids.partition_point(|&id| id < &*query.record.id);
             let terms = [Term { column: 0, weight: 1.0, vector: vector(own).to_vec() }];
-            let (scopes, mut all) = ([Scope { segment: &segment, allowed: None }], AllRows(Vec::new()));
+            let scopes = [Scope { segment: &segment, allowed: None }];
+            let mut all = AllRows(Vec::new());
             index::search(Cpu::best(), Algorithm::Full, &scopes, &terms, &mut all);
             let hits = all.0.into_iter().map(|hit| Hit { key: order[hit.key] as usize, distance: hit.distance });
             Ok(score(

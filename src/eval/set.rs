@@ -63,7 +63,8 @@ impl Set {
             .into_iter()
             .filter(|(_, records)| records.len() > 1)
             .sorted_by(|a, b| a.0.cmp(&b.0));
-        let (mut images, mut classes) = (Vec::new(), Vec::new());
+        let mut images = Vec::new();
+        let mut classes = Vec::new();
         for (class, (path, records)) in folders.enumerate() {
             let name = path.rsplit('/').next().unwrap_or_default().to_owned();
             classes.push(Class { name, members: images.len()..images.len() + records.len() });

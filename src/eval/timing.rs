@@ -11,9 +11,11 @@ use crate::search::{Comparison, Options, PAGE, Subject};
 pub const PAGES: usize = 10;
 
 pub fn measure(set: &Set, queries: &[&Image]) -> Result<Vec<Timing>> {
-    let (classic, images) = (options(&Comparison::named(CLASSIC)), set.library.catalog().summary().images);
+    let classic = options(&Comparison::named(CLASSIC));
+    let images = set.library.catalog().summary().images;
     let measure = |algorithm: Algorithm| {
-        let (mut milliseconds, mut scored) = (Vec::new(), 0);
+        let mut milliseconds = Vec::new();
+        let mut scored = 0;
         for pages in 1..=PAGES {
             let mut times = Vec::new();
             for query in queries {

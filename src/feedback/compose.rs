@@ -1,6 +1,6 @@
 //! Paper 1's vector composition (eq. 10 and 11).
 
-use super::{Part, Point};
+use super::{DistanceShare, Point};
 use crate::index::Metric;
 
 /// How far the default mix steps away from the irrelevant images.
@@ -14,8 +14,8 @@ pub fn default_mix<'a>(wanted: &[&'a Point], unwanted: &[&'a Point]) -> Vec<(f32
 }
 
 /// The weighted sum of at least one point. It is not normalised again.
-pub fn compose(parts: &[Part], mix: &[(f32, &Point)]) -> Point {
-    let compose_part = |(index, part): (usize, &Part)| {
+pub fn compose(parts: &[DistanceShare], mix: &[(f32, &Point)]) -> Point {
+    let compose_part = |(index, part): (usize, &DistanceShare)| {
         let mut sum = vec![0.0; mix[0].1[index].len()];
         for (weight, point) in mix {
             sum.iter_mut().zip(&point[index]).for_each(|(sum, value)| *sum += weight * value);
@@ -36,8 +36,9 @@ mod tests {
 
     #[test]
     fn negative_weights_leave_a_histogram_a_histogram() {
-        let parts = [Metric::SquaredEuclidean, Metric::ChiSquare].map(|metric| Part { metric, weight: 1.0 });
-        let (wanted, unwanted) = (vec![vec![1.0, 0.0]; 2], vec![vec![0.0, 1.0]; 2]);
+        let parts = [Metric::SquaredEuclidean, Metric::ChiSquare].map(|metric| DistanceShare { metric, weight: 1.0 });
+        let wanted = vec![vec![1.0, 0.0]; 2];
+        let unwanted = vec![vec![0.0, 1.0]; 2];
         assert_eq!(compose(&parts, &[(1.5, &wanted), (-0.5, &unwanted)]), [[1.5, -0.5], [1.0, 0.0]]);
     }
 

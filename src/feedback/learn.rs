@@ -9,7 +9,7 @@ use rten_simd::SimdUnaryOp;
 
 use super::cholesky::Cholesky;
 use super::space::{embed, squared_distances};
-use super::{Part, Point, distance};
+use super::{DistanceShare, Point, distance};
 
 /// How loosely the fit follows an example: enough for its neighbours to outvote a wrong click.
 const JUDGED_SLACK: f32 = 0.25;
@@ -34,7 +34,7 @@ pub struct Lesson<'a> {
 
 impl Lesson<'_> {
     /// For each candidate a number between 0 and 1: the lower, the likelier it is to be relevant.
-    pub fn scores(&self, parts: &[Part], candidates: &[&Point]) -> Vec<f32> {
+    pub fn scores(&self, parts: &[DistanceShare], candidates: &[&Point]) -> Vec<f32> {
         let points: Vec<&Point> =
             chain!(&self.relevant, &self.irrelevant, &self.background, candidates).copied().collect();
         let mut scores = self.starting_scores(parts, &points);
@@ -46,7 +46,7 @@ impl Lesson<'_> {
         scores.iter().skip(examples).map(|score| (1.0 + (4.0 * (score - 0.5)).exp()).recip()).collect()
     }
 
-    fn starting_scores(&self, parts: &[Part], points: &[&Point]) -> Array1<f32> {
+    fn starting_scores(&self, parts: &[DistanceShare], points: &[&Point]) -> Array1<f32> {
         let Some(words) = self.words else { return Array1::zeros(points.len()) };
         let distances: Array1<f32> = points.iter().map(|point| distance(parts, words, point)).collect();
         let (nearest, farthest) = distances.fold((f32::MAX, 0.0_f32), |(least, most), &d| (least.min(d), most.max(d)));
@@ -55,7 +55,8 @@ impl Lesson<'_> {
 
     /// What the examples add to each candidate's score. The rows are the examples, then the candidates.
     fn learn(&self, rows: &Array2<f32>, starting_scores: &[f32]) -> Array1<f32> {
-        let (judged, examples) = (self.relevant.len() + self.irrelevant.len(), starting_scores.len());
+        let judged = self.relevant.len() + self.irrelevant.len();
+        let examples = starting_scores.len();
         let (mut kernel, longest) = squared_distances(rows, examples);
         let resolution = RESOLUTION * longest + f32::MIN_POSITIVE;
         let twins = twins(kernel.slice(s![examples.., judged..]), resolution);
@@ -91,7 +92,7 @@ mod tests {
     use super::*;
     use crate::index::Metric;
 
-    const PARTS: [Part; 1] = [Part { metric: Metric::SquaredEuclidean, weight: 1.0 }];
+    const PARTS: [DistanceShare; 1] = [DistanceShare { metric: Metric::SquaredEuclidean, weight: 1.0 }];
 
     fn points(places: &[f32]) -> Vec<Point> {
         places.iter().map(|&place| vec![vec![place]]).collect()

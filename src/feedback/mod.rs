@@ -12,16 +12,16 @@ pub use reweigh::reweigh;
 
 use crate::index::Metric;
 
-/// An image or a query: one normalised vector for each [`Part`] of the distance.
+/// An image or a query: one normalised vector for each [`DistanceShare`] of the distance.
 pub type Point = Vec<Vec<f32>>;
 
 /// One descriptor's share of a distance.
 #[derive(Clone, Copy, Debug)]
-pub struct Part {
+pub struct DistanceShare {
     pub metric: Metric,
     pub weight: f32,
 }
 
-pub fn distance(parts: &[Part], a: &Point, b: &Point) -> f32 {
+pub fn distance(parts: &[DistanceShare], a: &Point, b: &Point) -> f32 {
     itertools::izip!(parts, a, b).map(|(part, a, b)| part.weight * part.metric.distance(a, b)).sum()
 }

@@ -1,10 +1,10 @@
 //! The descriptors' weights that suit the judgements.
 
-use super::{Part, Point};
+use super::{DistanceShare, Point};
 
 /// Scales each descriptor's weight by how well it keeps the relevant together and the irrelevant away.
 /// The result is the factor for each part; none falls below a half, since a few judgements can mislead.
-pub fn reweigh(parts: &[Part], relevant: &[&Point], irrelevant: &[&Point]) -> Vec<f32> {
+pub fn reweigh(parts: &[DistanceShare], relevant: &[&Point], irrelevant: &[&Point]) -> Vec<f32> {
     const COMPARED: usize = 32;
     if parts.len() < 2 || relevant.len() < 2 || irrelevant.is_empty() {
         return vec![1.0; parts.len()];
@@ -30,12 +30,13 @@ mod tests {
     use super::*;
     use crate::index::Metric;
 
-    const PART: Part = Part { metric: Metric::SquaredEuclidean, weight: 1.0 };
+    const PART: DistanceShare = DistanceShare { metric: Metric::SquaredEuclidean, weight: 1.0 };
 
     #[test]
     fn favours_the_descriptor_that_explains_the_judgements() {
         let point = |telling: f32, noise: f32| vec![vec![telling], vec![noise]];
-        let (relevant, irrelevant) = ([point(0.0, 0.0), point(0.1, 1.0)], [point(1.0, 0.1), point(0.9, 0.9)]);
+        let relevant = [point(0.0, 0.0), point(0.1, 1.0)];
+        let irrelevant = [point(1.0, 0.1), point(0.9, 0.9)];
         assert_eq!(reweigh(&[PART; 2], &relevant.each_ref(), &irrelevant.each_ref()), [1.5, 0.5]);
     }
 }

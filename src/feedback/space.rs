@@ -4,7 +4,7 @@ use itertools::izip;
 use ndarray::{Array1, Array2, Axis};
 use rten_tensor::Matrix;
 
-use super::{Part, Point};
+use super::{DistanceShare, Point};
 use crate::index::Metric;
 use crate::matrix_product::Factor;
 
@@ -12,11 +12,12 @@ use crate::matrix_product::Factor;
 const CHI_SQUARE_RATIO: f32 = 1.5;
 
 /// Squared distances between the rows are the points' own, or close to them where a part is chi-square.
-pub fn embed(parts: &[Part], points: &[&Point]) -> Array2<f32> {
+pub fn embed(parts: &[DistanceShare], points: &[&Point]) -> Array2<f32> {
     let width = points.first().map_or(0, |point| point.iter().map(Vec::len).sum());
     let mut values = Vec::with_capacity(points.len() * width);
     for (part, vector) in points.iter().flat_map(|&point| izip!(parts, point)) {
-        let (weight, scale) = (CHI_SQUARE_RATIO * part.weight, part.weight.sqrt());
+        let weight = CHI_SQUARE_RATIO * part.weight;
+        let scale = part.weight.sqrt();
         match part.metric {
             Metric::SquaredEuclidean => values.extend(vector.iter().map(|value| scale * value)),
             Metric::ChiSquare => values.extend(vector.iter().map(|bin| (weight * bin).sqrt())),

@@ -76,7 +76,9 @@ impl Budget {
         if declared.is_some_and(|length| length > limit) {
             return Err(too_large());
         }
-        let (mut bytes, mut share, mut started) = (Vec::new(), Share::default(), Instant::now());
+        let mut bytes = Vec::new();
+        let mut share = Share::default();
+        let mut started = Instant::now();
         loop {
             let earned = started + PATIENCE + Duration::from_secs_f64(bytes.len() as f64 / SLOWEST_BYTES_PER_SECOND);
             let frame = timeout_at(earned.min(Instant::now() + PATIENCE), body.frame()).await;

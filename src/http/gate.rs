@@ -16,7 +16,9 @@ const QUIET_ROUTES: [&str; 6] =
     ["/healthz", "/readyz", "/metrics", "/stats", "/static/{*path}", "/images/{id}/thumbnail"];
 
 pub async fn gate(app: State, mut request: Request, next: Next) -> Response {
-    let (started, method, uri) = (Instant::now(), request.method().clone(), request.uri().clone());
+    let started = Instant::now();
+    let method = request.method().clone();
+    let uri = request.uri().clone();
     let matched = request.extensions().get::<MatchedPath>().cloned();
     let route = matched.as_ref().map(MatchedPath::as_str);
     let id = request_id(&request);
@@ -27,9 +29,12 @@ pub async fn gate(app: State, mut request: Request, next: Next) -> Response {
         }
         Err(problem) => problem.into_response(),
     };
-    let (status, elapsed) = (response.status().as_u16(), started.elapsed());
+    let status = response.status().as_u16();
+    let elapsed = started.elapsed();
     app.metrics.observe(route, &method, status, elapsed);
-    let (request_id, path, micros) = (id.to_str().unwrap_or_default(), uri.path(), elapsed.as_micros() as u64);
+    let request_id = id.to_str().unwrap_or_default();
+    let path = uri.path();
+    let micros = elapsed.as_micros() as u64;
     if let Some(Fault(cause)) = response.extensions().get() {
         tracing::error!(request_id, %method, path, status, micros, cause);
     } else if status >= 400 || !route.is_some_and(|route| QUIET_ROUTES.contains(&route)) {

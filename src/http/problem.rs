@@ -102,7 +102,8 @@ impl Problem {
     pub fn new(code: Code, detail: impl ToString) -> Self {
         // A detail may quote what was sent, which can be long.
         const LONGEST_DETAIL: usize = 2000;
-        let (status, mut detail) = (code.status(), detail.to_string());
+        let status = code.status();
+        let mut detail = detail.to_string();
         detail.truncate(detail.floor_char_boundary(LONGEST_DETAIL));
         let title = status.canonical_reason().unwrap_or_default().to_owned();
         Self { r#type: "about:blank".into(), title, status: status.as_u16(), code, detail }

@@ -23,7 +23,8 @@ const DRAIN_SILENCE: Duration = Duration::from_secs(2);
 
 /// Serves until `shutdown` completes, and then finishes the requests in flight.
 pub async fn serve(listener: TcpListener, router: Router, shutdown: impl Future<Output = ()>) {
-    let (connections, stop) = (Arc::new(Semaphore::new(MAX_CONNECTIONS)), watch::Sender::new(()));
+    let connections = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let stop = watch::Sender::new(());
     // Builds every route's service once, rather than at each request.
     let router = router.with_state(());
     let accept = async {

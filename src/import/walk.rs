@@ -54,7 +54,8 @@ pub fn files(folder: &Path) -> Result<(Vec<File>, Vec<(String, String)>)> {
 
 impl File {
     pub fn read(&self, max_bytes: usize) -> Result<Read> {
-        let (mut file, mut bytes) = (fs::File::open(&self.path)?, Vec::with_capacity(SNIFF_BYTES));
+        let mut file = fs::File::open(&self.path)?;
+        let mut bytes = Vec::with_capacity(SNIFF_BYTES);
         file.by_ref().take(SNIFF_BYTES as u64).read_to_end(&mut bytes)?;
         match Format::sniff(&bytes) {
             Err(PictureError::NotAPicture { .. }) if !self.is_named_as_picture() => return Ok(Read::Other),

@@ -12,6 +12,7 @@ use crate::edit::history::{self, KEPT_FOR, LOGS_AT_ONCE, Retention};
 use crate::edit::trash;
 use crate::error::{Error, Result};
 use crate::record::{ContentHash, ImageNumber, Time};
+use crate::search::OpenSearch;
 use crate::store::schema::Counters;
 use crate::store::schema::history::EditLog;
 use crate::store::{KeyRange, Part, StoreError};
@@ -22,6 +23,7 @@ const COMPACTION_RETRY: Duration = Duration::from_secs(10 * 60);
 const SHARED_SEARCHES_EVERY: Duration = Duration::from_secs(60);
 const BACKUP_PATIENCE: Duration = Duration::from_secs(60);
 const ORIGINALS_AT_ONCE: usize = 256;
+const SEARCHES_AT_ONCE: usize = 256;
 
 #[derive(Default)]
 pub struct Housekeeping {
@@ -154,11 +156,31 @@ pub fn scrub_history(library: &Library) -> Result<()> {
     Ok(())
 }
 
+/// Takes the searches that name a departed image out of the database. The server that has one open can still go on.
+fn scrub_shared_searches(library: &Library) -> Result<()> {
+    let Some(cluster) = library.storage.entries.cluster() else { return Ok(()) };
+    let mut after = None;
+    loop {
+        let page = cluster.list_searches(after, SEARCHES_AT_ONCE)?;
+        let Some((last, _)) = page.last() else { return Ok(()) };
+        after = Some(*last);
+        let parse = |(id, state): &(u128, Vec<u8>)| Some((*id, serde_json::from_slice::<OpenSearch>(state).ok()?));
+        let searches = page.iter().filter_map(parse).collect_vec();
+        let named = searches.iter().flat_map(|(_, search)| search.ids()).unique().collect_vec();
+        let records = library.catalog().records(&named)?;
+        let departed: HashSet<&str> =
+            named.into_iter().zip(records).filter(|(_, held)| held.is_none()).map(|(id, _)| id).collect();
+        let tainted = searches.iter().filter(|(_, search)| search.ids().any(|id| departed.contains(id)));
+        cluster.remove_searches(&tainted.map(|(id, _)| *id).collect_vec())?;
+    }
+}
+
 fn compact(library: &Library) -> Result<()> {
     let started = Time::now();
     let before = Counters::read(&*library.storage.entries)?;
     remove_originals(library)?;
     scrub_history(library)?;
+    scrub_shared_searches(library)?;
     library.storage.entries.compact(before.erased_since.is_some())?;
     library.writer.write(move |batch| {
         trash::note_compaction(batch, before.erasures, started);

@@ -30,7 +30,7 @@ use self::recompute::Recomputation;
 use self::writer::Writer;
 use crate::catalog::{Catalog, Searched, Updater};
 use crate::descriptor::NEURAL;
-use crate::engine::{Chore, Engine, Tended};
+use crate::engine::{Chore, Engine, HasChores};
 use crate::error::{Error, Result};
 use crate::record::{Record, Time};
 use crate::store::Storage;
@@ -85,7 +85,7 @@ impl Library {
             released_bytes: AtomicU64::new(0),
             storage,
         });
-        engine.tend(Arc::<Self>::downgrade(&library));
+        engine.add_library(Arc::<Self>::downgrade(&library));
         Ok(library)
     }
 
@@ -133,7 +133,7 @@ impl Library {
     }
 }
 
-impl Tended for Library {
+impl HasChores for Library {
     fn step(&self, chore: Chore) -> bool {
         match chore {
             Chore::Follow => return self.writer.step(),

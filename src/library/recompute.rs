@@ -18,7 +18,7 @@ use crate::edit::pictures::{self, Computed};
 use crate::error::{Error, Result};
 use crate::record::{ContentHash, ImageNumber};
 use crate::store::StoreError;
-use crate::store::images::{self, Described, Wanted};
+use crate::store::images::{self, Described, Parts};
 
 const BATCH: usize = 32;
 const LOG_EVERY: Duration = Duration::from_secs(10);
@@ -27,7 +27,7 @@ const LOOK_AGAIN_EVERY: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub struct Recomputation {
-    progress: Mutex<Progress>,
+    progress: Mutex<Pass>,
     is_running: AtomicBool,
     unreadable: Mutex<HashMap<ImageNumber, ContentHash>>,
     /// The size of that map, for every query to read.
@@ -35,7 +35,7 @@ pub struct Recomputation {
 }
 
 #[derive(Default)]
-struct Progress {
+struct Pass {
     /// Where the pass through the library has come to, while one is under way.
     next: Option<ImageNumber>,
     logged: Option<Instant>,
@@ -71,7 +71,7 @@ impl Recomputation {
         stepped.inspect_err(|error| tracing::warn!(%error, "recomputing descriptors has paused")).unwrap_or(false)
     }
 
-    fn advance(&self, library: &Library, progress: &mut Progress) -> Result<bool> {
+    fn advance(&self, library: &Library, progress: &mut Pass) -> Result<bool> {
         let catalog = library.catalog();
         let left = self.left(catalog.summary());
         if left == 0 && progress.next.is_none() {
@@ -84,7 +84,7 @@ impl Recomputation {
         }
         let descriptors = catalog.fit().descriptor_ids();
         let first = progress.next.unwrap_or_default();
-        let page = images::page_from(&*library.storage.entries, first, Wanted::vectors(&descriptors))?;
+        let page = images::page_from(&*library.storage.entries, first, Parts::vectors(&descriptors))?;
         let unreadable = self.unreadable.lock().clone();
         let lacks_vector = |image: &&Described| image.vectors.iter().any(Option::is_none);
         let is_known = |image: &Described| unreadable.get(&image.record.number) == Some(&image.record.original.hash);
@@ -123,7 +123,7 @@ impl Recomputation {
     }
 
     /// Forgets those that are gone, have another picture or their vectors, or can be read again.
-    fn review_unreadable(&self, library: &Library, progress: &mut Progress) -> Result<()> {
+    fn review_unreadable(&self, library: &Library, progress: &mut Pass) -> Result<()> {
         let catalog = library.catalog();
         let is_time = progress.looked.is_none_or(|looked| looked.elapsed() > LOOK_AGAIN_EVERY);
         if progress.next.is_some() || (!is_time && progress.revision == catalog.summary().revision) {
@@ -133,7 +133,7 @@ impl Recomputation {
         for known in known.chunks(images::PAGE) {
             let numbers = known.iter().map(|(number, _)| *number).collect_vec();
             let descriptors = catalog.fit().descriptor_ids();
-            let images = images::read(&*library.storage.entries, &numbers, Wanted::vectors(&descriptors))?;
+            let images = images::read(&*library.storage.entries, &numbers, Parts::vectors(&descriptors))?;
             for ((number, hash), image) in known.iter().zip(images) {
                 let still_lacks = image.is_some_and(|image| {
                     image.record.original.hash == *hash && image.vectors.iter().any(Option::is_none)

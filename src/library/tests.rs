@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use super::{Library, Targets};
 use crate::catalog::{Searched, registry};
 use crate::descriptor::{BUILT_IN, Descriptor, Producer};
-use crate::edit::labels::Annotation;
+use crate::edit::labels::LabelEdit;
 use crate::edit::trash::TrashedName;
 use crate::edit::upload::{Content, Upload};
 use crate::engine::{Engine, Settings};
@@ -60,7 +60,7 @@ fn put(library: &Library, id: &str, seed: u64) {
 }
 
 fn label(library: &Library, id: &str, label: &str) -> ChangeId {
-    let annotation = Annotation { add: vec![Label::new(label).unwrap()], ..Annotation::default() };
+    let annotation = LabelEdit { add: vec![Label::new(label).unwrap()], ..LabelEdit::default() };
     library.annotate(Targets::Ids(vec![id.into()]), annotation).unwrap().change.unwrap()
 }
 

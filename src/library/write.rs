@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{Library, Uploaded, Written, housekeeping, upload};
 use crate::edit::Cause;
-use crate::edit::labels::{self, Annotation, Judged, Renamed};
+use crate::edit::labels::{self, Judged, LabelEdit, Renamed};
 use crate::edit::trash::{self, TrashedName};
 use crate::edit::undo::{self, Undone};
 use crate::edit::upload::Upload;
@@ -32,7 +32,7 @@ impl Library {
     }
 
     /// Annotates all targets or none, and returns those that exist.
-    pub fn annotate(&self, targets: Targets, annotation: Annotation) -> Result<Written<Judged>> {
+    pub fn annotate(&self, targets: Targets, annotation: LabelEdit) -> Result<Written<Judged>> {
         annotation.check()?;
         let must_exist = matches!(targets, Targets::Ids(_));
         let judged = match targets {

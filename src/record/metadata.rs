@@ -18,7 +18,7 @@ const MAX_DEPTH: usize = 32;
 pub struct Metadata(Option<Arc<str>>);
 
 #[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
-struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+struct FieldName<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl Metadata {
     pub fn new(object: Map<String, Value>) -> Result<Self, Invalid> {
@@ -61,7 +61,7 @@ impl Metadata {
 
     /// Each key with its value as JSON text, without building the values.
     pub fn fields(&self) -> BTreeMap<Cow<'_, str>, &str> {
-        let fields: BTreeMap<Key, &RawValue> = self.parse();
+        let fields: BTreeMap<FieldName, &RawValue> = self.parse();
         fields.into_iter().map(|(key, value)| (key.0, value.get())).collect()
     }
 
@@ -83,7 +83,7 @@ impl Metadata {
 
     /// A name for a key's value that is equal exactly when the values are; `None` if it is absent or null.
     pub fn group(&self, key: &str) -> Option<String> {
-        let fields: BTreeMap<Key, &RawValue> = self.parse();
+        let fields: BTreeMap<FieldName, &RawValue> = self.parse();
         let (_, value) = fields.into_iter().find(|(name, _)| name.0 == key)?;
         Self::group_of(&serde_json::from_str(value.get()).ok()?)
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::catalog::Fit;
 use crate::descriptor::{COMBINED, NEURAL, Name};
 use crate::error::{Error, Result};
-use crate::feedback::{Part, Point};
+use crate::feedback::{DistanceShare, Point};
 use crate::index::Term;
 
 const COMBINED_NAME: &str = "combined";
@@ -50,7 +50,7 @@ impl Comparison {
 #[derive(Clone)]
 pub struct Measure {
     pub columns: Vec<usize>,
-    pub parts: Vec<Part>,
+    pub parts: Vec<DistanceShare>,
     /// For a weighted comparison, each column's share; they sum to 1.
     pub shares: Option<Vec<f32>>,
 }
@@ -60,7 +60,7 @@ impl Measure {
         match comparison {
             Comparison::Single(name) => {
                 let column = column_named(name, fit, " or combined")?;
-                let parts = vec![Part { metric: fit.metric(column), weight: 1.0 }];
+                let parts = vec![DistanceShare { metric: fit.metric(column), weight: 1.0 }];
                 Ok(Self { columns: vec![column], parts, shares: None })
             }
             Comparison::Weighted(weights) => {
@@ -78,7 +78,7 @@ impl Measure {
 
     fn weighted(weights: &[(usize, f32)], fit: &Fit) -> Self {
         let total: f32 = weights.iter().map(|(_, weight)| weight).sum();
-        let part = |&(column, weight): &(usize, f32)| Part {
+        let part = |&(column, weight): &(usize, f32)| DistanceShare {
             metric: fit.metric(column),
             weight: weight / total / fit.typical_distance(column),
         };
@@ -97,7 +97,7 @@ impl Measure {
     }
 
     pub fn terms(&self, point: Point) -> Vec<Term> {
-        let term = |(&column, part, vector): (&usize, &Part, _)| Term { column, weight: part.weight, vector };
+        let term = |(&column, part, vector): (&usize, &DistanceShare, _)| Term { column, weight: part.weight, vector };
         izip!(&self.columns, &self.parts, point).map(term).collect()
     }
 }

@@ -107,6 +107,14 @@ impl OpenSearch {
         }
     }
 
+    /// Every image that it names.
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        let hits = self.ranked.iter().map(|hit| &*hit.id).chain(self.gone.iter().map(|id| &**id));
+        let judged = self.spec.judgements.iter().map(|(id, _)| id.as_str());
+        let weighted = self.spec.lambdas.iter().flat_map(|lambdas| lambdas.images.keys()).map(String::as_str);
+        hits.chain(judged).chain(weighted).chain(self.spec.subject_id())
+    }
+
     /// Lets go of its catalog, if that is one from before the library had replaced this many bytes.
     pub fn release_catalog_before(&mut self, retired_bytes: u64) {
         if self.ranking.take_if(|ranking| ranking.catalog.summary().retired_bytes < retired_bytes).is_some() {

@@ -3,7 +3,7 @@
 use serde_json::Map;
 
 use super::header::{self, Heading};
-use super::records::{Record, records};
+use super::records::{CsvRecord, records};
 use super::typing::{Doubt, Typing};
 use super::{Row, Sheet, SheetError, cell, labels};
 
@@ -17,7 +17,7 @@ pub fn read(text: &str) -> Result<Sheet, SheetError> {
     let columns = header::read(header.line, header.cells.iter())?;
     // Files that were joined end to end repeat their header.
     let names: Vec<_> = header.filled().collect();
-    let is_data = |record: &Record| record.line > header.line && !record.filled().eq(names.iter().copied());
+    let is_data = |record: &CsvRecord| record.line > header.line && !record.filled().eq(names.iter().copied());
     let body = || records(text, delimiter).filter(|record| record.as_ref().map_or(true, is_data));
 
     let mut typing = Typing::new(columns.len(), delimiter);
@@ -40,7 +40,7 @@ pub fn read(text: &str) -> Result<Sheet, SheetError> {
     })
 }
 
-fn find_header(text: &str) -> Result<(u8, Record<'_>), SheetError> {
+fn find_header(text: &str) -> Result<(u8, CsvRecord<'_>), SheetError> {
     let candidates = DELIMITERS.into_iter().filter_map(|delimiter| Some((delimiter, header_with(text, delimiter)?)));
     candidates.min_by_key(|(_, header)| header.line).ok_or_else(|| {
         let (line, found) = (1..).zip(text.lines()).find(|(_, line)| !line.trim().is_empty()).unwrap_or((1, ""));
@@ -48,7 +48,7 @@ fn find_header(text: &str) -> Result<(u8, Record<'_>), SheetError> {
     })
 }
 
-fn header_with(text: &str, delimiter: u8) -> Option<Record<'_>> {
+fn header_with(text: &str, delimiter: u8) -> Option<CsvRecord<'_>> {
     let mut width_above = 0;
     records(text, delimiter).map_while(Result::ok).take(MAX_TITLE_ROWS + 1).find(|record| {
         let width = record.filled().count();
@@ -59,7 +59,7 @@ fn header_with(text: &str, delimiter: u8) -> Option<Record<'_>> {
     })
 }
 
-fn row(record: &Record, columns: &[Heading], typing: &Typing) -> Result<Row, SheetError> {
+fn row(record: &CsvRecord, columns: &[Heading], typing: &Typing) -> Result<Row, SheetError> {
     let line = record.line;
     let mut row = Row::default();
     for (at, cell) in record.filled() {
@@ -77,7 +77,8 @@ fn row(record: &Record, columns: &[Heading], typing: &Typing) -> Result<Row, She
             }
             Heading::Key(key) => {
                 let value = typing.value(at, cell).map_err(|doubt| {
-                    let (column, found) = (key.clone(), cell.to_owned());
+                    let column = key.clone();
+                    let found = cell.to_owned();
                     match doubt {
                         Doubt::Mark(mark) => SheetError::AmbiguousNumber { line, column, found, mark },
                         Doubt::Currency(first) => SheetError::MixedCurrencies { line, column, found, first },

@@ -80,7 +80,8 @@ fn decimal(sign: &str, unsigned: &str) -> Option<Numeral> {
         let is_scientific = is_digits(mantissa) && exponent.contains(['+', '-']);
         return Some(Numeral::Certain(is_scientific.then(|| format!("{sign}{unsigned}"))?.parse().ok()?, None));
     };
-    let (whole, fraction) = (&mantissa[..at], &mantissa[at + 1..]);
+    let whole = &mantissa[..at];
+    let fraction = &mantissa[at + 1..];
     let (mark, other_mark) = if mantissa[at..].starts_with('.') { ('.', ',') } else { (',', '.') };
     let digits = match whole {
         "" => "0".to_owned(),

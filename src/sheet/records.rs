@@ -4,14 +4,14 @@ use csv::{ReaderBuilder, StringRecord};
 
 use super::{SheetError, cell};
 
-pub struct Record<'a> {
+pub struct CsvRecord<'a> {
     pub line: usize,
     pub cells: StringRecord,
     /// The record as it stands in the file.
     pub source: &'a str,
 }
 
-impl Record<'_> {
+impl CsvRecord<'_> {
     /// The cells that hold something, trimmed, with their columns.
     pub fn filled(&self) -> impl Iterator<Item = (usize, &str)> {
         self.cells.iter().map(cell::trim).enumerate().filter(|(_, cell)| !cell.is_empty())
@@ -36,7 +36,7 @@ impl Record<'_> {
 }
 
 /// The records that are not blank.
-pub fn records(text: &str, delimiter: u8) -> impl Iterator<Item = Result<Record<'_>, SheetError>> {
+pub fn records(text: &str, delimiter: u8) -> impl Iterator<Item = Result<CsvRecord<'_>, SheetError>> {
     let mut reader =
         ReaderBuilder::new().has_headers(false).flexible(true).delimiter(delimiter).from_reader(text.as_bytes());
     let mut cells = StringRecord::new();
@@ -54,7 +54,7 @@ pub fn records(text: &str, delimiter: u8) -> impl Iterator<Item = Result<Record<
             let consumed = &text[start.byte() as usize..reader.position().byte() as usize];
             let source = consumed.trim_start_matches('\n');
             let line = line + consumed.len() - source.len();
-            return Some(Ok(Record { line, cells: cells.clone(), source: source.trim_end_matches('\n') }));
+            return Some(Ok(CsvRecord { line, cells: cells.clone(), source: source.trim_end_matches('\n') }));
         }
     })
 }

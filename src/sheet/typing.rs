@@ -7,12 +7,12 @@ use super::number::{self, Numeral};
 
 /// The decimal marks that were seen in numbers that can be read in only one way.
 #[derive(Clone, Copy, Default)]
-struct Marks {
+struct DecimalMarks {
     point: bool,
     comma: bool,
 }
 
-impl Marks {
+impl DecimalMarks {
     fn add(&mut self, mark: char) {
         self.point |= mark == '.';
         self.comma |= mark == ',';
@@ -25,7 +25,7 @@ impl Marks {
 
 #[derive(Clone, Default)]
 struct Seen {
-    marks: Marks,
+    marks: DecimalMarks,
     codes: bool,
     lists: bool,
     words: bool,
@@ -43,14 +43,14 @@ pub enum Doubt {
 /// What the cells of a file show about its conventions. Observe every cell before asking for a value.
 pub struct Typing {
     columns: Vec<Seen>,
-    marks: Marks,
+    marks: DecimalMarks,
     /// Spreadsheets separate by semicolons where the comma marks decimals, and the point thousands.
     semicolons: bool,
 }
 
 impl Typing {
     pub fn new(columns: usize, delimiter: u8) -> Self {
-        Self { columns: vec![Seen::default(); columns], marks: Marks::default(), semicolons: delimiter == b';' }
+        Self { columns: vec![Seen::default(); columns], marks: DecimalMarks::default(), semicolons: delimiter == b';' }
     }
 
     pub fn observe(&mut self, column: usize, cell: &str) {

@@ -18,7 +18,7 @@ const ORIGINALS_AT_ONCE: usize = 512;
 const ORIGINAL_BYTES_AT_ONCE: usize = 64 << 20;
 
 #[derive(Serialize, Deserialize)]
-struct Header {
+struct ArchiveHeader {
     format: u32,
 }
 
@@ -32,7 +32,7 @@ pub struct Totals {
 /// The caller keeps originals from being removed meanwhile.
 pub fn write(storage: &Storage, out: impl Write) -> Result<Totals> {
     let mut tar = tar::Builder::new(out);
-    append(&mut tar, HEADER, &json(&Header { format: FORMAT }))?;
+    append(&mut tar, HEADER, &json(&ArchiveHeader { format: FORMAT }))?;
     let mut totals = Totals::default();
     let mut hashes = HashSet::new();
     let mut member = Vec::new();
@@ -102,7 +102,7 @@ pub fn read(input: impl Read, visit: &mut dyn FnMut(Member) -> Result<()>) -> Re
     });
     let header = members.next().and_then(Result::ok).filter(|(name, _)| name == HEADER);
     let (_, header) = header.ok_or_else(|| bad("it is not a lookalike backup"))?;
-    let mut converter = match serde_json::from_slice::<Header>(&header).map_err(bad)?.format {
+    let mut converter = match serde_json::from_slice::<ArchiveHeader>(&header).map_err(bad)?.format {
         1 => Some(Converter::default()),
         FORMAT => None,
         0 => return Err(bad("it names no format")),

@@ -4,7 +4,7 @@
 
 use serde::Deserialize;
 
-use super::schema::{self, ColumnFit, Counters, DescriptorId, Digest, Imported, Said};
+use super::schema::{self, ColumnFit, Counters, DescriptorId, Digest, Imported, RememberedStatement};
 use super::{Result, StoreError, decode, images};
 use crate::descriptor::{BUILT_IN, Descriptor, Fingerprint, NEURAL};
 use crate::index::Normalizer;
@@ -92,7 +92,7 @@ impl Change {
 }
 
 /// All that an image is known to have held. Format 1 did not record who set what, so each may be what an import said,
-/// and none is news when an import says it again.
+/// and none counts as changed when an import says it again.
 #[derive(Clone, Default)]
 pub struct Earlier {
     first_picture: Option<Digest>,
@@ -115,7 +115,7 @@ impl Earlier {
 
     fn into_imported(self, picture: Digest) -> Imported {
         let has_said = !self.labels.is_empty() || !self.values.is_empty();
-        let said = Said { source: Digest::of("format 1"), labels: self.labels, values: self.values };
+        let said = RememberedStatement { source: Digest::of("format 1"), labels: self.labels, values: self.values };
         Imported {
             displaced: self.first_picture.filter(|first| *first != picture),
             sources: Vec::from_iter(has_said.then_some(said)),

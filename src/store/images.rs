@@ -20,12 +20,12 @@ pub struct Described {
 
 /// The parts to read beside the image itself.
 #[derive(Clone, Copy)]
-pub struct Wanted<'a> {
+pub struct Parts<'a> {
     pub marks_and_metadata: bool,
     pub descriptors: &'a [DescriptorId],
 }
 
-impl<'a> Wanted<'a> {
+impl<'a> Parts<'a> {
     pub fn all(descriptors: &'a [DescriptorId]) -> Self {
         Self { marks_and_metadata: true, descriptors }
     }
@@ -75,19 +75,19 @@ impl<'a> Wanted<'a> {
 }
 
 /// Every image outside the trash, a page at a time. Writes made meanwhile may or may not be seen.
-pub fn pages(reader: &dyn Reader, wanted: Wanted) -> impl Iterator<Item = Result<Vec<Described>>> {
+pub fn pages(reader: &dyn Reader, wanted: Parts) -> impl Iterator<Item = Result<Vec<Described>>> {
     let pages = KeyRange::of(Part::Image).pages(PAGE, reader);
     pages.map(move |page| complete_page(reader, page?, wanted))
 }
 
 /// Up to a page of images, from this number on.
-pub fn page_from(reader: &dyn Reader, first: ImageNumber, wanted: Wanted) -> Result<Vec<Described>> {
+pub fn page_from(reader: &dyn Reader, first: ImageNumber, wanted: Parts) -> Result<Vec<Described>> {
     let page = KeyRange::of(Part::Image).from(schema::image(first).key).read(PAGE, reader)?;
     complete_page(reader, page, wanted)
 }
 
 /// Each part of a run of images lies in one range of keys.
-fn complete_page(reader: &dyn Reader, page: Vec<(Key, Image)>, wanted: Wanted) -> Result<Vec<Described>> {
+fn complete_page(reader: &dyn Reader, page: Vec<(Key, Image)>, wanted: Parts) -> Result<Vec<Described>> {
     let numbers: Vec<ImageNumber> = page.iter().map(|(_, image)| image.number).collect();
     let mut images: Vec<Described> = page.into_iter().map(|(_, image)| wanted.bare(image)).collect();
     let Some((&first, &last)) = numbers.first().zip(numbers.last()) else { return Ok(images) };
@@ -101,7 +101,7 @@ fn complete_page(reader: &dyn Reader, page: Vec<(Key, Image)>, wanted: Wanted) -
 }
 
 /// `None` for an image that is gone or in the trash.
-pub fn read(reader: &dyn Reader, numbers: &[ImageNumber], wanted: Wanted) -> Result<Vec<Option<Described>>> {
+pub fn read(reader: &dyn Reader, numbers: &[ImageNumber], wanted: Parts) -> Result<Vec<Option<Described>>> {
     let keys: Vec<Key> = numbers.iter().flat_map(|&number| wanted.all_keys(number)).collect();
     let values = reader.get_bytes(&Vec::from_iter(&keys))?;
     let of_each = values.chunks(wanted.all_keys(ImageNumber(0)).len());

@@ -35,7 +35,7 @@ pub enum Part {
 
 /// All keys of a part have one length, and numbers in them are big-endian, so that they sort as numbers.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Key(SmallVec<[u8; 16]>);
+pub struct Key(SmallVec<[u8; 24]>);
 
 impl Key {
     pub fn new(part: Part, fields: &[&[u8]]) -> Self {
@@ -50,6 +50,10 @@ impl Key {
 
     pub fn bytes(&self) -> &[u8] {
         &self.0
+    }
+
+    pub(super) fn bytes_mut(&mut self) -> &mut [u8] {
+        &mut self.0
     }
 
     pub fn is(&self, part: Part) -> bool {
@@ -88,21 +92,32 @@ impl KeyRange {
     }
 
     pub fn after(self, key: &Key) -> Self {
-        self.from(just_after(key))
+        self.from(successor(key))
     }
 
     pub fn before(self, end: Key) -> Self {
         Self { end, ..self }
     }
 
+    pub fn contains(&self, key: &Key) -> bool {
+        self.start <= *key && *key < self.end
+    }
+
     pub fn between(first: Key, last: &Key) -> Self {
-        Self { start: first, end: just_after(last) }
+        Self { start: first, end: successor(last) }
     }
 }
 
-/// Sorts after the key and all of its pieces in sled, and before every other key of its length.
-fn just_after(key: &Key) -> Key {
-    Key::from_bytes(&[key.bytes(), &[u8::MAX; 3]].concat())
+/// The next key of the same length.
+fn successor(key: &Key) -> Key {
+    let mut next = key.clone();
+    for byte in next.bytes_mut().iter_mut().rev() {
+        *byte = byte.wrapping_add(1);
+        if *byte != 0 {
+            break;
+        }
+    }
+    next
 }
 
 /// Sets an entry or, without a value, removes it.

@@ -92,6 +92,9 @@ pub trait Cluster {
     fn save_search(&self, id: u128, progress: usize, state: &[u8], keep_for: Duration) -> Result<()>;
     fn load_search(&self, id: u128) -> Result<Option<Vec<u8>>>;
     fn expire_searches(&self) -> Result<()>;
+    /// Up to `limit` searches whose ids follow `after`, with their states.
+    fn list_searches(&self, after: Option<u128>, limit: usize) -> Result<Vec<(u128, Vec<u8>)>>;
+    fn remove_searches(&self, ids: &[u128]) -> Result<()>;
 }
 
 pub enum Latest {

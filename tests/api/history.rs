@@ -206,6 +206,7 @@ fn what_is_erased_is_in_no_file_and_no_backup_and_is_not_imported_again() {
     server.call("DELETE", "/images/patient-4711.png?trash=true", &[], &[]).ok();
     server.post("/trash/patient-4711.png/restore", json!({})).ok();
     assert_eq!(server.get("/images/patient-4711.png/thumbnail").status, 200);
+    assert!(hit_ids(&server.query(json!({"id": "c0/0.png"}))).contains(&id.to_owned()));
     server.delete(id).ok();
 
     let pictures = [png(7, 7), png(7, 8)];

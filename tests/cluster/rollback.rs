@@ -8,18 +8,23 @@ use crate::support::server::{Server, ids, wait_until};
 use crate::support::services::{Database, sql};
 use crate::{MEMORY, PGVECTOR, POSTGRES, agree, fill, listing, serve};
 
-const TABLES: [&str; 6] = ["library", "commits", "entries", "images", "label_counts", "descriptor_counts"];
+fn tables(database: &Database) -> Vec<String> {
+    sql(&database.url, "SELECT tablename FROM pg_tables WHERE schemaname = 'lookalike' AND tablename <> 'vectors'")
+        .unwrap()
+}
 
 fn save(database: &Database) {
-    let copies = TABLES.map(|table| format!("CREATE TABLE public.saved_{table} AS TABLE lookalike.{table};"));
-    sql(&database.url, &copies.concat()).unwrap();
+    let copies = tables(database)
+        .into_iter()
+        .map(|table| format!("CREATE TABLE public.saved_{table} AS TABLE lookalike.{table};"));
+    sql(&database.url, &copies.collect::<String>()).unwrap();
 }
 
 fn roll_back(database: &Database) {
-    let refills = TABLES.map(|table| {
+    let refills = tables(database).into_iter().map(|table| {
         format!("DELETE FROM lookalike.{table}; INSERT INTO lookalike.{table} TABLE public.saved_{table};")
     });
-    sql(&database.url, &refills.concat()).unwrap();
+    sql(&database.url, &refills.collect::<String>()).unwrap();
 }
 
 fn signal(server: &Server, signal: Signal) {
@@ -34,6 +39,7 @@ fn a_paused_server_notices_however_far_the_database_has_come_since() {
         let database = Database::create();
         let [writer, paused] = [MEMORY, options].map(|options| serve(&database, options));
         fill(&writer, 2, 5);
+        agree(&writer, &paused);
         save(&database);
         writer.put("lost", &png(5, 0)).ok();
         writer.put("lost too", &png(5, 1)).ok();

@@ -29,6 +29,7 @@ fn a_frozen_database_opens_whole_in_either_mode() {
             server.run(options);
             assert_answers_as_released(&server);
         }
+        server.post("/compact", serde_json::json!({})).ok();
         let deleted =
             server.stored_bytes().into_iter().find(|(_, row)| memchr::memmem::find(row, b"clogs/2.").is_some());
         assert_eq!(deleted.map(|(table, _)| table), None);

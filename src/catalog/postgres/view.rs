@@ -10,8 +10,8 @@ use crate::catalog::{Catalog, Fit, Found, NearestRequest, Scored, Summary};
 use crate::feedback::Point;
 use crate::index::Query;
 use crate::record::{ContentHash, Filter, Label, Record};
-use crate::store::images::{Described, Wanted};
-use crate::store::postgres::{Database, Eligible, Overview, Probe};
+use crate::store::images::{Described, Parts};
+use crate::store::postgres::{CandidateRequest, Database, Eligible, Overview};
 use crate::store::schema::DescriptorId;
 use crate::store::{self, Result};
 
@@ -36,7 +36,7 @@ impl View {
     }
 
     /// Each term as the vector table would hold it, with its number of candidates.
-    fn probes(&self, request: &NearestRequest, indexed: &Fit) -> Vec<Probe<'_>> {
+    fn probes(&self, request: &NearestRequest, indexed: &Fit) -> Vec<CandidateRequest<'_>> {
         let shares = request.query.iter().map(|term| term.weight * self.fit.typical_distance(term.column));
         let total: f32 = shares.clone().sum();
         let count = request.count.saturating_mul(2).saturating_add(SPARE_CANDIDATES).min(1 << 16);
@@ -45,7 +45,7 @@ impl View {
             let mut vector = self.fit.convert(term.column, &term.vector, indexed)?;
             self.fit.metric(term.column).embed(&mut vector);
             let descriptor = &self.fit.columns()[term.column].descriptor.name;
-            Some(Probe { descriptor, vector, count: count + (further * share / total) as usize })
+            Some(CandidateRequest { descriptor, vector, count: count + (further * share / total) as usize })
         });
         probes.collect()
     }
@@ -76,12 +76,12 @@ impl Catalog for View {
     }
 
     fn records(&self, ids: &[&str]) -> Result<Vec<Option<Record>>> {
-        let images = self.database.images_by_id(ids, Wanted::all(&[]))?;
+        let images = self.database.images_by_id(ids, Parts::all(&[]))?;
         Ok(images.into_iter().map(|image| Some(image?.record)).collect())
     }
 
     fn points(&self, ids: &[&str], columns: &[usize]) -> Result<Vec<Option<Point>>> {
-        let images = self.database.images_by_id(ids, Wanted::vectors(&self.descriptor_ids(columns.iter().copied())))?;
+        let images = self.database.images_by_id(ids, Parts::vectors(&self.descriptor_ids(columns.iter().copied())))?;
         let point = |image: Option<Described>| {
             columns.iter().zip(image?.vectors).map(|(&column, raw)| Some(self.fit.normalize(column, &raw?))).collect()
         };
@@ -118,7 +118,7 @@ impl Catalog for View {
         let indexed: Option<Fit> = state.fit.as_deref().map(store::decode).transpose()?;
         let probes = indexed.map(|indexed| self.probes(request, &indexed)).unwrap_or_default();
         let descriptors = self.descriptor_ids(request.query.iter().map(|term| term.column));
-        let wanted = Wanted::all(&descriptors);
+        let wanted = Parts::all(&descriptors);
         let mut eligible = Eligible {
             filter: request.filter,
             version: self.overview.version,

@@ -8,7 +8,7 @@ use fixedbitset::FixedBitSet;
 use hashbrown::HashMap;
 use rpds::RedBlackTreeMapSync;
 
-use super::Slot;
+use super::AnnotationSlot;
 use super::postings::{NewTerms, Postings};
 use crate::record::terms::{self, Clause, Origin};
 use crate::record::{Filter, Label, Marks, Metadata};
@@ -43,7 +43,7 @@ pub struct Annotations {
 }
 
 impl Annotations {
-    pub fn get(&self, slot: Slot) -> &Annotation {
+    pub fn get(&self, slot: AnnotationSlot) -> &Annotation {
         &self.chunks[slot as usize / CHUNK][slot as usize % CHUNK]
     }
 
@@ -116,8 +116,8 @@ struct CountChange {
 }
 
 impl Editor<'_> {
-    pub fn push(&mut self, annotation: Annotation) -> Slot {
-        let slot = self.annotations.slots() as Slot;
+    pub fn push(&mut self, annotation: Annotation) -> AnnotationSlot {
+        let slot = self.annotations.slots() as AnnotationSlot;
         if (slot as usize).is_multiple_of(CHUNK) {
             self.annotations.chunks.push(Arc::default());
         }
@@ -128,14 +128,14 @@ impl Editor<'_> {
     }
 
     /// Returns what the slot held. Its postings may stay, since its row is dead.
-    pub fn clear(&mut self, slot: Slot) -> Annotation {
+    pub fn clear(&mut self, slot: AnnotationSlot) -> Annotation {
         let old = self.annotations.get(slot).clone();
         self.set_marks(slot, Marks::default());
         self.set_metadata(slot, Metadata::default());
         old
     }
 
-    pub fn set_marks(&mut self, slot: Slot, marks: Marks) {
+    pub fn set_marks(&mut self, slot: AnnotationSlot, marks: Marks) {
         if self.annotations.get(slot).marks == marks {
             return;
         }
@@ -153,7 +153,7 @@ impl Editor<'_> {
         self.of_marks.set(slot, new_terms, !old.all().is_empty());
     }
 
-    pub fn set_metadata(&mut self, slot: Slot, metadata: Metadata) {
+    pub fn set_metadata(&mut self, slot: AnnotationSlot, metadata: Metadata) {
         if self.annotations.get(slot).metadata == metadata {
             return;
         }
@@ -165,7 +165,7 @@ impl Editor<'_> {
         self.of_metadata.set(slot, new_terms, !old.is_empty());
     }
 
-    fn chunk(&mut self, slot: Slot) -> &mut Vec<Annotation> {
+    fn chunk(&mut self, slot: AnnotationSlot) -> &mut Vec<Annotation> {
         let chunk = &mut self.annotations.chunks[slot as usize / CHUNK];
         if Arc::strong_count(chunk) > 1 {
             self.retired_bytes += size_of_val(&chunk[..]);

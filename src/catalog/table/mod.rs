@@ -15,4 +15,4 @@ mod tests;
 pub(super) use backend::TableBackend;
 
 /// An image's place among the labels and metadata. Unlike its row, it stays when segments are merged.
-type Slot = u32;
+type AnnotationSlot = u32;

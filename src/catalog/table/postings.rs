@@ -11,7 +11,7 @@ use hashbrown::HashMap;
 use itertools::{EitherOrBoth, Itertools};
 use smallvec::SmallVec;
 
-use super::Slot;
+use super::AnnotationSlot;
 use crate::record::terms::Test;
 
 /// A longer term is cut to this, so that long texts are not held twice.
@@ -24,13 +24,13 @@ pub struct Postings(Vec<Arc<Run>>);
 /// The terms that some images have now.
 #[derive(Default)]
 pub struct NewTerms {
-    slots_by_term: HashMap<Vec<u8>, SmallVec<[Slot; 4]>>,
-    replaced: Vec<Slot>,
+    slots_by_term: HashMap<Vec<u8>, SmallVec<[AnnotationSlot; 4]>>,
+    replaced: Vec<AnnotationSlot>,
 }
 
 impl NewTerms {
     /// Once for each slot. `had_terms` says whether earlier runs may hold any of its.
-    pub fn set(&mut self, slot: Slot, terms: Vec<String>, had_terms: bool) {
+    pub fn set(&mut self, slot: AnnotationSlot, terms: Vec<String>, had_terms: bool) {
         for term in terms {
             let slots = self.slots_by_term.entry_ref(cut(&term)).or_default();
             if slots.last() != Some(&slot) {
@@ -67,7 +67,7 @@ impl Postings {
     }
 
     /// The slots with a term that passes. Where only a term's cut-off end can tell, `passes_in_full` is asked.
-    pub fn select(&self, test: &Test, slots: usize, passes_in_full: impl Fn(Slot) -> bool) -> FixedBitSet {
+    pub fn select(&self, test: &Test, slots: usize, passes_in_full: impl Fn(AnnotationSlot) -> bool) -> FixedBitSet {
         let mut selected = FixedBitSet::with_capacity(slots);
         for run in &self.0 {
             for &slot in &run.replaced {
@@ -98,10 +98,10 @@ fn cut(term: &str) -> &[u8] {
 #[derive(Default)]
 struct Run {
     text: Vec<u8>,
-    slots: Vec<Slot>,
+    slots: Vec<AnnotationSlot>,
     ends: Vec<End>,
     /// The slots, in order, whose terms in older runs no longer count.
-    replaced: Vec<Slot>,
+    replaced: Vec<AnnotationSlot>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -118,7 +118,7 @@ struct Matches {
 }
 
 impl Run {
-    fn push(&mut self, term: &[u8], slots: impl IntoIterator<Item = Slot>) {
+    fn push(&mut self, term: &[u8], slots: impl IntoIterator<Item = AnnotationSlot>) {
         let before = self.slots.len();
         self.slots.extend(slots);
         if self.slots.len() > before {
@@ -135,7 +135,7 @@ impl Run {
         &self.text[self.start(place).text..self.ends[place].text]
     }
 
-    fn slots_of(&self, places: Range<usize>) -> &[Slot] {
+    fn slots_of(&self, places: Range<usize>) -> &[AnnotationSlot] {
         &self.slots[self.start(places.start).slots..self.start(places.end.max(places.start)).slots]
     }
 
@@ -210,6 +210,6 @@ impl Run {
     }
 
     fn bytes(&self) -> usize {
-        self.text.len() + size_of_val(&self.ends[..]) + size_of::<Slot>() * self.size()
+        self.text.len() + size_of_val(&self.ends[..]) + size_of::<AnnotationSlot>() * self.size()
     }
 }

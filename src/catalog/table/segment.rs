@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use hashbrown::{DefaultHashBuilder, HashTable};
 use itertools::Itertools;
 
-use super::Slot;
+use super::AnnotationSlot;
 use crate::catalog::Fit;
 use crate::index::{Matrix, Schema, Segment};
 use crate::record::{ContentHash, Image, ImageNumber};
@@ -39,7 +39,7 @@ impl NewRows {
 pub struct ImageSegment {
     pub vectors: Segment,
     pub images: Vec<Arc<Image>>,
-    pub slots: Vec<Slot>,
+    pub slots: Vec<AnnotationSlot>,
     /// The first version of the table in which each row is dead. Only the writer sets it, before it publishes that
     /// version, so every snapshot keeps seeing its own rows without a copy of its own.
     deaths: Vec<AtomicU32>,
@@ -53,7 +53,7 @@ pub struct ImageSegment {
 
 impl ImageSegment {
     /// `slot_of` is asked for each row in turn, with the place that it had in `rows`.
-    pub fn new(schema: Arc<Schema>, rows: NewRows, slot_of: impl FnMut(usize) -> Slot) -> Self {
+    pub fn new(schema: Arc<Schema>, rows: NewRows, slot_of: impl FnMut(usize) -> AnnotationSlot) -> Self {
         let (vectors, order) = Segment::build(schema, rows.matrices);
         let mut new_rows = vec![0; order.len()];
         for (&old, new) in order.iter().zip(0..) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 
-use super::Slot;
+use super::AnnotationSlot;
 use super::annotations::{Annotation, Annotations, Editor};
 use super::segment::{ImageSegment, NewRows, hash_order};
 use crate::catalog::selection::{Candidate, Selection};
@@ -13,7 +13,7 @@ use crate::catalog::{Catalog, Fit, Found, NearestRequest, Summary};
 use crate::feedback::Point;
 use crate::index::{self, Collector, Cpu, Schema, Scope};
 use crate::record::{ContentHash, Filter, Label, Record};
-use crate::store::images::{self, Described, Update, Wanted};
+use crate::store::images::{self, Described, Parts, Update};
 use crate::store::schema::Counters;
 use crate::store::{Change, Entries, Part, Result};
 
@@ -34,13 +34,13 @@ pub struct Snapshot {
 
 /// A row that is alive in some snapshot.
 #[derive(Clone, Copy)]
-struct Row<'a> {
+struct LiveRow<'a> {
     segment: &'a ImageSegment,
     row: usize,
 }
 
-impl Row<'_> {
-    fn slot(self) -> Slot {
+impl LiveRow<'_> {
+    fn slot(self) -> AnnotationSlot {
         self.segment.slots[self.row]
     }
 }
@@ -59,7 +59,7 @@ impl Snapshot {
         // Reading and normalising each take a core.
         std::thread::scope(|scope| -> Result<()> {
             let (sender, pages) = std::sync::mpsc::sync_channel(4);
-            let wanted = Wanted::all(&descriptors);
+            let wanted = Parts::all(&descriptors);
             scope.spawn(move || images::pages(entries, wanted).try_for_each(|page| sender.send(page).ok()));
             for page in pages {
                 for Described { record, vectors } in page? {
@@ -113,7 +113,7 @@ impl Snapshot {
     }
 
     /// Takes in the small segments like a binary counter: each row is moved only a few times, and few stay small.
-    fn add_segment(&mut self, mut rows: NewRows, mut slots: Vec<Slot>) {
+    fn add_segment(&mut self, mut rows: NewRows, mut slots: Vec<AnnotationSlot>) {
         while self.segments.len() > 1 {
             let held = slots.len();
             let fits = |last: &mut Arc<ImageSegment>| last.rows() <= 2 * held && last.rows() + held <= MERGED_ROWS;
@@ -133,10 +133,10 @@ impl Snapshot {
         self.summary.bytes = segments + self.annotations.bytes() as u64;
     }
 
-    fn find(&self, row_in: impl Fn(&ImageSegment) -> Option<usize>) -> Option<Row<'_>> {
+    fn find(&self, row_in: impl Fn(&ImageSegment) -> Option<usize>) -> Option<LiveRow<'_>> {
         self.segments.iter().find_map(|segment| {
             let row = row_in(segment).filter(|&row| segment.is_alive(row, self.version))?;
-            Some(Row { segment, row })
+            Some(LiveRow { segment, row })
         })
     }
 
@@ -145,10 +145,10 @@ impl Snapshot {
         segment: &'a ImageSegment,
         rows: impl Iterator<Item = usize>,
     ) -> impl Iterator<Item = Candidate<'a>> {
-        rows.filter(|&row| segment.is_alive(row, self.version)).map(|row| self.candidate(Row { segment, row }))
+        rows.filter(|&row| segment.is_alive(row, self.version)).map(|row| self.candidate(LiveRow { segment, row }))
     }
 
-    fn candidate<'a>(&'a self, row: Row<'a>) -> Candidate<'a> {
+    fn candidate<'a>(&'a self, row: LiveRow<'a>) -> Candidate<'a> {
         let Annotation { marks, metadata } = self.annotations.get(row.slot());
         Candidate { image: &row.segment.images[row.row], marks, metadata }
     }
@@ -180,12 +180,12 @@ struct Successor<'a> {
     summary: &'a mut Summary,
     editor: Editor<'a>,
     rows: NewRows,
-    slots: Vec<Slot>,
+    slots: Vec<AnnotationSlot>,
     churn: usize,
 }
 
 impl Successor<'_> {
-    fn update(&mut self, old: Option<Row>, update: Update) {
+    fn update(&mut self, old: Option<LiveRow>, update: Update) {
         let columns = self.fit.columns();
         let has_new_vector = columns.iter().any(|column| update.vector(column.id).is_some());
         if update.image.is_none() && !has_new_vector {
@@ -194,7 +194,7 @@ impl Successor<'_> {
         let mut image = None;
         let mut vectors = vec![None; columns.len()];
         let mut annotation = Annotation::default();
-        if let Some(old @ Row { segment, row }) = old {
+        if let Some(old @ LiveRow { segment, row }) = old {
             image = Some(segment.images[row].clone());
             vectors = segment.vectors.vectors(row);
             annotation = self.editor.clear(old.slot());
@@ -218,8 +218,8 @@ impl Successor<'_> {
     }
 
     /// An image in the trash has no row, and its edits are passed over.
-    fn annotate(&mut self, row: Option<Row>, update: Update) {
-        let Some(slot) = row.map(Row::slot) else { return };
+    fn annotate(&mut self, row: Option<LiveRow>, update: Update) {
+        let Some(slot) = row.map(LiveRow::slot) else { return };
         if let Some(marks) = update.marks {
             self.editor.set_marks(slot, marks);
         }
@@ -245,7 +245,7 @@ impl Catalog for Snapshot {
 
     fn points(&self, ids: &[&str], columns: &[usize]) -> Result<Vec<Option<Point>>> {
         let point = |id: &&str| {
-            let Row { segment, row } = self.find(|segment| segment.row_of_id(id))?;
+            let LiveRow { segment, row } = self.find(|segment| segment.row_of_id(id))?;
             columns.iter().map(|&column| segment.vectors.vector(column, row)).collect()
         };
         Ok(ids.iter().map(point).collect())
@@ -321,7 +321,7 @@ impl Collector for LivingRows<'_> {
     fn offer(&mut self, segment: usize, row: usize, distance: f32) {
         let segment = &*self.snapshot.segments[segment];
         if segment.is_alive(row, self.snapshot.version) {
-            self.selection.offer(self.snapshot.candidate(Row { segment, row }), distance);
+            self.selection.offer(self.snapshot.candidate(LiveRow { segment, row }), distance);
         }
     }
 }

@@ -7,7 +7,7 @@ use utoipa::{IntoParams, ToSchema};
 use crate::edit::history::KEPT_DAYS;
 use crate::error::Error;
 use crate::http::State;
-use crate::http::fields::{Params, Segment};
+use crate::http::fields::{Params, PathSegment};
 use crate::http::problem::Problem;
 use crate::http::undoable::Undoable;
 use crate::http::workers::Lane;
@@ -87,7 +87,7 @@ pub struct Undone {
 /// A label or a key that something later changed again is left alone. The undo is a change too, and can be undone.
 #[utoipa::path(post, path = "/history/{id}/undo", tag = "History", params(("id" = String, Path)),
     responses((status = 200, description = "How much was taken back", body = Undone)))]
-pub async fn undo(app: State, Segment(id): Segment) -> Result<Undoable<Json<Undone>>, Problem> {
+pub async fn undo(app: State, PathSegment(id): PathSegment) -> Result<Undoable<Json<Undone>>, Problem> {
     let change = ChangeId(id.parse().map_err(|_| Error::NoChange { id })?);
     let written = app.run(Lane::Write, move |library| library.undo(change)).await?;
     Ok(Undoable::new(written, |total| Json(Undone { undone: total.undone, skipped: total.skipped })))

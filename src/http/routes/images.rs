@@ -9,7 +9,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::error;
 use crate::http::State;
-use crate::http::fields::{JsonBody, Params, Segment};
+use crate::http::fields::{JsonBody, Params, PathSegment};
 use crate::http::problem::Problem;
 use crate::http::shapes::{Image, SuggestedLabel, encoded};
 use crate::http::undoable::Undoable;
@@ -65,7 +65,7 @@ pub async fn list(app: State, Params(params): Params<ListParams>) -> Result<Resp
 /// An image's record, with the labels that its neighbours suggest
 #[utoipa::path(get, path = "/images/{id}", tag = "Images", operation_id = "get_image", params(("id" = String, Path)),
     responses((status = 200, description = "The record", body = Image)))]
-pub async fn get(app: State, Segment(id): Segment) -> Result<Response, Problem> {
+pub async fn get(app: State, PathSegment(id): PathSegment) -> Result<Response, Problem> {
     app.run(Lane::Search, move |library| {
         let mut record = library.record(&id)?;
         library.spell_rejections(std::slice::from_mut(&mut record))?;
@@ -101,7 +101,7 @@ fn given<'de, T: Deserialize<'de>, D: Deserializer<'de>>(field: D) -> Result<Opt
     request_body = Patch, responses((status = 200, description = "The record as it is now", body = Image)))]
 pub async fn patch(
     app: State,
-    Segment(id): Segment,
+    PathSegment(id): PathSegment,
     JsonBody(patch): JsonBody<Patch>,
 ) -> Result<Undoable<Response>, Problem> {
     let labels = patch.labels.map(|labels| Label::list(&labels.unwrap_or_default())).transpose()?;
@@ -132,7 +132,7 @@ pub struct DeleteParams {
     params(("id" = String, Path), DeleteParams), responses((status = 204, description = "Removed")))]
 pub async fn delete(
     app: State,
-    Segment(id): Segment,
+    PathSegment(id): PathSegment,
     Params(params): Params<DeleteParams>,
 ) -> Result<Undoable<StatusCode>, Problem> {
     let delete = move |library: &Library| match params.trash {

@@ -1,4 +1,4 @@
-//! What `lookalike import` speaks: many pictures with their own ids and facts, sent only when the library lacks them.
+//! What `lookalike import` speaks: many pictures with their own ids and metadata, sent only if the library lacks them.
 
 use axum::Json;
 use axum::http::StatusCode;

@@ -4,9 +4,9 @@ use axum::Json;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::edit::labels::{Annotation, Judged, Renamed};
+use crate::edit::labels::{Judged, LabelEdit, Renamed};
 use crate::http::State;
-use crate::http::fields::{JsonBody, Segment};
+use crate::http::fields::{JsonBody, PathSegment};
 use crate::http::problem::Problem;
 use crate::http::undoable::Undoable;
 use crate::http::workers::Lane;
@@ -53,7 +53,7 @@ pub async fn annotate(
     if [&request.add, &request.remove, &request.reject, &request.unreject].iter().all(|labels| labels.is_empty()) {
         return Err(Problem::bad_request("give labels in `add`, `remove`, `reject` or `unreject`"));
     }
-    let annotation = Annotation {
+    let annotation = LabelEdit {
         add: Label::list(&request.add)?,
         remove: Label::list(&request.remove)?,
         reject: Label::list(&request.reject)?,
@@ -97,7 +97,7 @@ pub struct Rename {
     request_body = Rename, responses((status = 200, description = "The new name, and how many images moved to it", body = LabelCount)))]
 pub async fn rename(
     app: State,
-    Segment(label): Segment,
+    PathSegment(label): PathSegment,
     JsonBody(rename): JsonBody<Rename>,
 ) -> Result<Undoable<Json<LabelCount>>, Problem> {
     let from = Label::new(&label)?;

@@ -11,7 +11,7 @@ use utoipa::IntoParams;
 use crate::descriptor::{BUILT_IN, REGIONS};
 use crate::error::{self, Error};
 use crate::http::State;
-use crate::http::fields::{Params, Segment};
+use crate::http::fields::{Params, PathSegment};
 use crate::http::problem::Problem;
 use crate::http::shapes::{Binary, encoded};
 use crate::http::workers::Lane;
@@ -61,7 +61,7 @@ pub struct Size {
 ))]
 pub async fn thumbnail(
     app: State,
-    Segment(id): Segment,
+    PathSegment(id): PathSegment,
     Params(Size { size }): Params<Size>,
     headers: HeaderMap,
 ) -> Result<Response, Problem> {
@@ -91,7 +91,7 @@ pub async fn thumbnail_of(
     (status = 200, description = "The original, with its true type", content((Binary = "image/*"), (Binary = "application/dicom"))),
     (status = 304, description = "It has not changed"),
 ))]
-pub async fn file(app: State, Segment(id): Segment, headers: HeaderMap) -> Result<Response, Problem> {
+pub async fn file(app: State, PathSegment(id): PathSegment, headers: HeaderMap) -> Result<Response, Problem> {
     let record = app.run(Lane::Search, move |library| library.record(&id)).await?;
     let tag = Tag::new(&record.original.hash, "");
     let format = record.original.format;
@@ -112,7 +112,7 @@ pub async fn file(app: State, Segment(id): Segment, headers: HeaderMap) -> Resul
     (status = 200, description = "The regions", body = Binary, content_type = "image/png"),
     (status = 304, description = "They have not changed"),
 ))]
-pub async fn regions(app: State, Segment(id): Segment, headers: HeaderMap) -> Result<Response, Problem> {
+pub async fn regions(app: State, PathSegment(id): PathSegment, headers: HeaderMap) -> Result<Response, Problem> {
     let record = app.run(Lane::Search, move |library| library.record(&id)).await?;
     let version = BUILT_IN.iter().find(|descriptor| *descriptor.name == *REGIONS).map_or(0, |regions| regions.version);
     let tag = Tag::new(&record.original.hash, format_args!("-regions{version}"));

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
 use crate::http::State;
-use crate::http::fields::{Form, ImagePart, Params, Segment};
+use crate::http::fields::{Form, ImagePart, Params, PathSegment};
 use crate::http::problem::Problem;
 use crate::http::shapes::{self, Binary, FilterShape, Page};
 use crate::http::workers::Lane;
@@ -170,7 +170,7 @@ pub async fn query(app: State, Form(mut request, images): Form<QueryRequest>) ->
     responses((status = 200, description = "The first page", body = Page)))]
 pub async fn similar(
     app: State,
-    Segment(id): Segment,
+    PathSegment(id): PathSegment,
     Params(mut params): Params<OptionParams>,
 ) -> Result<Response, Problem> {
     start(&app, vec![Subject::Image(id)], params.take_options()?, None).await
@@ -184,7 +184,7 @@ pub async fn similar(
     responses((status = 200, description = "The first page", body = Page)))]
 pub async fn suggestions(
     app: State,
-    Segment(label): Segment,
+    PathSegment(label): PathSegment,
     Params(mut params): Params<OptionParams>,
 ) -> Result<Response, Problem> {
     start(&app, vec![Subject::Suggestions(Label::new(&label)?)], params.take_options()?, None).await
@@ -205,7 +205,7 @@ pub struct PageParams {
     responses((status = 200, description = "The page; past the end it has no hits", body = Page)))]
 pub async fn page(
     app: State,
-    Segment(search): Segment,
+    PathSegment(search): PathSegment,
     Params(params): Params<PageParams>,
 ) -> Result<Response, Problem> {
     let search = search.parse()?;

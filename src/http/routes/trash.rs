@@ -10,7 +10,7 @@ use super::pictures;
 use super::service::Probe;
 use crate::edit::trash::{self, Cursor, TrashedName};
 use crate::http::State;
-use crate::http::fields::{JsonBody, Params, Segment};
+use crate::http::fields::{JsonBody, Params, PathSegment};
 use crate::http::problem::Problem;
 use crate::http::shapes::{Binary, Image, encoded};
 use crate::http::undoable::Undoable;
@@ -97,7 +97,7 @@ pub struct Restore {
     request_body = Option<Restore>, responses((status = 200, description = "The record", body = Image)))]
 pub async fn restore(
     app: State,
-    Segment(id): Segment,
+    PathSegment(id): PathSegment,
     JsonBody(restore): JsonBody<Restore>,
 ) -> Result<Undoable<Response>, Problem> {
     let name = TrashedName { id, number: restore.entry.map(ImageNumber) };
@@ -123,7 +123,7 @@ pub struct ThumbnailParams {
 ))]
 pub async fn thumbnail(
     app: State,
-    Segment(id): Segment,
+    PathSegment(id): PathSegment,
     Params(params): Params<ThumbnailParams>,
     headers: HeaderMap,
 ) -> Result<Response, Problem> {
@@ -144,7 +144,7 @@ pub struct EraseParams {
     params(("id" = String, Path), EraseParams), responses((status = 204, description = "Erased")))]
 pub async fn erase(
     app: State,
-    Segment(id): Segment,
+    PathSegment(id): PathSegment,
     Params(params): Params<EraseParams>,
 ) -> Result<StatusCode, Problem> {
     let name = TrashedName { id, number: params.entry.map(ImageNumber) };

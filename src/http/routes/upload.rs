@@ -9,7 +9,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::edit::upload::{Content, Outcome, Upload};
 use crate::http::State;
-use crate::http::fields::{Form, Params, Segment};
+use crate::http::fields::{Form, Params, PathSegment};
 use crate::http::problem::Problem;
 use crate::http::shapes::{Binary, UploadAnswer, UploadResult};
 use crate::http::undoable::Undoable;
@@ -107,7 +107,7 @@ pub struct PutParams {
     ))]
 pub async fn put(
     app: State,
-    Segment(id): Segment,
+    PathSegment(id): PathSegment,
     Params(params): Params<PutParams>,
     body: Body,
 ) -> Result<Undoable<(StatusCode, Json<UploadResult>)>, Problem> {

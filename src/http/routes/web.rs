@@ -9,7 +9,7 @@ use include_dir::{Dir, include_dir};
 use super::RouteTable;
 use super::contract::{openapi, openapi_yaml};
 use super::pictures::Tag;
-use crate::http::fields::Segment;
+use crate::http::fields::PathSegment;
 use crate::http::not_found;
 use crate::http::problem::Problem;
 
@@ -24,7 +24,7 @@ pub fn add_to(routes: RouteTable) -> RouteTable {
     routes
         .add_page("/", async |headers: HeaderMap| file("index.html", &headers))
         .add_page("/docs", async |headers: HeaderMap| file("reference.html", &headers))
-        .add_page("/static/{*path}", async |Segment(path): Segment, headers: HeaderMap| file(&path, &headers))
+        .add_page("/static/{*path}", async |PathSegment(path): PathSegment, headers: HeaderMap| file(&path, &headers))
         .add_page("/openapi.yaml", async || ([(header::CONTENT_TYPE, "application/yaml")], YAML.as_str()))
         .add_page("/openapi.json", async || ([(header::CONTENT_TYPE, "application/json")], JSON.as_str()))
 }

@@ -128,7 +128,7 @@ impl LocalEntries {
                 let journal = draft.install(&self.folder.journal())?;
                 let end = journal.end();
                 *self.journal.lock() = journal;
-                tree.apply([], end)?;
+                tree.apply(Vec::new(), end)?;
                 tree.sync()
             })
         });
@@ -211,8 +211,10 @@ impl Transaction for LocalTransaction<'_> {
         files::need_room(entries.folder.path(), room_for(changes))?;
         let position = entries.journal.lock().append(changes)?;
         let applied = entries.with_tree(|tree| {
-            let growth =
-                tree.apply(changes.iter().map(|change| (change.key.bytes(), change.value.as_deref())), position)?;
+            let growth = tree.apply(
+                changes.iter().map(|change| (change.key.bytes(), change.value.as_deref())).collect(),
+                position,
+            )?;
             tree.sync().map(|()| growth)
         });
         match applied {

@@ -4,12 +4,14 @@
 //! from there, which covers a crash, a full disk and a lost sled folder alike.
 
 mod aside;
+mod blocks;
 mod entries;
 mod files;
 mod folder;
 mod frames;
 mod inspection;
 mod journal;
+mod pieces;
 mod restore;
 mod salvage;
 #[cfg(test)]

@@ -16,7 +16,7 @@ const DERIVED: [Part; 4] = [Part::Counters, Part::TrashByTime, Part::TrashById, 
 
 /// Visits the entries that `read` gives, which it calls twice, mended.
 pub fn mended(read: impl Fn(Visitor) -> Result<()>, visit: Visitor) -> Result<()> {
-    let mut survey = Survey::default();
+    let mut survey = Remains::default();
     read(&mut |key, value| survey.add(&Key::from_bytes(key), value))?;
     let live: HashSet<ImageNumber> = survey.by_id.values().map(|image| image.number).collect();
     read(&mut |bytes, value| {
@@ -30,13 +30,13 @@ pub fn mended(read: impl Fn(Visitor) -> Result<()>, visit: Visitor) -> Result<()
 }
 
 #[derive(Default)]
-struct Survey {
+struct Remains {
     counters: Counters,
     by_id: HashMap<Box<str>, Image>,
     trash: BTreeMap<ImageNumber, Trashed>,
 }
 
-impl Survey {
+impl Remains {
     fn add(&mut self, key: &Key, value: &[u8]) -> Result<()> {
         let counters = &mut self.counters;
         let of_image = [Part::Image, Part::Marks, Part::Metadata, Part::Vector, Part::Imported, Part::Trashed];

@@ -5,13 +5,16 @@ use crate::store::{Change, Entries, Key, KeyRange, Part};
 
 type Model = BTreeMap<Key, Vec<u8>>;
 
-/// Values of no, one and many pieces, set and removed.
+/// Values of no, one and many pieces, in blocks and not, set and removed.
 fn write_at_random(entries: &dyn Entries, model: &mut Model, random: &mut fastrand::Rng) {
     let mut changes = BTreeMap::new();
     for _ in 0..random.usize(1..6) {
-        let length = random.choice([0, 1, 3800, 3801, 20_000]).unwrap();
+        let length = random.choice([0, 1, 946, 947, 3800, 3801, 20_000]).unwrap();
         let value = (random.u8(..4) > 0).then(|| vec![random.u8(..); length]);
-        changes.insert(Key::new(Part::Metadata, &[&random.u64(250..270).to_be_bytes()]), value);
+        changes.insert(
+            Key::new(random.choice([Part::Image, Part::Metadata]).unwrap(), &[&random.u64(250..270).to_be_bytes()]),
+            value,
+        );
     }
     let changes: Vec<Change> = changes.into_iter().map(|(key, value)| Change { key, value }).collect();
     entries.begin().unwrap().commit(&changes).unwrap();
@@ -32,13 +35,17 @@ fn check(entries: &dyn Entries, model: &Model) {
         });
         found
     };
-    let all = KeyRange::of(Part::Metadata);
+    let all = KeyRange::everything();
     assert!(read(&|visit| entries.scan(&all, usize::MAX, visit).unwrap()) == *model);
     assert!(read(&|visit| entries.dump(visit).unwrap()) == *model);
     assert!(entries.last_keys(&all, 5).unwrap().iter().eq(model.keys().rev().take(5)));
     if let Some(first) = model.keys().next() {
         let rest = read(&|visit| entries.scan(&all.clone().after(first), 3, visit).unwrap());
         assert!(rest.iter().eq(model.iter().skip(1).take(3)));
+    }
+    if let Some(middle) = model.keys().nth(model.len() / 4) {
+        let earlier = entries.last_keys(&all.clone().before(middle.clone()), 3).unwrap();
+        assert!(earlier.iter().eq(model.range(..middle).map(|(key, _)| key).rev().take(3)));
     }
     let values = entries.get_bytes(&Vec::from_iter(model.keys())).unwrap();
     assert!(values.iter().flatten().eq(model.values()));

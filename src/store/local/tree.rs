@@ -1,8 +1,6 @@
 //! The latest value of each key, in sled.
-//!
-//! sled never syncs the files that large values spill into, so values are stored in small pieces. sled's key is ours
-//! and the piece's number; a piece's first byte says whether more follow.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::ErrorKind;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -10,18 +8,19 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use parking_lot::RwLock;
-use smallvec::SmallVec;
 
+use super::blocks::{self, Block};
 use super::files::{create_private_folder, sync_parent};
 use super::frames::Frames;
 use super::inspection::Contents;
 use super::journal::{FIRST_COMMIT, Header, Position, RawChange, changes_in};
-use crate::store::{Key, KeyRange, Part, Reader, Result, StoreError, Visitor, decode, encode};
+use super::pieces::PieceKey;
+use crate::record::ImageNumber;
+use crate::store::schema::{self, DescriptorId};
+use crate::store::{Key, KeyRange, Reader, Result, StoreError, Visitor, decode, encode};
 
 /// Lies just past [`KeyRange::everything`].
 const POSITION: &[u8] = b"~";
-const PIECE_BYTES: usize = 3800;
-const PIECE_NUMBER_BYTES: usize = 2;
 const CACHE_BYTES: u64 = 16 << 20;
 /// sled's own threads hold its lock for a moment after it is dropped.
 const LOCK_PATIENCE: Duration = Duration::from_secs(10);
@@ -63,12 +62,14 @@ impl Tree {
     /// Returns by how many bytes its contents grew.
     ///
     /// The position is written last: sled recovers a prefix of its writes, and applying a change again is harmless.
-    pub fn apply<'a>(&self, changes: impl IntoIterator<Item = RawChange<'a>>, reached: Position) -> Result<i64> {
+    pub fn apply(&self, mut changes: Vec<RawChange>, reached: Position) -> Result<i64> {
+        changes.sort_by_key(|&(key, _)| key);
         let mut position = self.position.write();
         guarded(|| {
             let mut growth = 0;
-            for (key, value) in changes {
-                growth += self.write(key, value)?;
+            for changes in changes.chunk_by(|a, b| blocks::is_packed(a.0) && blocks::holder(a.0) == blocks::holder(b.0))
+            {
+                growth += self.write(changes)?;
             }
             self.db.insert(POSITION, encode(&reached))?;
             *position = reached;
@@ -95,7 +96,7 @@ impl Tree {
             self.scan(&range, usize::MAX, add).map(|()| contents)
         };
         // About half of a library lies on either side.
-        let middle = Key::new(Part::Vector, &[&1_u64.to_be_bytes()]);
+        let middle = schema::vector(DescriptorId(1), ImageNumber(0)).key;
         let (low, high) = rayon::join(
             || sum(KeyRange::everything().before(middle.clone())),
             || sum(KeyRange::everything().from(middle.clone())),
@@ -107,57 +108,50 @@ impl Tree {
         let _no_writes = self.position.read();
         guarded(|| {
             let mut keys = Vec::new();
-            for piece_key in self.db.range(range.start.bytes()..range.end.bytes()).keys().rev() {
-                if keys.len() == limit {
-                    break;
-                }
-                if let (key, 0) = split(&piece_key?) {
-                    keys.push(Key::from_bytes(key));
+            let mut pieces = self.pieces_in(range).rev();
+            while keys.len() < limit
+                && let Some((sled_key, piece)) = pieces.next().transpose()?
+            {
+                let Some(place) = PieceKey::first_of(&sled_key) else { continue };
+                if blocks::is_packed(place.key) {
+                    let bytes = place.join(&self.db, &piece)?;
+                    keys.extend(Block::decode(place.key, Some(&bytes))?.keys().rev().filter(|key| range.contains(key)));
+                } else {
+                    keys.push(Key::from_bytes(place.key));
                 }
             }
+            keys.truncate(limit);
             Ok(keys)
         })
     }
 
-    fn write(&self, key: &[u8], value: Option<&[u8]>) -> Result<i64> {
-        let bytes = value.unwrap_or_default();
-        let pieces = value.map_or(0, |_| bytes.len().div_ceil(PIECE_BYTES).max(1));
-        let mut growth = value.map_or(0, |_| key.len() + bytes.len()) as i64;
-        for piece in 0.. {
-            let replaced = if piece < pieces {
-                let part = &bytes[piece * PIECE_BYTES..bytes.len().min((piece + 1) * PIECE_BYTES)];
-                self.db.insert(piece_key(key, piece), [&[u8::from(piece + 1 < pieces)], part].concat())?
-            } else {
-                self.db.remove(piece_key(key, piece))?
-            };
-            if let Some(replaced) = &replaced {
-                growth -= (replaced.len() + if piece == 0 { key.len() } else { 0 }) as i64 - 1;
-            }
-            if piece + 1 >= pieces && !replaced.is_some_and(|replaced| has_more(&replaced)) {
-                break;
-            }
-        }
-        Ok(growth)
+    /// The first and the last block may reach outside the range.
+    fn pieces_in(&self, range: &KeyRange) -> sled::Iter {
+        let start = blocks::holder(range.start.bytes());
+        self.db.range(start.bytes()..range.end.bytes())
+    }
+
+    /// Takes one change, or those of one block. Returns by how many bytes the contents grew.
+    fn write(&self, changes: &[RawChange]) -> Result<i64> {
+        let (key, value) = changes[0];
+        let replaced = if blocks::is_packed(key) {
+            let holder = blocks::holder(key);
+            let bytes = PieceKey::of(holder.bytes()).read(&self.db)?;
+            Block::decode(holder.bytes(), bytes.as_deref())?.write(&self.db, changes)?
+        } else {
+            vec![PieceKey::of(key).write(&self.db, value)?]
+        };
+        let size = |length: Option<usize>| length.map_or(0, |length| (key.len() + length) as i64);
+        Ok(changes.iter().zip(replaced).map(|((_, new), old)| size(new.map(<[u8]>::len)) - size(old)).sum())
     }
 
     fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
-        let Some(first) = self.db.get(piece_key(key, 0))? else { return Ok(None) };
-        self.join(key, &first).map(Some)
-    }
-
-    fn join(&self, key: &[u8], first: &[u8]) -> Result<Vec<u8>> {
-        let mut value = body(first).to_vec();
-        let mut is_whole = !has_more(first);
-        for piece in 1.. {
-            if is_whole {
-                break;
-            }
-            let next = self.db.get(piece_key(key, piece))?;
-            let next = next.ok_or_else(|| StoreError::damaged("a record in sled lacks its end"))?;
-            value.extend_from_slice(body(&next));
-            is_whole = !has_more(&next);
+        let holder = blocks::holder(key);
+        let bytes = PieceKey::of(holder.bytes()).read(&self.db)?;
+        if !blocks::is_packed(key) {
+            return Ok(bytes);
         }
-        Ok(value)
+        Ok(Block::decode(holder.bytes(), bytes.as_deref())?.value(&self.db, key)?.map(Cow::into_owned))
     }
 }
 
@@ -170,38 +164,26 @@ impl Reader for Tree {
     fn scan(&self, range: &KeyRange, mut limit: usize, visit: Visitor) -> Result<()> {
         let _no_writes = self.position.read();
         guarded(|| {
-            let mut pieces = self.db.range(range.start.bytes()..range.end.bytes());
+            let mut pieces = self.pieces_in(range);
             while limit > 0
-                && let Some((piece_key, piece)) = pieces.next().transpose()?
+                && let Some((sled_key, piece)) = pieces.next().transpose()?
             {
-                // A crash can leave later pieces behind, so they are reached only through a first one.
-                let (key, 0) = split(&piece_key) else { continue };
-                limit -= 1;
-                if has_more(&piece) { visit(key, &self.join(key, &piece)?)? } else { visit(key, body(&piece))? }
+                let Some(place) = PieceKey::first_of(&sled_key) else { continue };
+                let bytes = place.join(&self.db, &piece)?;
+                if !blocks::is_packed(place.key) {
+                    limit -= 1;
+                    visit(place.key, &bytes)?;
+                    continue;
+                }
+                let block = Block::decode(place.key, Some(&bytes))?;
+                for key in block.keys().filter(|key| range.contains(key)).take(limit) {
+                    limit -= 1;
+                    visit(key.bytes(), &block.value(&self.db, key.bytes())?.unwrap_or_default())?;
+                }
             }
             Ok(())
         })
     }
-}
-
-fn piece_key(key: &[u8], piece: usize) -> SmallVec<[u8; 24]> {
-    let mut bytes = SmallVec::from_slice(key);
-    bytes.extend_from_slice(&(piece as u16).to_be_bytes());
-    bytes
-}
-
-/// Our key, and the piece's number.
-fn split(piece_key: &[u8]) -> (&[u8], u16) {
-    let halves = piece_key.split_last_chunk::<PIECE_NUMBER_BYTES>();
-    halves.map_or((piece_key, u16::MAX), |(key, &piece)| (key, u16::from_be_bytes(piece)))
-}
-
-fn has_more(piece: &[u8]) -> bool {
-    piece.first() == Some(&1)
-}
-
-fn body(piece: &[u8]) -> &[u8] {
-    piece.get(1..).unwrap_or_default()
 }
 
 /// Every commit flushes, so sled gets no thread of its own for that.

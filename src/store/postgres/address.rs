@@ -35,7 +35,8 @@ pub fn parse(url: &str) -> Result<(Config, MakeRustlsConnect)> {
         let given = given.map(|option| percent_decode_str(&option[name.len()..]).decode_utf8_lossy().into_owned());
         given.or_else(|| std::env::var(variable).ok())
     };
-    let (mode, roots) = (take("sslmode=", "PGSSLMODE"), take("sslrootcert=", "PGSSLROOTCERT"));
+    let mode = take("sslmode=", "PGSSLMODE");
+    let roots = take("sslrootcert=", "PGSSLROOTCERT");
     let mut config: Config =
         format!("{place}{host}?{}", options.join("&")).parse().map_err(|error| bad_url(causes(&error)))?;
 

@@ -106,6 +106,19 @@ impl Cluster for Database {
         Ok(self.unless_away(PROMPT)?.query(sql, &[&&id.to_be_bytes()[..]])?.pop().map(|row| row.get(0)))
     }
 
+    fn list_searches(&self, after: Option<u128>, count: usize) -> Result<Vec<(u128, Vec<u8>)>> {
+        let sql = "SELECT id, state FROM lookalike.searches WHERE id > $1 ORDER BY id LIMIT $2";
+        let after = after.map(|id| id.to_be_bytes().to_vec()).unwrap_or_default();
+        let rows = self.pool.connection()?.query(sql, &[&after, &limit(count)])?;
+        let id = |bytes: &[u8]| u128::from_be_bytes(bytes.try_into().unwrap_or_default());
+        Ok(rows.iter().map(|row| (id(row.get(0)), row.get(1))).collect())
+    }
+
+    fn remove_searches(&self, ids: &[u128]) -> Result<()> {
+        let ids: Vec<Vec<u8>> = ids.iter().map(|id| id.to_be_bytes().to_vec()).collect();
+        self.pool.connection()?.query("DELETE FROM lookalike.searches WHERE id = ANY($1)", &[&ids]).map(drop)
+    }
+
     fn expire_searches(&self) -> Result<()> {
         let sql = "DELETE FROM lookalike.searches WHERE id IN (
             SELECT id FROM (

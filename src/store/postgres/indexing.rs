@@ -10,7 +10,7 @@ use super::pool::{Connection, Lock, Parameters, UNHURRIED};
 use super::vectors::{VectorState, indexed_column};
 use super::{Database, lookup, migrate};
 use crate::store::Result;
-use crate::store::images::Wanted;
+use crate::store::images::Parts;
 use crate::store::schema::{DescriptorId, Vector};
 
 /// A smaller partition is read whole, which is quick and exact.
@@ -122,7 +122,7 @@ impl Indexing {
         let descriptors = columns.iter().map(|column| column.descriptor).collect_vec();
         let mut chosen = Parameters::default();
         let choice = format!("number = ANY({})", chosen.add(numbers));
-        let images = lookup::select(&mut self.connection, &choice, &chosen, Wanted::vectors(&descriptors))?;
+        let images = lookup::select(&mut self.connection, &choice, &chosen, Parts::vectors(&descriptors))?;
 
         let mut parameters = Parameters::default();
         let numbers = parameters.add(images.iter().map(|image| image.record.number.0.cast_signed()).collect_vec());

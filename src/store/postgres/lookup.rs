@@ -9,7 +9,7 @@ use super::entries::{PAGE, limit};
 use super::pool::{Connection, PROMPT, Parameters};
 use super::{Database, filters};
 use crate::record::{ContentHash, Filter, ImageNumber, Label, Record};
-use crate::store::images::{Described, Wanted};
+use crate::store::images::{Described, Parts};
 use crate::store::schema::{self, Counters, DescriptorId};
 use crate::store::{Result, StoreError, decode};
 
@@ -57,7 +57,7 @@ impl Database {
         })
     }
 
-    pub fn images_by_id(&self, ids: &[&str], wanted: Wanted) -> Result<Vec<Option<Described>>> {
+    pub fn images_by_id(&self, ids: &[&str], wanted: Parts) -> Result<Vec<Option<Described>>> {
         let mut images = Vec::with_capacity(ids.len());
         for ids in ids.chunks(PAGE) {
             let mut parameters = Parameters::default();
@@ -108,7 +108,7 @@ impl Database {
     }
 
     fn records(&self, choice: &str, parameters: &Parameters) -> Result<Vec<Record>> {
-        let images = select(&mut self.pool.reader()?, choice, parameters, Wanted::all(&[]))?;
+        let images = select(&mut self.pool.reader()?, choice, parameters, Parts::all(&[]))?;
         Ok(images.into_iter().map(|image| image.record).collect())
     }
 }
@@ -123,7 +123,7 @@ pub fn select(
     connection: &mut Connection,
     choice: &str,
     parameters: &Parameters,
-    wanted: Wanted,
+    wanted: Parts,
 ) -> Result<Vec<Described>> {
     let keys = wanted.all_keys(ImageNumber(0));
     let mut columns = keys.iter().map(|key| {

@@ -22,7 +22,7 @@ use parking_lot::Mutex;
 
 pub use indexing::{Indexing, VectorColumn};
 pub use lookup::Overview;
-pub use vectors::{Eligible, Probe, VectorState};
+pub use vectors::{CandidateRequest, Eligible, VectorState};
 
 use self::cluster::Commit;
 use self::pool::Pool;

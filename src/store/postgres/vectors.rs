@@ -8,14 +8,14 @@ use super::pool::{Connection, Parameters};
 use super::{Database, filters, lookup};
 use crate::record::Filter;
 use crate::store::Result;
-use crate::store::images::{Described, Wanted};
+use crate::store::images::{Described, Parts};
 
 /// A search reads at most this many of the newest changes that the vector table lacks.
 const UNINDEXED_ROWS: usize = 4096;
 
 /// A place in the order in which images were last changed.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Position {
+pub(super) struct ChangeCursor {
     pub version: i64,
     pub number: i64,
 }
@@ -27,7 +27,7 @@ pub struct VectorState {
     pub revision: i64,
     pub images: usize,
     pub(super) partitions: Vec<String>,
-    pub(super) position: Position,
+    pub(super) position: ChangeCursor,
     pub(super) rewritten: Option<i64>,
     pub(super) built: Option<i32>,
     probes: i32,
@@ -45,7 +45,7 @@ impl VectorState {
             revision: row.get("revision"),
             images: row.get::<_, i64>("images") as usize,
             partitions: row.get("partitions"),
-            position: Position { version: row.get("version"), number: row.get("number") },
+            position: ChangeCursor { version: row.get("version"), number: row.get("number") },
             rewritten: row.get("rewritten"),
             built: row.get("built"),
             probes: row.get("probes"),
@@ -77,7 +77,7 @@ impl Eligible<'_> {
 }
 
 /// Asks for about `count` images near a vector.
-pub struct Probe<'a> {
+pub struct CandidateRequest<'a> {
     pub descriptor: &'a str,
     pub vector: Vec<f32>,
     pub count: usize,
@@ -99,12 +99,12 @@ impl Database {
         VectorState::read(&mut self.pool.reader()?)
     }
 
-    pub fn propose(&self, state: &VectorState, eligible: &Eligible, probes: &[Probe]) -> Result<Proposal> {
+    pub fn propose(&self, state: &VectorState, eligible: &Eligible, probes: &[CandidateRequest]) -> Result<Proposal> {
         let mut parameters = Parameters::default();
         let condition = eligible.condition(&mut parameters);
         let mut parts = Vec::new();
         let mut least_limit = usize::MAX;
-        for Probe { descriptor, vector, count } in probes {
+        for CandidateRequest { descriptor, vector, count } in probes {
             let column = indexed_column(descriptor, vector.len());
             // The hash spreads the nearest evenly, give or take a few.
             let each = count.div_ceil(state.partitions.len()) + 8;
@@ -134,7 +134,7 @@ impl Database {
     }
 
     /// Those of the ids that are eligible now; the vector table may be behind.
-    pub fn among(&self, eligible: &Eligible, ids: &[String], wanted: Wanted) -> Result<Vec<Described>> {
+    pub fn among(&self, eligible: &Eligible, ids: &[String], wanted: Parts) -> Result<Vec<Described>> {
         self.eligible(eligible, wanted, |parameters| format!("id = ANY({})", parameters.add(ids.to_vec())))
     }
 
@@ -144,10 +144,10 @@ impl Database {
         state: &VectorState,
         eligible: &Eligible,
         lacks_column: bool,
-        wanted: Wanted,
+        wanted: Parts,
     ) -> Result<Vec<Described>> {
         let is_unusable = lacks_column || (state.rewritten.is_some() && state.images <= UNINDEXED_ROWS);
-        let after = if is_unusable { Position::default() } else { state.position };
+        let after = if is_unusable { ChangeCursor::default() } else { state.position };
         self.eligible(eligible, wanted, |parameters| {
             let version = parameters.add(after.version);
             let number = parameters.add(after.number);
@@ -160,7 +160,7 @@ impl Database {
     fn eligible(
         &self,
         eligible: &Eligible,
-        wanted: Wanted,
+        wanted: Parts,
         choice: impl FnOnce(&mut Parameters) -> String,
     ) -> Result<Vec<Described>> {
         let mut parameters = Parameters::default();

@@ -9,7 +9,7 @@ use super::entries::Through;
 use super::pool::{Connection, Lock, PATIENT, PROMPT};
 use super::{Database, filters};
 use crate::record::{ContentHash, ImageNumber, Label, terms};
-use crate::store::images::{self, Described, Update, Wanted};
+use crate::store::images::{self, Described, Parts, Update};
 use crate::store::schema::{Counters, DescriptorId};
 use crate::store::{Change, Part, Result, StoreError, Transaction};
 
@@ -108,7 +108,7 @@ pub fn derive_all(connection: &mut Connection, version: i64) -> Result<()> {
     };
     let mut first = ImageNumber(0);
     loop {
-        let page = images::page_from(&Through::new(connection), first, Wanted::all(&descriptors))?;
+        let page = images::page_from(&Through::new(connection), first, Parts::all(&descriptors))?;
         let Some(last) = page.last() else { return Ok(()) };
         first = ImageNumber(last.record.number.0 + 1);
         derive(connection, version, page.into_iter().map(update).collect())?;
@@ -117,19 +117,21 @@ pub fn derive_all(connection: &mut Connection, version: i64) -> Result<()> {
 
 /// What the counts depend on, of an image that is in the library.
 #[derive(Clone, Default)]
-struct Counted {
+struct CountedImage {
     label_terms: Vec<String>,
     descriptors: BTreeSet<i64>,
 }
 
-fn read_counted(connection: &mut Connection, numbers: &[i64]) -> Result<HashMap<i64, Counted>> {
+fn read_counted(connection: &mut Connection, numbers: &[i64]) -> Result<HashMap<i64, CountedImage>> {
     let sql = "SELECT number, label_terms::text, descriptors FROM lookalike.images
         WHERE number = ANY($1) AND id IS NOT NULL";
     let mut counted = HashMap::new();
     for row in connection.query(sql, &[&numbers])? {
         let label_terms = serde_json::from_str(row.get(1)).map_err(StoreError::damaged)?;
-        counted
-            .insert(row.get(0), Counted { label_terms, descriptors: row.get::<_, Vec<i64>>(2).into_iter().collect() });
+        counted.insert(
+            row.get(0),
+            CountedImage { label_terms, descriptors: row.get::<_, Vec<i64>>(2).into_iter().collect() },
+        );
     }
     Ok(counted)
 }
@@ -146,7 +148,7 @@ struct ImageRow<'a> {
 
 fn derive(connection: &mut Connection, version: i64, updates: BTreeMap<ImageNumber, Update>) -> Result<()> {
     let mut held = read_counted(connection, &updates.keys().map(|number| number.0.cast_signed()).collect_vec())?;
-    let mut tally = Tally::default();
+    let mut tally = CountChanges::default();
     let mut departed = Vec::new();
     let mut rows = Vec::new();
     for (number, update) in &updates {
@@ -217,15 +219,15 @@ fn store_rows(connection: &mut Connection, version: i64, rows: &[ImageRow], depa
 
 /// By how much some updates move each count.
 #[derive(Default)]
-struct Tally<'a> {
+struct CountChanges<'a> {
     images: i64,
     labels: BTreeMap<String, i64>,
     spellings: HashMap<&'a str, &'a Label>,
     descriptors: BTreeMap<i64, i64>,
 }
 
-impl Tally<'_> {
-    fn count(&mut self, image: &Counted, step: i64) {
+impl CountChanges<'_> {
+    fn count(&mut self, image: &CountedImage, step: i64) {
         self.images += step;
         for key in image.label_terms.iter().filter_map(|term| terms::given_key(term)) {
             *self.labels.entry(key.to_owned()).or_default() += step;

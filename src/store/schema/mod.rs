@@ -85,12 +85,12 @@ pub struct Imported {
     /// The picture that an import brought, if someone has since put another in its place.
     pub displaced: Option<Digest>,
     /// The source that said something new most recently is last.
-    pub sources: Vec<Said>,
+    pub sources: Vec<RememberedStatement>,
 }
 
 /// Both lists are in order.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Said {
+pub struct RememberedStatement {
     pub source: Digest,
     /// Of the labels' keys.
     pub labels: Vec<Digest>,
