@@ -21,17 +21,23 @@ pub struct Cause {
     pub source: Source,
     /// Requests of the same run make one change.
     pub run: Option<Digest>,
+    pub is_renaming: bool,
 }
 
 impl From<Action> for Cause {
     fn from(action: Action) -> Self {
-        Self { action, source: Source::Person, run: None }
+        Self {
+            action,
+            source: Source::Person,
+            run: None,
+            is_renaming: matches!(action, Action::Rename | Action::Merge),
+        }
     }
 }
 
 impl Cause {
     pub fn import(source: Source, run: Option<&str>) -> Self {
-        Self { action: Action::Import, source, run: run.map(Digest::of) }
+        Self { action: Action::Import, source, run: run.map(Digest::of), is_renaming: false }
     }
 }
 

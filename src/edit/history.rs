@@ -18,15 +18,16 @@ pub const KEPT_FOR: Duration = Duration::from_secs(KEPT_DAYS * 24 * 60 * 60);
 const LOG_BYTES: usize = 64 << 10;
 pub const LOGS_AT_ONCE: usize = 64;
 
-/// An edit for each label whose mark differs. If the others have changed places, they count as edited too.
+/// An edit for each label whose mark differs. One that has changed its place among the others counts as edited too.
 pub(super) fn mark_edits(record: &Record, marks: &Marks) -> Vec<Edit> {
     let old = record.marks.all();
     let new = marks.all();
     let old_by_label: HashMap<&Label, &Mark> = old.iter().map(|mark| (&mark.label, mark)).collect();
     let new_by_label: HashMap<&Label, &Mark> = new.iter().map(|mark| (&mark.label, mark)).collect();
     let is_unchanged = |mark: &&Mark| old_by_label.get(&mark.label) == new_by_label.get(&mark.label);
-    let is_reordered = !old.iter().filter(is_unchanged).eq(new.iter().filter(is_unchanged));
-    let changed = old.iter().filter(|mark| is_reordered || !is_unchanged(mark));
+    let places = old.iter().filter(is_unchanged).zip(new.iter().filter(is_unchanged));
+    let moved: HashSet<&Label> = places.filter(|(old, new)| old != new).map(|(old, _)| &old.label).collect();
+    let changed = old.iter().filter(|mark| !is_unchanged(mark) || moved.contains(&mark.label));
     let added = new.iter().filter(|mark| !old_by_label.contains_key(&mark.label));
     let edit = |mark: &Mark| Edit::new(record.number, mark_before(&record.marks, &mark.label));
     changed.chain(added).map(edit).collect()
@@ -85,14 +86,17 @@ pub(super) fn record(batch: &mut Batch) -> Result<Option<ChangeId>> {
 }
 
 /// The change that this run has begun, or a new one.
-fn open_change(batch: &Batch, Cause { action, source, run }: Cause) -> Result<(ChangeId, ChangeSummary)> {
+fn open_change(batch: &Batch, Cause { action, source, run, is_renaming }: Cause) -> Result<(ChangeId, ChangeSummary)> {
     if let Some(run) = run
         && let Some(change) = batch.get(schema::run(run))?
         && let Some(summary) = batch.get(schema::change_summary(change))?
     {
         return Ok((change, summary));
     }
-    Ok((ChangeId(batch.counters.next_edit_log), ChangeSummary { time: batch.now, action, source, images: 0, run }))
+    Ok((
+        ChangeId(batch.counters.next_edit_log),
+        ChangeSummary { time: batch.now, action, source, images: 0, run, is_renaming },
+    ))
 }
 
 /// Up to `limit` changes that are older than `before`, the newest first.

@@ -7,8 +7,10 @@ use crate::error::Result;
 use crate::record::{Label, Marks, Metadata, Source, Verdict};
 use crate::store::schema::{Digest, Imported, RememberedStatement};
 
-/// A sheet that gets a new name every night must not make an image's memory grow for ever.
+/// A sheet that gets a new name every night must not make an image's memory grow for ever. Past the first number, a
+/// source is forgotten if later ones cover all that it said; past the second, the oldest is in any case.
 const SOURCES_KEPT: usize = 8;
+const MOST_SOURCES: usize = 64;
 
 /// What one source, such as a sheet or a folder's name, says about an image now.
 #[derive(Clone, Debug, Default)]
@@ -44,7 +46,7 @@ impl ImportedImage {
             let sources = &mut self.imported.sources;
             sources.retain(|other| other.source != source);
             sources.push(said);
-            sources.drain(..sources.len().saturating_sub(SOURCES_KEPT));
+            forget_a_source(sources);
         }
         Ok(())
     }
@@ -104,11 +106,29 @@ impl ImportedImage {
 
     /// Whether the last source that spoke of this key gave it this value: the same sheet may have been renamed.
     fn was_last_said(&self, (key, value): (Digest, Digest)) -> bool {
-        let speaks_of_key =
-            |said: &&RememberedStatement| said.values.binary_search_by_key(&key, |&(key, _)| key).is_ok();
-        let last = self.imported.sources.iter().rfind(speaks_of_key);
+        let last = self.imported.sources.iter().rfind(|said| speaks_of(said, key));
         last.is_some_and(|said| said.values.binary_search(&(key, value)).is_ok())
     }
+}
+
+fn forget_a_source(sources: &mut Vec<RememberedStatement>) {
+    if sources.len() <= SOURCES_KEPT {
+        return;
+    }
+    let is_covered = |&place: &usize| {
+        let later = &sources[place + 1..];
+        let has_label = |label| later.iter().any(|said| said.labels.binary_search(label).is_ok());
+        let has_key = |&(key, _): &(Digest, Digest)| later.iter().any(|said| speaks_of(said, key));
+        sources[place].labels.iter().all(has_label) && sources[place].values.iter().all(has_key)
+    };
+    let oldest = (sources.len() > MOST_SOURCES).then_some(0);
+    if let Some(place) = (0..sources.len()).find(is_covered).or(oldest) {
+        sources.remove(place);
+    }
+}
+
+fn speaks_of(said: &RememberedStatement, key: Digest) -> bool {
+    said.values.binary_search_by_key(&key, |&(key, _)| key).is_ok()
 }
 
 fn sorted<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
@@ -165,6 +185,22 @@ mod tests {
             assert_eq!(image.metadata.to_map()["price"], price);
         }
         assert_eq!(image.imported.sources.len(), SOURCES_KEPT);
+    }
+
+    #[test]
+    fn nightly_sheets_do_not_push_out_what_the_folder_said() {
+        let mut image = image();
+        apply(&mut image, "folder", Some(&["cat"]), None);
+        image.marks = Marks::default();
+        for night in 0..100 {
+            apply(&mut image, &format!("prices-{night}"), None, Some(night));
+        }
+        apply(&mut image, "folder", Some(&["cat"]), None);
+        assert!(labels(&image).is_empty());
+        for night in 0..100 {
+            apply(&mut image, &format!("labels-{night}"), Some(&[&night.to_string()]), None);
+        }
+        assert_eq!(image.imported.sources.len(), MOST_SOURCES);
     }
 
     #[test]

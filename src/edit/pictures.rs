@@ -51,9 +51,11 @@ pub(super) fn replace(batch: &mut Batch, record: &Record, picture: NewPicture, k
     set_original(batch, record, picture.original, kept)
 }
 
-/// Brings back an image's earlier picture, and keeps the present one in its place. `None` if it has left the trash.
+/// Brings back an image's earlier picture, and keeps the present one in its place. `None` if that was erased, or has
+/// become an image of its own.
 pub(super) fn swap_with_kept(batch: &mut Batch, record: &Record, kept: ImageNumber) -> Result<Option<Record>> {
-    let Some(earlier) = batch.get(schema::trashed(kept))? else { return Ok(None) };
+    let earlier = batch.get(schema::trashed(kept))?.filter(|earlier| earlier.replaced_in == Some(record.number));
+    let Some(earlier) = earlier else { return Ok(None) };
     let present_vectors = read_vectors(batch, record.number)?;
     let earlier_vectors = read_vectors(batch, kept)?;
     write_vectors(batch, kept, &present_vectors);

@@ -10,6 +10,9 @@ use crate::store::schema::history::{Action, Before, Edit};
 use crate::store::schema::{self, Digest, Trashed};
 use crate::store::{Entries, KeyRange, Part, Reader, Slot, images};
 
+/// Of the pictures deleted under one id, imports keep out this many of the latest.
+const DELETIONS_KEPT: usize = 256;
+
 /// Names a trashed image. Several can have one id; without a number, the latest is meant.
 pub struct TrashedName {
     pub id: String,
@@ -101,9 +104,8 @@ fn erase_trashed(batch: &mut Batch, trashed: &Trashed) -> Result<()> {
 
 fn erase_parts(batch: &mut Batch, image: &Image) -> Result<()> {
     erase_own_parts(batch, image);
-    for number in batch.get(schema::trash_by_id(&image.id))?.unwrap_or_default() {
-        let earlier = batch.get(schema::trashed(number))?;
-        if let Some(earlier) = earlier.filter(|earlier| earlier.replaced_in == Some(image.number)) {
+    for number in batch.get(schema::earlier_pictures(image.number))?.unwrap_or_default() {
+        if let Some(earlier) = batch.get(schema::trashed(number))? {
             erase_trashed(batch, &earlier)?;
         }
     }
@@ -143,12 +145,21 @@ pub(super) fn put(batch: &mut Batch, record: &Record, id: &str, replaced_in: Opt
 fn take_away(batch: &mut Batch, record: &Record) -> Result<()> {
     let displaced = batch.get(schema::imported(record.number))?.and_then(|imported| imported.displaced);
     let pictures = std::iter::once(Digest::of_picture(&record.original.hash)).chain(displaced);
-    let deletions = pictures.map(|picture| Digest::of_deletion(&record.id, picture)).collect();
+    let new = pictures.map(|picture| Digest::of_deletion(&record.id, picture));
+    let earlier = batch.get(schema::deleted(&record.id))?.unwrap_or_default();
+    let deletions = new.chain(earlier).unique().take(DELETIONS_KEPT).collect();
     batch.push(schema::deleted(&record.id).set(&deletions));
     batch.push(schema::image(record.number).remove());
     batch.counters.revision += 1;
     batch.bind(&record.id, None);
     Ok(())
+}
+
+/// The image that was last trashed with this id and this picture, other than as an earlier picture.
+pub(super) fn find_picture(batch: &Batch, id: &str, hash: ContentHash) -> Result<Option<Trashed>> {
+    let numbers = batch.get(schema::trash_by_id(id))?.unwrap_or_default();
+    let namesakes = Slot::read_all(&numbers.into_iter().map(schema::trashed).collect_vec(), batch)?;
+    Ok(namesakes.into_iter().flatten().rfind(|one| one.image.original.hash == hash && one.replaced_in.is_none()))
 }
 
 /// The id must be free.
@@ -173,9 +184,10 @@ pub(super) fn bring_back(batch: &mut Batch, trashed: &Trashed, id: &str) -> Resu
 
 /// Enters an image in the trash and its indexes.
 pub(super) fn file(batch: &mut Batch, image: Image, replaced_in: Option<ImageNumber>) -> Result<()> {
-    let mut namesakes = batch.get(schema::trash_by_id(&image.id))?.unwrap_or_default();
-    namesakes.push(image.number);
-    batch.push(schema::trash_by_id(&image.id).set(&namesakes));
+    edit_list(batch, schema::trash_by_id(&image.id), |numbers| numbers.push(image.number))?;
+    if let Some(owner) = replaced_in {
+        edit_list(batch, schema::earlier_pictures(owner), |numbers| numbers.push(image.number))?;
+    }
     let holders = batch.get(schema::trash_by_picture(&image.original.hash))?.unwrap_or(0);
     batch.push(schema::trash_by_picture(&image.original.hash).set(&(holders + 1)));
     batch.push(schema::trash_by_time(batch.now, image.number).set(&()));
@@ -183,13 +195,22 @@ pub(super) fn file(batch: &mut Batch, image: Image, replaced_in: Option<ImageNum
     Ok(())
 }
 
-pub(super) fn unfile(batch: &mut Batch, Trashed { image, time, .. }: &Trashed) -> Result<()> {
-    let mut namesakes = batch.get(schema::trash_by_id(&image.id))?.unwrap_or_default();
-    namesakes.retain(|&number| number != image.number);
-    batch.push(schema::trash_by_id(&image.id).set_or_remove(Some(&namesakes).filter(|left| !left.is_empty())));
+pub(super) fn unfile(batch: &mut Batch, Trashed { image, time, replaced_in }: &Trashed) -> Result<()> {
+    let leave_out = |numbers: &mut Vec<ImageNumber>| numbers.retain(|&number| number != image.number);
+    edit_list(batch, schema::trash_by_id(&image.id), leave_out)?;
+    if let Some(owner) = *replaced_in {
+        edit_list(batch, schema::earlier_pictures(owner), leave_out)?;
+    }
     let holders = batch.get(schema::trash_by_picture(&image.original.hash))?.unwrap_or(0).saturating_sub(1);
     batch.push(schema::trash_by_picture(&image.original.hash).set_or_remove((holders > 0).then_some(&holders)));
     batch.push(schema::trash_by_time(*time, image.number).remove());
     batch.push(schema::trashed(image.number).remove());
+    Ok(())
+}
+
+fn edit_list(batch: &mut Batch, list: Slot<Vec<ImageNumber>>, edit: impl FnOnce(&mut Vec<ImageNumber>)) -> Result<()> {
+    let mut numbers = list.read(batch)?.unwrap_or_default();
+    edit(&mut numbers);
+    batch.push(list.set_or_remove(Some(&numbers).filter(|left| !left.is_empty())));
     Ok(())
 }

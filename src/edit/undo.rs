@@ -4,7 +4,7 @@ use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::reversal::{self, Restoration, Reversal};
-use super::{Batch, history, labels, pictures, trash};
+use super::{Batch, Cause, history, labels, pictures, trash};
 use crate::error::{Error, Result};
 use crate::record::{ImageNumber, Label, Mark, Marks, Record};
 use crate::store::schema::history::{Action, Before, ChangeId, Edit};
@@ -20,9 +20,9 @@ pub struct Undone {
 
 /// The batch must be committed alone.
 pub fn undo(batch: &mut Batch, change: ChangeId) -> Result<Undone> {
-    batch.cause = Some(Action::Undo.into());
     let summary = batch.get(schema::change_summary(change))?;
     let summary = summary.ok_or_else(|| Error::NoChange { id: change.0.to_string() })?;
+    batch.cause = Some(Cause { is_renaming: summary.is_renaming, ..Action::Undo.into() });
     let reversals = reversal::plan(batch, change)?;
     // The edits of an image that was erased may be gone from the logs.
     let mut total = Undone { undone: 0, skipped: summary.images.saturating_sub(reversals.len()) };
@@ -39,7 +39,7 @@ pub fn undo(batch: &mut Batch, change: ChangeId) -> Result<Undone> {
         for (number, reversal) in numbers.into_iter().zip(reversals) {
             let edits_before = batch.edits.len();
             let is_whole = match found.remove(&number) {
-                Some(image) => revert(batch, image, reversal)?,
+                Some(image) => revert(batch, image, reversal, summary.is_renaming)?,
                 None => false,
             };
             total.undone += usize::from(batch.edits.len() > edits_before);
@@ -66,7 +66,12 @@ fn locate(batch: &Batch, numbers: &[ImageNumber]) -> Result<HashMap<ImageNumber,
 }
 
 /// Returns whether all of the change's edits to the image were taken back.
-fn revert(batch: &mut Batch, Located { mut record, trashed }: Located, reversal: Reversal) -> Result<bool> {
+fn revert(
+    batch: &mut Batch,
+    Located { mut record, trashed }: Located,
+    reversal: Reversal,
+    is_renaming: bool,
+) -> Result<bool> {
     let mut marks = Vec::new();
     let mut values = Vec::new();
     let mut presence = None;
@@ -78,6 +83,10 @@ fn revert(batch: &mut Batch, Located { mut record, trashed }: Located, reversal:
             Before::Picture { .. } => picture = Some(restoration),
             _ => presence = Some(restoration),
         }
+    }
+    if is_renaming && reversal.is_partial {
+        // What someone has since done to the new name was meant for the label, so the old name must not bring it back.
+        marks.retain(|one| matches!(&one.before, Before::Mark { label, .. } if record.marks.get(label).is_some()));
     }
     let comes_back = presence.as_ref().is_some_and(|presence| matches!(presence.before, Before::Live { .. }));
     // Taking an image away would take what was done to it since.

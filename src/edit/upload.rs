@@ -7,11 +7,11 @@ use serde_json::{Map, Value};
 
 use super::imported::ImportedImage;
 use super::pictures::{self, NewPicture};
-use super::{Batch, Cause, NewOriginal, Statement};
+use super::{Batch, Cause, NewOriginal, Statement, trash};
 use crate::error::{Error, Result};
 use crate::record::{ContentHash, Label, Marks, Metadata, Record, Source};
-use crate::store::Reader;
 use crate::store::schema::{self, Digest, Imported};
+use crate::store::{Reader, images};
 
 #[derive(Clone)]
 pub struct Upload {
@@ -22,7 +22,7 @@ pub struct Upload {
     /// Added to the labels that the image has; `metadata` sets its keys and leaves the others.
     pub labels: Vec<Label>,
     pub metadata: Map<String, Value>,
-    /// Present for an import that follows its sources, the picture's file among them, and applies only what changed in them.
+    /// Present for an import, which applies only what has changed in its sources, the picture's file among them.
     pub statements: Option<Vec<Statement>>,
     /// Whether another picture under this id gives way, and whether that one is then kept in the trash.
     pub replace: bool,
@@ -111,6 +111,11 @@ impl Upload {
         if self.statements.is_some() { Source::Import } else { Source::Person }
     }
 
+    /// Whether an image with this id and picture comes back from the trash, with what people did to it.
+    fn restores_from_trash(&self) -> bool {
+        self.restore && self.statements.is_some()
+    }
+
     /// Asked before the slow work, and again under the write lock.
     pub fn fate(
         &self,
@@ -154,6 +159,7 @@ pub fn apply_all(batch: &mut Batch, uploads: Vec<Prepared>, cause: Cause) -> Res
     let held = batch.records(&uploads.iter().map(|one| one.id.as_str()).collect_vec())?;
     let needed = uploads.iter().zip(&held).filter_map(|(one, held)| match held {
         Some(held) => one.upload.statements.is_some().then(|| schema::imported(held.number).key),
+        None if one.upload.restores_from_trash() => Some(schema::trash_by_id(&one.id).key),
         None => (!one.upload.restore).then(|| schema::deleted(&one.id).key),
     });
     batch.prefetch(needed.collect())?;
@@ -182,11 +188,19 @@ fn apply(batch: &mut Batch, prepared: Prepared, held: Option<Record>) -> Result<
     if (needs_bytes && bytes.is_none()) || (fate == Fate::Taken && picture.is_none()) {
         return Ok(Outcome::Needed.into());
     }
-    let remembered = match &held {
-        Some(held) if upload.statements.is_some() => batch.get(schema::imported(held.number))?.unwrap_or_default(),
+    let trashed = match (&held, hash) {
+        (None, Some(hash)) if upload.restores_from_trash() => trash::find_picture(batch, &id, hash)?,
+        _ => None,
+    };
+    let known = match &trashed {
+        Some(trashed) => images::records(batch, vec![trashed.image.clone()])?.pop(),
+        None => held.clone(),
+    };
+    let remembered = match &known {
+        Some(known) if upload.statements.is_some() => batch.get(schema::imported(known.number))?.unwrap_or_default(),
         _ => Imported::default(),
     };
-    let ImportedImage { marks, metadata, imported } = annotations(batch, &upload, held.as_ref(), remembered.clone())?;
+    let ImportedImage { marks, metadata, imported } = annotations(batch, &upload, known.as_ref(), remembered.clone())?;
 
     if let Some((hash, bytes)) = hash.zip(bytes).filter(|_| needs_bytes) {
         batch.add_original(NewOriginal { hash, bytes, overwrite: mends_original });
@@ -199,7 +213,14 @@ fn apply(batch: &mut Batch, prepared: Prepared, held: Option<Record>) -> Result<
     let (record, outcome) = match (held, picture) {
         (None, None) => return Err(Error::no_image(&id)),
         (None, Some(picture)) => {
-            let record = pictures::create(batch, &id, picture, marks, metadata);
+            let record = match trashed {
+                Some(trashed) => {
+                    let record = trash::bring_back(batch, &trashed, &id)?;
+                    let marks = marks.respelt(|label| Ok::<_, Error>(spelt_in(&record.marks, label)))?;
+                    batch.annotate(&record, marks, metadata)
+                }
+                None => pictures::create(batch, &id, picture, marks, metadata),
+            };
             remember(batch, &record);
             return Ok(Outcome::Created.into());
         }
@@ -215,6 +236,10 @@ fn apply(batch: &mut Batch, prepared: Prepared, held: Option<Record>) -> Result<
     let updated = !marks.labels().eq(record.marks.labels()) || metadata != record.metadata;
     batch.annotate(&record, marks, metadata);
     Ok(Applied { outcome, updated })
+}
+
+fn spelt_in(marks: &Marks, label: &Label) -> Label {
+    marks.get(label).map_or(label, |mark| &mark.label).clone()
 }
 
 /// The labels and metadata that the image is to have.

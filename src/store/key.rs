@@ -12,25 +12,27 @@ use super::{Reader, Result, StoreError};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
 pub enum Part {
-    Counters = b'c',
     Model = b'o',
     Descriptor = b'd',
     Fit = b'f',
     Image = b'i',
-    Marks = b'l',
     Metadata = b'm',
     Vector = b'v',
     Imported = b's',
-    Deleted = b'x',
+    Deleted = b'D',
     Erased = b'e',
     Unused = b'u',
     Trashed = b't',
     TrashByTime = b'T',
     TrashById = b'I',
     TrashByPicture = b'P',
-    History = b'h',
-    Edits = b'H',
+    EarlierPictures = b'E',
     Run = b'r',
+    // Every edit writes these. They sort last, away from large values, since sled rewrites an entry's neighbours too.
+    Edits = b'w',
+    Marks = b'x',
+    Counters = b'y',
+    History = b'z',
 }
 
 /// All keys of a part have one length, and numbers in them are big-endian, so that they sort as numbers.

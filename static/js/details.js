@@ -20,9 +20,9 @@ export async function showDetails(id) {
   let hasChanged = false;
 
   async function remove() {
-    const text = `“${id}” will be removed with its labels and metadata. This cannot be undone.`;
+    const text = `“${id}” goes to the trash, where it keeps its labels and metadata for 30 days.`;
     if (!(await ask({ title: "Delete this picture?", text, action: "Delete", danger: true }))) return;
-    await call("DELETE", imagePath(id));
+    await call("DELETE", `${imagePath(id)}?trash=true`);
     dropMark(id);
     hasChanged = true;
     dialog.close();

@@ -34,7 +34,7 @@ async function send({ file, path, labels, onConflict }) {
     throw new Problem("too_large", `It has ${bytes(file.size)}, and the server takes up to ${bytes(limit)}.`);
   // Without an id, the server makes one from the bytes.
   const fields = { id: onConflict === "keep both" ? undefined : path, labels, replace: onConflict === "replace" };
-  const { id, status } = (await call("POST", "/upload", multipart(file, fields))).images[0];
+  const { id, status } = (await call("POST", "/upload?trash=true", multipart(file, fields))).images[0];
   if (status === "replaced") forgetThumbnail(id);
   return status;
 }

@@ -98,6 +98,34 @@ fn a_merge_bars_nothing_from_the_wider_label_and_can_be_undone() {
 }
 
 #[test]
+fn undoing_a_rename_respects_what_was_since_done_under_the_new_name() {
+    let server = Server::with_classes(1, 3);
+    let all = ["c0/0.png", "c0/1.png", "c0/2.png"];
+    let labels = || all.map(|id| field(&server, id, "labels"));
+    server.annotate(json!({"ids": all, "add": ["dog"]}));
+    let rename = server.rename("dog", "hound").change();
+    server.annotate(json!({"ids": [all[0]], "reject": ["hound"]}));
+    let undo = server.undo(&rename);
+    assert_eq!(undo.ok(), json!({"undone": 2, "skipped": 1}));
+    assert_eq!(labels(), [json!([]), json!(["dog"]), json!(["dog"])]);
+    server.annotate(json!({"ids": [all[1]], "remove": ["dog"]}));
+    server.undo(&undo.change()).ok();
+    assert_eq!(labels(), [json!([]), json!([]), json!(["hound"])]);
+}
+
+#[test]
+fn putting_other_labels_in_order_does_not_block_an_undo() {
+    let server = Server::with_classes(1, 1);
+    server.patch("c0/0.png", json!({"labels": ["a", "b"]})).ok();
+    let mistake = server.annotate(json!({"ids": ["c0/0.png"], "add": ["wrong"]})).change();
+    let ordering = server.patch("c0/0.png", json!({"labels": ["b", "a", "wrong"]})).change();
+    server.undo(&mistake).ok();
+    assert_eq!(field(&server, "c0/0.png", "labels"), json!(["b", "a"]));
+    server.undo(&ordering).ok();
+    assert_eq!(field(&server, "c0/0.png", "labels"), json!(["a", "b"]));
+}
+
+#[test]
 fn a_trashed_image_is_nowhere_and_comes_back_whole() {
     let mut server = Server::with_classes(3, 30);
     server.put("copy", &png(0, 1)).ok();
@@ -149,6 +177,44 @@ fn a_replaced_picture_is_kept_on_request() {
     assert_eq!(server.call("DELETE", "/trash", &[], &[]).status, 204);
     assert!(trash(&server).is_empty());
     assert_eq!(server.put("a", &png(0, 3)).header("lookalike-change"), "", "an erased picture cannot come back");
+}
+
+#[test]
+fn an_earlier_picture_belongs_to_its_image_until_it_is_restored() {
+    let server = Server::start(&[]);
+    let to_trash = |id: &str| server.call("DELETE", &format!("/images/{id}?trash=true"), &[], &[]).ok();
+    server.put("a", &png(0, 0)).ok();
+    let replacement = server.call("PUT", "/images/a?trash=true", &[], &png(0, 1)).change();
+    server.post("/trash/a/restore", json!({"as": "own"})).ok();
+    to_trash("own");
+    assert_eq!(server.undo(&replacement).ok(), json!({"undone": 0, "skipped": 1}));
+
+    server.call("PUT", "/images/a?trash=true", &[], &png(0, 2)).ok();
+    to_trash("a");
+    server.post("/trash/a/restore", json!({"as": "renamed"})).ok();
+    assert_eq!(ids(&trash(&server)), ["a", "own"]);
+    server.delete("renamed").ok();
+    assert_eq!(ids(&trash(&server)), ["own"]);
+}
+
+#[test]
+fn an_import_leaves_out_each_deleted_picture_and_restores_a_trashed_one_whole() {
+    let server = Server::with_classes(1, 2);
+    server.delete("c0/0.png").ok();
+    server.put("c0/0.png", &png(5, 5)).ok();
+    server.delete("c0/0.png").ok();
+    let mended = server.patch("c0/1.png", json!({"labels": ["mine"], "metadata": {"price": 1}})).ok();
+    server.call("DELETE", "/images/c0%2F1.png?trash=true", &[], &[]).ok();
+    server.import(&server.pictures(), &[]);
+    assert_eq!(server.get("/stats").ok()["images"], 0);
+
+    server.import(&server.pictures(), &["--restore", "--label-from-folder"]);
+    assert_eq!(field(&server, "c0/1.png", "labels"), json!(["mine", "c0"]));
+    assert_eq!(field(&server, "c0/1.png", "metadata"), mended["metadata"]);
+    assert!(trash(&server).is_empty());
+    let import = history(&server).remove(0);
+    assert_eq!(server.undo(import["id"].as_str().unwrap()).ok(), json!({"undone": 2, "skipped": 0}));
+    assert_eq!(server.post("/trash/c0%2F1.png/restore", json!({})).ok()["labels"], json!(["mine"]));
 }
 
 #[test]

@@ -90,6 +90,9 @@ struct Model {
     changes: Vec<(String, BTreeMap<usize, Effect>)>,
     pending: BTreeMap<usize, Effect>,
     clock: usize,
+    /// The places in `changes` of renames, merges and their undos.
+    renamings: BTreeSet<usize>,
+    is_renaming: bool,
 }
 
 impl Model {
@@ -134,6 +137,10 @@ impl Model {
         answer.ok();
         let mut effects = std::mem::take(&mut self.pending);
         effects.iter_mut().for_each(|(&image, effect)| effect.after = self.images[image].clone());
+        let is_renaming = std::mem::take(&mut self.is_renaming);
+        if is_renaming && !effects.is_empty() {
+            self.renamings.insert(self.changes.len());
+        }
         match answer.header("lookalike-change") {
             "" => assert!(effects.is_empty(), "a change has no header"),
             id => self.changes.push((id.to_owned(), effects)),
@@ -142,7 +149,9 @@ impl Model {
 
     fn undo(&mut self, change: usize) {
         let effects = std::mem::take(&mut self.changes[change].1);
+        self.is_renaming = self.renamings.contains(&change);
         for (&image, Effect { before, after }) in &effects {
+            let is_partial = before.keys().any(|field| self.images[image].get(field).1 != after.get(field).1);
             let has_later_work = self.images[image].stamps() != after.stamps();
             for (field, was) in before {
                 let now = &self.images[image];
@@ -151,12 +160,13 @@ impl Model {
                 }
                 let mut was = was.clone();
                 match field {
+                    Field::Label(_) if self.is_renaming && is_partial && now.get(field).0.is_null() => continue,
                     Field::Place if was.0[1] == true && self.live(was.0[0].as_str().unwrap()).is_some() => continue,
                     Field::Place if was.0[1] != true && has_later_work => continue,
                     Field::Place if was.0.is_null() => was.0 = json!([now.id(), false]),
                     Field::Picture => {
                         let kept = after.get(field).0.as_u64().unwrap() as usize;
-                        if !now.is_live() || self.images[kept].is_live() {
+                        if !now.is_live() || self.images[kept].get(&Field::Place).1 != 0 {
                             continue;
                         }
                         self.keep_picture(image, kept, self.images[kept].picture);
@@ -254,6 +264,7 @@ fn rename(model: &mut Model, server: &Server, random: &mut Rng) -> Option<Answer
             model.mark(image, to, Some(verdict));
         }
     }
+    model.is_renaming = true;
     Some(server.rename(from, to))
 }
 

@@ -12,21 +12,22 @@ use crate::store::schema::history::EditLog;
 use crate::store::schema::{self, Counters, Trashed};
 use crate::store::{Change, Key, Part, Result, Visitor, decode};
 
-const DERIVED: [Part; 4] = [Part::Counters, Part::TrashByTime, Part::TrashById, Part::TrashByPicture];
+const DERIVED: [Part; 5] =
+    [Part::Counters, Part::TrashByTime, Part::TrashById, Part::TrashByPicture, Part::EarlierPictures];
 
 /// Visits the entries that `read` gives, which it calls twice, mended.
 pub fn mended(read: impl Fn(Visitor) -> Result<()>, visit: Visitor) -> Result<()> {
-    let mut survey = Remains::default();
-    read(&mut |key, value| survey.add(&Key::from_bytes(key), value))?;
-    let live: HashSet<ImageNumber> = survey.by_id.values().map(|image| image.number).collect();
+    let mut remains = Remains::default();
+    read(&mut |key, value| remains.add(&Key::from_bytes(key), value))?;
+    let live: HashSet<ImageNumber> = remains.by_id.values().map(|image| image.number).collect();
     read(&mut |bytes, value| {
         let key = Key::from_bytes(bytes);
         let is_derived = DERIVED.into_iter().any(|part| key.is(part)) || key.is(Part::Trashed);
         let is_displaced = key.is(Part::Image) && !live.contains(&ImageNumber(key.number()));
         if is_derived || is_displaced { Ok(()) } else { visit(bytes, value) }
     })?;
-    survey.trash.retain(|number, _| !live.contains(number));
-    visit_all(&survey.into_changes(), visit)
+    remains.trash.retain(|number, _| !live.contains(number));
+    visit_all(&remains.into_changes(), visit)
 }
 
 #[derive(Default)]
@@ -77,14 +78,19 @@ impl Remains {
         let mut changes = vec![schema::counters().set(&self.counters)];
         let mut by_id = HashMap::<&str, Vec<ImageNumber>>::new();
         let mut by_picture = HashMap::<ContentHash, u64>::new();
+        let mut by_owner = HashMap::<ImageNumber, Vec<ImageNumber>>::new();
         for (&number, trashed) in &self.trash {
             changes.push(schema::trashed(number).set(trashed));
             changes.push(schema::trash_by_time(trashed.time, number).set(&()));
             by_id.entry(&trashed.image.id).or_default().push(number);
             *by_picture.entry(trashed.image.original.hash).or_default() += 1;
+            if let Some(owner) = trashed.replaced_in {
+                by_owner.entry(owner).or_default().push(number);
+            }
         }
         changes.extend(by_id.iter().map(|(id, numbers)| schema::trash_by_id(id).set(numbers)));
         changes.extend(by_picture.iter().map(|(hash, count)| schema::trash_by_picture(hash).set(count)));
+        changes.extend(by_owner.iter().map(|(&owner, numbers)| schema::earlier_pictures(owner).set(numbers)));
         changes
     }
 }

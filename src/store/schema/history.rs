@@ -32,6 +32,8 @@ pub struct ChangeSummary {
     pub source: Source,
     pub images: usize,
     pub run: Option<Digest>,
+    /// It put one label in another's place: a rename, a merge, or the undo of one.
+    pub is_renaming: bool,
 }
 
 /// Some of a change's edits. A large change has many logs, and those of an import lie among other changes'.

@@ -170,6 +170,11 @@ pub fn trash_by_picture(hash: &ContentHash) -> Slot<u64> {
     Slot::new(Part::TrashByPicture, &[&Digest::of_picture(hash).0])
 }
 
+/// The trashed images that hold this image's earlier pictures, whatever id it has now.
+pub fn earlier_pictures(number: ImageNumber) -> Slot<Vec<ImageNumber>> {
+    of_image(Part::EarlierPictures, number)
+}
+
 pub fn change_summary(id: ChangeId) -> Slot<ChangeSummary> {
     Slot::new(Part::History, &[&id.0.to_be_bytes()])
 }

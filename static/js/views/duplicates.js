@@ -79,13 +79,13 @@ function group(copies, size) {
 /** @param {ImageRecord} kept @param {ImageRecord[]} others */
 async function keepOnly(kept, others) {
   const names = others.map(({ id }) => `“${id}”`).join(", ");
-  const text = `This deletes ${names}, with any metadata, and cannot be undone. Labels pass to “${kept.id}”.`;
+  const text = `This moves ${names} to the trash for 30 days, with any metadata. Labels pass to “${kept.id}”.`;
   if (!(await ask({ title: `Delete ${count(others.length)}?`, text, action: "Delete", danger: true }))) return;
   try {
     const add = [...new Set(others.flatMap(({ labels }) => labels))];
     // Either request fails if the one to keep has gone meanwhile, which spares the others.
     await (add.length ? annotate({ ids: [kept.id], add }) : record(kept.id));
-    for (const { id } of others) await call("DELETE", imagePath(id));
+    for (const { id } of others) await call("DELETE", `${imagePath(id)}?trash=true`);
     notify(`Kept ${kept.id} and deleted ${count(others.length)}.`);
   } finally {
     await showChanges();
