@@ -22,20 +22,18 @@ pub struct Fit {
 
 impl Fit {
     /// Reads the whole library. The result does not depend on the order in which its images came.
-    pub fn learn(reader: &dyn Reader, columns: &[Column]) -> Result<Self> {
+    pub fn learn(reader: &(dyn Reader + Sync), columns: &[Column]) -> Result<Self> {
         // First, so that what is written meanwhile still counts as unseen.
         let revision = Counters::read(reader)?.revision;
         let mut learners: Vec<Learner> = columns.iter().map(Learner::new).collect();
-        for page in images::pages(reader, Parts::vectors(&ids(columns))) {
-            for image in page? {
-                let lot = Digest::of(&*image.record.id);
-                for (learner, vector) in learners.iter_mut().zip(&image.vectors) {
-                    if let Some(vector) = vector {
-                        learner.add(lot, &image.record.id, vector.values());
-                    }
+        images::for_each(reader, Parts::vectors(&ids(columns)), |image| {
+            let lot = Digest::of(&*image.record.id);
+            for (learner, vector) in learners.iter_mut().zip(&image.vectors) {
+                if let Some(vector) = vector {
+                    learner.add(lot, &image.record.id, vector.values());
                 }
             }
-        }
+        })?;
         let fits = learners.into_iter().map(|learner| learner.finish(revision)).collect();
         Ok(Self { columns: columns.to_vec(), fits })
     }

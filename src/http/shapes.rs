@@ -23,7 +23,10 @@ pub fn encoded(text: &str) -> PercentEncode<'_> {
 }
 
 fn thumbnail_url(id: &str) -> String {
-    ["/images/"].into_iter().chain(encoded(id)).chain(["/thumbnail"]).collect()
+    let mut url = String::with_capacity(id.len() + 32);
+    url.push_str("/images/");
+    url.extend(encoded(id));
+    url + "/thumbnail"
 }
 
 #[derive(Serialize, ToSchema)]
@@ -71,7 +74,7 @@ impl<'a> From<&'a Record> for Image<'a> {
             width: record.original.width,
             height: record.original.height,
             size: record.original.bytes,
-            hash: record.original.hash.to_string(),
+            hash: record.original.hash.to_hex().as_str().to_owned(),
             thumbnail: thumbnail_url(&record.id),
             suggested_labels: None,
         }

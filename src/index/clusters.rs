@@ -8,7 +8,7 @@ use super::{CLUSTER_ROWS, LANES};
 
 const SPLIT_SAMPLE: usize = 256;
 /// Smaller jobs stay on their thread, so that an upload never waits for the pool.
-const PARALLEL_ROWS: usize = 4096;
+pub(super) const PARALLEL_ROWS: usize = 4096;
 
 #[derive(Clone, Copy)]
 struct Point {

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::basis::Basis;
-use super::clusters;
+use super::clusters::{self, PARALLEL_ROWS};
 use super::codes::Codes;
 use super::matrix::Matrix;
 use super::metric::Metric;
@@ -15,7 +17,12 @@ pub struct Schema {
 
 impl Schema {
     pub fn fit(matrices: &[Matrix]) -> Arc<Self> {
-        Arc::new(Self { columns: matrices.iter().map(|matrix| (matrix.metric, Basis::fit(matrix))).collect() })
+        Arc::new(Self { columns: matrices.par_iter().map(|matrix| (matrix.metric, Basis::fit(matrix))).collect() })
+    }
+
+    /// Clusters and sorts rows by the first matrix. Returns, for each new place, where its row is in the input.
+    pub fn order(&self, matrices: &[Matrix]) -> Vec<u32> {
+        clusters::order(&matrices[0], &self.columns[0].1)
     }
 }
 
@@ -31,14 +38,20 @@ pub(super) struct CodedMatrix {
 }
 
 impl Segment {
-    /// Clusters and sorts the rows by the first matrix. Also returns, for each row, where it was in the input.
+    /// With the rows in [`Schema::order`], which it returns too.
     pub fn build(schema: Arc<Schema>, matrices: Vec<Matrix>) -> (Self, Vec<u32>) {
-        let order = clusters::order(&matrices[0], &schema.columns[0].1);
-        let columns = matrices.into_iter().zip(&schema.columns).map(|(mut matrix, (_, basis))| {
-            matrix.reorder(&order);
+        let order = schema.order(&matrices);
+        (Self::in_order(schema, matrices, &order), order)
+    }
+
+    pub fn in_order(schema: Arc<Schema>, matrices: Vec<Matrix>, order: &[u32]) -> Self {
+        let columns_to_a_task = if order.len() > PARALLEL_ROWS { 1 } else { matrices.len() };
+        let matrices = matrices.into_par_iter().zip(&schema.columns).with_min_len(columns_to_a_task);
+        let columns = matrices.map(|(mut matrix, (_, basis))| {
+            matrix.reorder(order);
             CodedMatrix { codes: Codes::build(&matrix, basis), missing: matrix.missing.count_ones(..), matrix }
         });
-        (Self { columns: columns.collect(), schema }, order)
+        Self { columns: columns.collect(), schema }
     }
 
     pub fn schema(&self) -> &Arc<Schema> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 
 use super::schema::{self, DescriptorId, Vector};
@@ -10,6 +11,7 @@ use super::{Change, Key, KeyRange, Part, Reader, Result, Slot, decode};
 use crate::record::{Image, ImageNumber, Marks, Metadata, Record};
 
 pub const PAGE: usize = 512;
+const PAGES_AHEAD: usize = 4;
 
 /// An image, with its vector for each descriptor that was asked for, where it has one.
 #[derive(Clone, Debug)]
@@ -74,10 +76,22 @@ impl<'a> Parts<'a> {
     }
 }
 
-/// Every image outside the trash, a page at a time. Writes made meanwhile may or may not be seen.
-pub fn pages(reader: &dyn Reader, wanted: Parts) -> impl Iterator<Item = Result<Vec<Described>>> {
-    let pages = KeyRange::of(Part::Image).pages(PAGE, reader);
-    pages.map(move |page| complete_page(reader, page?, wanted))
+/// Visits every image outside the trash, while other cores read on. Writes made meanwhile may or may not be seen.
+pub fn for_each(reader: &(dyn Reader + Sync), wanted: Parts, mut visit: impl FnMut(Described) + Send) -> Result<()> {
+    let mut rest = KeyRange::of(Part::Image);
+    let mut read_on = || -> Result<Vec<Vec<Described>>> {
+        let images = rest.read::<Image>(PAGES_AHEAD * PAGE, reader)?;
+        if let Some((last, _)) = images.last() {
+            rest = rest.clone().after(last);
+        }
+        images.into_par_iter().chunks(PAGE).map(|page| complete_page(reader, page, wanted)).collect()
+    };
+    let mut pages = read_on()?;
+    while !pages.is_empty() {
+        let (next, ()) = rayon::join(&mut read_on, || pages.into_iter().flatten().for_each(&mut visit));
+        pages = next?;
+    }
+    Ok(())
 }
 
 /// Up to a page of images, from this number on.

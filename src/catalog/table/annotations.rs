@@ -43,6 +43,17 @@ pub struct Annotations {
 }
 
 impl Annotations {
+    /// Each takes the next slot.
+    pub fn new(all: impl Iterator<Item = Annotation>) -> Self {
+        let mut annotations = Self::default();
+        let mut editor = annotations.edit();
+        for annotation in all {
+            editor.push(annotation);
+        }
+        editor.finish();
+        annotations
+    }
+
     pub fn get(&self, slot: AnnotationSlot) -> &Annotation {
         &self.chunks[slot as usize / CHUNK][slot as usize % CHUNK]
     }

@@ -52,9 +52,9 @@ pub struct ImageSegment {
 }
 
 impl ImageSegment {
-    /// `slot_of` is asked for each row in turn, with the place that it had in `rows`.
-    pub fn new(schema: Arc<Schema>, rows: NewRows, slot_of: impl FnMut(usize) -> AnnotationSlot) -> Self {
-        let (vectors, order) = Segment::build(schema, rows.matrices);
+    /// `order` is the schema's for these rows, and `slots` follow it.
+    pub fn new(schema: Arc<Schema>, rows: NewRows, order: &[u32], slots: Vec<AnnotationSlot>) -> Self {
+        let vectors = Segment::in_order(schema, rows.matrices, order);
         let mut new_rows = vec![0; order.len()];
         for (&old, new) in order.iter().zip(0..) {
             new_rows[old as usize] = new;
@@ -74,7 +74,7 @@ impl ImageSegment {
         let mut unordered: Vec<_> = rows.images.into_iter().map(Some).collect();
         Self {
             images: order.iter().filter_map(|&old| unordered[old as usize].take()).collect(),
-            slots: order.iter().map(|&old| old as usize).map(slot_of).collect(),
+            slots,
             deaths: order.iter().map(|_| AtomicU32::new(u32::MAX)).collect(),
             bytes: (vectors.bytes() + image_bytes) as u64,
             vectors,

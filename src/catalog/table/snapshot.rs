@@ -55,28 +55,19 @@ impl Snapshot {
         // Room that stays unused is never touched, and growing a large matrix would copy it.
         rows.reserve(2 * expected);
         let mut arrived = Vec::new();
-        let descriptors = fit.descriptor_ids();
-        // Reading and normalising each take a core.
-        std::thread::scope(|scope| -> Result<()> {
-            let (sender, pages) = std::sync::mpsc::sync_channel(4);
-            let wanted = Parts::all(&descriptors);
-            scope.spawn(move || images::pages(entries, wanted).try_for_each(|page| sender.send(page).ok()));
-            for page in pages {
-                for Described { record, vectors } in page? {
-                    let normalize = |(column, raw): (usize, &Option<_>)| Some(fit.normalize(column, raw.as_ref()?));
-                    let vectors = vectors.iter().enumerate().map(normalize).collect_vec();
-                    count_row(&mut summary, &vectors, 1);
-                    rows.push(record.image, &vectors);
-                    arrived.push(Annotation { marks: record.marks, metadata: record.metadata });
-                }
-            }
-            Ok(())
+        images::for_each(entries, Parts::all(&fit.descriptor_ids()), |Described { record, vectors }| {
+            let normalize = |(column, raw): (usize, &Option<_>)| Some(fit.normalize(column, raw.as_ref()?));
+            let vectors = vectors.iter().enumerate().map(normalize).collect_vec();
+            count_row(&mut summary, &vectors, 1);
+            rows.push(record.image, &vectors);
+            arrived.push(Annotation { marks: record.marks, metadata: record.metadata });
         })?;
-        let mut annotations = Annotations::default();
-        let mut editor = annotations.edit();
         let schema = Schema::fit(&rows.matrices);
-        let base = ImageSegment::new(schema, rows, |place| editor.push(std::mem::take(&mut arrived[place])));
-        editor.finish();
+        let order = schema.order(&rows.matrices);
+        let own_rows = (0..).take(order.len()).collect();
+        let in_order = order.iter().map(|&place| std::mem::take(&mut arrived[place as usize]));
+        let (annotations, base) =
+            rayon::join(|| Annotations::new(in_order), || ImageSegment::new(schema, rows, &order, own_rows));
         let mut snapshot = Self { fit, segments: vec![Arc::new(base)], annotations, version: 0, summary, churn: 0 };
         snapshot.count_bytes();
         Ok(snapshot)
@@ -125,7 +116,9 @@ impl Snapshot {
             self.summary.retired_bytes += segment.bytes;
         }
         let schema = self.segments[0].vectors.schema().clone();
-        self.segments.push(Arc::new(ImageSegment::new(schema, rows, |place| slots[place])));
+        let order = schema.order(&rows.matrices);
+        let slots = order.iter().map(|&place| slots[place as usize]).collect();
+        self.segments.push(Arc::new(ImageSegment::new(schema, rows, &order, slots)));
     }
 
     fn count_bytes(&mut self) {
@@ -266,7 +259,9 @@ impl Catalog for Snapshot {
             let allowed = allowed.as_ref().map(|allowed| &allowed[index]);
             self.living(segment, segment.rows_after(after).filter(move |&row| allowed.is_none_or(|rows| rows[row])))
         });
-        Ok(runs.kmerge().take(limit).map(Candidate::to_record).collect())
+        // Apart from the cloning, whose atomics would make each cache miss wait for the one before.
+        let listed = runs.kmerge().take(limit).collect_vec();
+        Ok(listed.into_iter().map(Candidate::to_record).collect())
     }
 
     fn count(&self, filter: &Filter) -> Result<usize> {

@@ -13,6 +13,8 @@ use std::sync::LazyLock;
 use fixedbitset::FixedBitSet;
 use hashbrown::HashMap;
 use multiversion::multiversion;
+use rayon::prelude::*;
+use smallvec::SmallVec;
 
 use super::{COLOUR_NOISE, Fingerprint, Steps, dot, size};
 
@@ -24,6 +26,7 @@ const DOUBTFUL_BITS: usize = 3;
 const FAINT: f32 = 6.0;
 /// Only so many of the latest groups under one key are tried, which keeps the cost linear whatever the pictures.
 const MAX_TRIED: usize = 512;
+const KEYED_AT_ONCE: usize = 4096;
 
 /// Rows of ±1, the same on every run.
 static PROJECTIONS: LazyLock<[[Steps; SIGN_BITS]; SIGN_KEYS]> = LazyLock::new(|| {
@@ -35,17 +38,18 @@ static PROJECTIONS: LazyLock<[[Steps; SIGN_BITS]; SIGN_KEYS]> = LazyLock::new(||
 ///
 /// Every member is a copy of its group's first, so a chain of small changes does not join different pictures.
 pub fn groups(fingerprints: &[&Fingerprint]) -> Vec<Vec<usize>> {
-    let mut files = Files::new(fingerprints.len());
+    let mut buckets = Buckets::new(fingerprints.len());
     let mut first_of: HashMap<&Fingerprint, usize> = HashMap::with_capacity(fingerprints.len());
     let mut last_tried_for = vec![usize::MAX; fingerprints.len()];
     let mut groups: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-    for (position, &fingerprint) in fingerprints.iter().enumerate() {
+    let keys_of = |chunk: &[&Fingerprint]| chunk.par_iter().map(|one| keys(one)).collect::<Vec<_>>();
+    let all_keys = fingerprints.chunks(KEYED_AT_ONCE).flat_map(keys_of);
+    for (position, (&fingerprint, keys)) in fingerprints.iter().zip(all_keys).enumerate() {
         let first = *first_of.entry(fingerprint).or_insert_with(|| {
-            let keys = keys(fingerprint);
-            let candidates = keys.iter().flat_map(Key::variants).flat_map(|key| files.under(key).take(MAX_TRIED));
+            let candidates = keys.iter().flat_map(Key::variants).flat_map(|key| buckets.under(key).take(MAX_TRIED));
             let untried = candidates.filter(|&first| mem::replace(&mut last_tried_for[first], position) != position);
             untried.filter(|&first| fingerprint.is_copy_of(fingerprints[first])).min().unwrap_or_else(|| {
-                keys.iter().for_each(|key| files.add(key.bits, position));
+                keys.iter().for_each(|key| buckets.add(key.bits, position));
                 position
             })
         });
@@ -59,20 +63,20 @@ pub fn groups(fingerprints: &[&Fingerprint]) -> Vec<Vec<usize>> {
 struct Key {
     bits: u32,
     /// A copy's key may differ by any of these masks, or several.
-    doubts: [u32; DOUBTFUL_BITS],
+    flips: [u32; DOUBTFUL_BITS],
 }
 
 impl Key {
     fn variants(&self) -> impl Iterator<Item = u32> {
         (0..1 << DOUBTFUL_BITS).map(|choice: u32| {
-            self.doubts.iter().enumerate().fold(self.bits, |bits, (at, mask)| bits ^ (mask * (choice >> at & 1)))
+            self.flips.iter().enumerate().fold(self.bits, |bits, (at, mask)| bits ^ (mask * (choice >> at & 1)))
         })
     }
 }
 
-fn keys(fingerprint: &Fingerprint) -> Vec<Key> {
+fn keys(fingerprint: &Fingerprint) -> SmallVec<[Key; SIGN_KEYS + 1]> {
     let steps = fingerprint.steps();
-    let mut keys = Vec::with_capacity(SIGN_KEYS + 1);
+    let mut keys = SmallVec::new();
     if size(&steps) < FAINT {
         keys.push(colour_key(fingerprint));
     }
@@ -95,24 +99,24 @@ fn sign_key(steps: &Steps, index: usize) -> Key {
             (*kept, carried) = (carried.min(*kept), carried.max(*kept));
         }
     }
-    Key { bits, doubts: nearest.map(|kept| 1 << (kept % u32::BITS)) }
+    Key { bits, flips: nearest.map(|kept| 1 << (kept % u32::BITS)) }
 }
 
 /// The box of colour space that holds the picture's middle, and on each axis the nearer box beside it.
 fn colour_key(fingerprint: &Fingerprint) -> Key {
     let [blueness, redness] = fingerprint.chroma[fingerprint.chroma.len() / 2].map(|value| f32::from(value) + 128.0);
-    let mut key = Key { bits: 0, doubts: [0; _] };
+    let mut key = Key { bits: 0, flips: [0; _] };
     for (axis, value) in [fingerprint.brightness(), blueness, redness].into_iter().enumerate() {
         let place = (value + 0.5) / (2.0 * COLOUR_NOISE) + 1.0;
         let (own, beside) = (place as u32, if place.fract() < 0.5 { place - 1.0 } else { place + 1.0 } as u32);
         key.bits |= own << (8 * axis);
-        key.doubts[axis] = (own ^ beside) << (8 * axis);
+        key.flips[axis] = (own ^ beside) << (8 * axis);
     }
     key
 }
 
 /// The groups' first pictures by key.
-struct Files {
+struct Buckets {
     /// Nearly every look-up finds nothing, so a bitmap that fits in the cache answers first.
     occupied: FixedBitSet,
     /// The latest entry under each key.
@@ -121,7 +125,7 @@ struct Files {
     entries: Vec<(usize, Option<usize>)>,
 }
 
-impl Files {
+impl Buckets {
     fn new(pictures: usize) -> Self {
         let entries = pictures * SIGN_KEYS;
         Self {

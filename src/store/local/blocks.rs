@@ -1,5 +1,5 @@
-//! Packs the images and vectors of neighbouring numbers into one value. They are most of a library, and sled's cost is
-//! by the value, not by the byte.
+//! Packs the images, marks or vectors of neighbouring numbers into one value. They are most of a library, and sled's cost
+//! is by the value, not by the byte.
 //!
 //! A block is a single piece, so a crash never leaves a neighbour half written. A value too long for its share lies
 //! apart, in pieces of its own behind the block's.
@@ -25,7 +25,7 @@ enum Cell<'a> {
 }
 
 pub fn is_packed(key: &[u8]) -> bool {
-    key.len() > size_of::<u64>() && [Part::Image as u8, Part::Vector as u8].contains(&key[0])
+    key.len() > size_of::<u64>() && [Part::Image as u8, Part::Marks as u8, Part::Vector as u8].contains(&key[0])
 }
 
 /// The key under which sled holds this one: its own, or its block's.
