@@ -1259,7 +1259,7 @@ paths:
         name: before
         required: false
         schema:
-          format: int64
+          format: uint64
           minimum: 0
           type: integer
       responses:

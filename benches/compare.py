@@ -293,9 +293,11 @@ def bulk_edits(work: Work) -> Report:
 
 
 def list_all(server: Server) -> None:
-    page = {"next": "/images?limit=1000"}
-    while page["next"]:
-        page = server.call("GET", page["next"])
+    """Parses only the end of each page, since Python takes longer to parse one than the server to write it."""
+    path = "/images?limit=1000"
+    while path:
+        page = server.open("GET", path, None).read()
+        path = json.loads(b"{" + page[page.rindex(b'"next":') :])["next"]
 
 
 def growth(work: Work) -> Report:

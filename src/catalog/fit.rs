@@ -26,11 +26,13 @@ impl Fit {
         // First, so that what is written meanwhile still counts as unseen.
         let revision = Counters::read(reader)?.revision;
         let mut learners: Vec<Learner> = columns.iter().map(Learner::new).collect();
-        images::for_each(reader, Parts::vectors(&ids(columns)), |image| {
-            let lot = Digest::of(&*image.record.id);
-            for (learner, vector) in learners.iter_mut().zip(&image.vectors) {
-                if let Some(vector) = vector {
-                    learner.add(lot, &image.record.id, vector.values());
+        images::for_each_page(reader, Parts::vectors(&ids(columns)), std::convert::identity, |page| {
+            for image in page {
+                let lot = Digest::of(&*image.record.id);
+                for (learner, vector) in learners.iter_mut().zip(&image.vectors) {
+                    if let Some(vector) = vector {
+                        learner.add(lot, &image.record.id, vector.values());
+                    }
                 }
             }
         })?;

@@ -63,6 +63,23 @@ impl Matrix {
         }
     }
 
+    /// Adds the rows of a matrix of the same kind.
+    pub fn append(&mut self, other: &Self) {
+        let first = self.rows();
+        self.missing.grow(first + other.rows());
+        self.missing.extend(other.missing.ones().map(|row| first + row));
+        match (&mut self.values, &other.values) {
+            (Values::Float(values), Values::Float(more)) => values.extend(more),
+            (Values::Fixed { steps, .. }, Values::Fixed { steps: more, .. }) => steps.extend(more),
+            _ => unreachable!("one normaliser made both"),
+        }
+    }
+
+    /// How many rows lack their vector.
+    pub fn count_missing(&self) -> usize {
+        self.missing.count_ones(..)
+    }
+
     pub fn row(&self, row: usize) -> Option<Vec<f32>> {
         (!self.missing[row]).then(|| {
             let mut vector = vec![0.0; self.dimensions];

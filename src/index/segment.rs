@@ -49,7 +49,7 @@ impl Segment {
         let matrices = matrices.into_par_iter().zip(&schema.columns).with_min_len(columns_to_a_task);
         let columns = matrices.map(|(mut matrix, (_, basis))| {
             matrix.reorder(order);
-            CodedMatrix { codes: Codes::build(&matrix, basis), missing: matrix.missing.count_ones(..), matrix }
+            CodedMatrix { codes: Codes::build(&matrix, basis), missing: matrix.count_missing(), matrix }
         });
         Self { columns: columns.collect(), schema }
     }

@@ -11,7 +11,7 @@ use super::{Change, Key, KeyRange, Part, Reader, Result, Slot, decode};
 use crate::record::{Image, ImageNumber, Marks, Metadata, Record};
 
 pub const PAGE: usize = 512;
-const PAGES_AHEAD: usize = 4;
+const PAGES_AHEAD: usize = 8;
 
 /// An image, with its vector for each descriptor that was asked for, where it has one.
 #[derive(Clone, Debug)]
@@ -76,19 +76,25 @@ impl<'a> Parts<'a> {
     }
 }
 
-/// Visits every image outside the trash, while other cores read on. Writes made meanwhile may or may not be seen.
-pub fn for_each(reader: &(dyn Reader + Sync), wanted: Parts, mut visit: impl FnMut(Described) + Send) -> Result<()> {
+/// Reads every image outside the trash, a page at a time. Any core may `prepare` a page that it has read, and `visit`
+/// gets the results in order. Writes made meanwhile may or may not be seen.
+pub fn for_each_page<T: Send>(
+    reader: &(dyn Reader + Sync),
+    wanted: Parts,
+    prepare: impl Fn(Vec<Described>) -> T + Sync,
+    mut visit: impl FnMut(T) + Send,
+) -> Result<()> {
     let mut rest = KeyRange::of(Part::Image);
-    let mut read_on = || -> Result<Vec<Vec<Described>>> {
+    let mut read_on = || -> Result<Vec<T>> {
         let images = rest.read::<Image>(PAGES_AHEAD * PAGE, reader)?;
         if let Some((last, _)) = images.last() {
             rest = rest.clone().after(last);
         }
-        images.into_par_iter().chunks(PAGE).map(|page| complete_page(reader, page, wanted)).collect()
+        images.into_par_iter().chunks(PAGE).map(|page| complete_page(reader, page, wanted).map(&prepare)).collect()
     };
     let mut pages = read_on()?;
     while !pages.is_empty() {
-        let (next, ()) = rayon::join(&mut read_on, || pages.into_iter().flatten().for_each(&mut visit));
+        let (next, ()) = rayon::join(&mut read_on, || pages.into_iter().for_each(&mut visit));
         pages = next?;
     }
     Ok(())

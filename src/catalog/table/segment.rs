@@ -28,6 +28,13 @@ impl NewRows {
         self.matrices.iter_mut().for_each(|matrix| matrix.reserve(rows));
     }
 
+    pub fn append(&mut self, other: Self) {
+        self.images.extend(other.images);
+        for (matrix, more) in self.matrices.iter_mut().zip(&other.matrices) {
+            matrix.append(more);
+        }
+    }
+
     pub fn push(&mut self, image: Arc<Image>, vectors: &[Option<Vec<f32>>]) {
         self.images.push(image);
         for (matrix, vector) in self.matrices.iter_mut().zip(vectors) {

@@ -11,7 +11,7 @@ use super::segment::{ImageSegment, NewRows, hash_order};
 use crate::catalog::selection::{Candidate, Selection};
 use crate::catalog::{Catalog, Fit, Found, NearestRequest, Summary};
 use crate::feedback::Point;
-use crate::index::{self, Collector, Cpu, Schema, Scope};
+use crate::index::{self, Collector, Cpu, Matrix, Schema, Scope};
 use crate::record::{ContentHash, Filter, Label, Record};
 use crate::store::images::{self, Described, Parts, Update};
 use crate::store::schema::Counters;
@@ -49,19 +49,18 @@ impl Snapshot {
     /// Builds a table from every image; `expected` is a guess at their number.
     pub fn load(entries: &dyn Entries, fit: Arc<Fit>, expected: usize) -> Result<Self> {
         let revision = Counters::read(entries)?.revision;
-        let mut summary =
-            Summary { revision, exact: true, missing: vec![0; fit.columns().len()], ..Summary::default() };
         let mut rows = NewRows::new(&fit);
         // Room that stays unused is never touched, and growing a large matrix would copy it.
         rows.reserve(2 * expected);
         let mut arrived = Vec::new();
-        images::for_each(entries, Parts::all(&fit.descriptor_ids()), |Described { record, vectors }| {
-            let normalize = |(column, raw): (usize, &Option<_>)| Some(fit.normalize(column, raw.as_ref()?));
-            let vectors = vectors.iter().enumerate().map(normalize).collect_vec();
-            count_row(&mut summary, &vectors, 1);
-            rows.push(record.image, &vectors);
-            arrived.push(Annotation { marks: record.marks, metadata: record.metadata });
+        let descriptors = fit.descriptor_ids();
+        let prepare = |page| normalize_page(&fit, page);
+        images::for_each_page(entries, Parts::all(&descriptors), prepare, |(page, annotations)| {
+            rows.append(page);
+            arrived.extend(annotations);
         })?;
+        let missing = rows.matrices.iter().map(Matrix::count_missing).collect();
+        let summary = Summary { revision, exact: true, images: rows.images.len(), missing, ..Summary::default() };
         let schema = Schema::fit(&rows.matrices);
         let order = schema.order(&rows.matrices);
         let own_rows = (0..).take(order.len()).collect();
@@ -157,6 +156,18 @@ impl Snapshot {
         let later = self.segments[1..].iter().map(rows_of).collect_vec();
         Some(std::iter::once(slots).chain(later).collect())
     }
+}
+
+fn normalize_page(fit: &Fit, page: Vec<Described>) -> (NewRows, Vec<Annotation>) {
+    let mut rows = NewRows::new(fit);
+    rows.reserve(page.len());
+    let mut annotations = Vec::with_capacity(page.len());
+    for Described { record, vectors } in page {
+        let normalize = |(column, raw): (usize, &Option<_>)| Some(fit.normalize(column, raw.as_ref()?));
+        rows.push(record.image, &vectors.iter().enumerate().map(normalize).collect_vec());
+        annotations.push(Annotation { marks: record.marks, metadata: record.metadata });
+    }
+    (rows, annotations)
 }
 
 fn count_row(summary: &mut Summary, vectors: &[Option<Vec<f32>>], step: isize) {

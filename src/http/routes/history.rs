@@ -22,6 +22,7 @@ pub struct HistoryParams {
     #[param(minimum = 1, maximum = 1000, default = 16)]
     limit: Option<usize>,
     /// Starts with the change before this one. `next` sets it.
+    #[param(format = "uint64")]
     before: Option<u64>,
 }
 

@@ -35,11 +35,13 @@ impl LocalEntries {
     pub fn open(folder: Folder) -> Result<Self> {
         files::need_room(folder.path(), 0)?;
         folder.remove_drafts()?;
-        let (inspection, tree) = rayon::join(|| Inspection::of(&folder.journal()), || Tree::open(&folder.sled()));
+        let open_and_sum = || Tree::open(&folder.sled()).map(|tree| (tree.contents(), tree));
+        let (inspection, opened) = rayon::join(|| Inspection::of(&folder.journal()), open_and_sum);
         let inspection = inspection?;
         let end = inspection.sound_end()?;
-        let mut tree = tree?;
-        match inspection.standing(tree.position()) {
+        let (contents, mut tree) = opened?;
+        let summed_at = tree.position();
+        match inspection.standing(summed_at) {
             Standing::Empty | Standing::Following => {}
             Standing::Outdated => {
                 tracing::warn!("sled is older than the journal; it is set aside and built again");
@@ -57,8 +59,9 @@ impl LocalEntries {
         }
         let journal = Journal::resume(&folder.journal(), end)?;
         tree.follow(end.header, &journal.freeze()?)?;
+        let contents = if tree.position() == summed_at { contents } else { tree.contents() };
         // After a flipped bit sled can open without complaint, and lack entries or hold old ones.
-        if tree.contents()? != inspection.contents {
+        if contents? != inspection.contents {
             return Err(StoreError::damaged(verify::DIFFERS));
         }
         Ok(Self {
