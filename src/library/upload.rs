@@ -49,7 +49,8 @@ fn attempt(library: &Library, uploads: &[Upload], cause: Cause) -> Result<Writte
     }
     let mended = ready.iter().filter(|prepared| prepared.mends_original && prepared.upload.content.bytes().is_some());
     let mended = mended.filter_map(|prepared| prepared.hash).collect_vec();
-    let Written { value, change } = library.writer.write(move |batch| upload::apply_all(batch, ready, cause))?;
+    let write = || library.writer.write(move |batch| upload::apply_all(batch, ready, cause));
+    let Written { value, change } = if uploads.len() > 1 { on_own_thread(write) } else { write() }?;
     for hash in &mended {
         library.originals.note_stored(hash);
         library.recomputation.take_up(hash);
@@ -60,6 +61,11 @@ fn attempt(library: &Library, uploads: &[Upload], cause: Cause) -> Result<Writte
         Some(Uploaded { id, result })
     });
     Ok(Written { value: uploaded.collect(), change })
+}
+
+/// The caller's thread serves queries next, and the kernel makes one that has just run for long wait before it runs again.
+fn on_own_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    std::thread::scope(|scope| scope.spawn(work).join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 fn identify_and_prepare(library: &Library, upload: &Upload) -> (String, Result<Prepared>) {
