@@ -18,19 +18,23 @@ pub const KEPT_FOR: Duration = Duration::from_secs(KEPT_DAYS * 24 * 60 * 60);
 const LOG_BYTES: usize = 64 << 10;
 pub const LOGS_AT_ONCE: usize = 64;
 
-/// An edit for each label whose mark differs. One that has changed its place among the others counts as edited too.
+/// An edit for each label whose mark differs, and one for their order if the others have changed places.
 pub(super) fn mark_edits(record: &Record, marks: &Marks) -> Vec<Edit> {
     let old = record.marks.all();
     let new = marks.all();
     let old_by_label: HashMap<&Label, &Mark> = old.iter().map(|mark| (&mark.label, mark)).collect();
     let new_by_label: HashMap<&Label, &Mark> = new.iter().map(|mark| (&mark.label, mark)).collect();
     let is_unchanged = |mark: &&Mark| old_by_label.get(&mark.label) == new_by_label.get(&mark.label);
-    let places = old.iter().filter(is_unchanged).zip(new.iter().filter(is_unchanged));
-    let moved: HashSet<&Label> = places.filter(|(old, new)| old != new).map(|(old, _)| &old.label).collect();
-    let changed = old.iter().filter(|mark| !is_unchanged(mark) || moved.contains(&mark.label));
+    let changed = old.iter().filter(|mark| !is_unchanged(mark));
     let added = new.iter().filter(|mark| !old_by_label.contains_key(&mark.label));
-    let edit = |mark: &Mark| Edit::new(record.number, mark_before(&record.marks, &mark.label));
-    changed.chain(added).map(edit).collect()
+    let is_reordered = !old.iter().filter(is_unchanged).eq(new.iter().filter(is_unchanged));
+    let order = is_reordered.then(|| order_before(&record.marks));
+    let befores = changed.chain(added).map(|mark| mark_before(&record.marks, &mark.label)).chain(order);
+    befores.map(|before| Edit::new(record.number, before)).collect()
+}
+
+pub(super) fn order_before(marks: &Marks) -> Before {
+    Before::Order { labels: marks.all().iter().map(|mark| mark.label.clone()).collect() }
 }
 
 pub(super) fn mark_before(marks: &Marks, label: &Label) -> Before {

@@ -24,7 +24,7 @@ pub struct Reversal {
     pub respelt: Option<(Label, Label)>,
     /// Some of the change's edits stay, since their fields have been edited again.
     pub is_partial: bool,
-    /// Later changes have edited some field, and stand.
+    /// Later changes have done more than reorder its labels, and stand.
     pub has_later_work: bool,
 }
 
@@ -37,6 +37,7 @@ pub struct Restoration {
 #[derive(PartialEq, Eq, Hash)]
 enum EditedField {
     Label(Label),
+    Order,
     Key(String),
     Presence,
     Picture,
@@ -47,6 +48,7 @@ impl EditedField {
     fn of(before: &Before) -> Option<Self> {
         match before {
             Before::Mark { label, .. } => Some(Self::Label(label.clone())),
+            Before::Order { .. } => Some(Self::Order),
             Before::Value { key, .. } => Some(Self::Key(key.clone())),
             Before::Live { .. } | Before::Absent | Before::Trashed { .. } => Some(Self::Presence),
             Before::Picture { .. } => Some(Self::Picture),
@@ -94,7 +96,7 @@ impl Trail {
     }
 
     /// Goes back through the change's own edits, for as long as one of them is the last that stands.
-    fn unwind(mut self, reversal: &mut Reversal) {
+    fn unwind(mut self, field: &EditedField, reversal: &mut Reversal) {
         let mut restoration = None;
         for step in self.steps.iter_mut().rev() {
             let Some(before) = step.own.take() else { continue };
@@ -105,7 +107,7 @@ impl Trail {
                 reversal.is_partial = true;
             }
         }
-        reversal.has_later_work |= self.state != self.steps[0].found;
+        reversal.has_later_work |= self.state != self.steps[0].found && *field != EditedField::Order;
         reversal.restorations.extend(restoration);
     }
 }
@@ -133,8 +135,8 @@ pub fn plan(reader: &dyn Reader, change: ChangeId) -> Result<BTreeMap<ImageNumbe
             }
         }
     }
-    for ((image, _), trail) in trails {
-        trail.unwind(reversals.entry(image).or_default());
+    for ((image, field), trail) in trails {
+        trail.unwind(&field, reversals.entry(image).or_default());
     }
     Ok(reversals)
 }

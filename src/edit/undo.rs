@@ -78,7 +78,7 @@ fn revert(
     let mut picture = None;
     for restoration in reversal.restorations {
         match restoration.before {
-            Before::Mark { .. } => marks.push(restoration),
+            Before::Mark { .. } | Before::Order { .. } => marks.push(restoration),
             Before::Value { .. } => values.push(restoration),
             Before::Picture { .. } => picture = Some(restoration),
             _ => presence = Some(restoration),
@@ -149,6 +149,12 @@ fn restore_marks(batch: &mut Batch, record: &mut Record, restorations: &[Restora
     let mut marks = record.marks.without(|mark| concerned.contains(&mark.label)).all().to_vec();
     for (place, mark) in returning.into_iter().sorted_by_key(|(place, _)| *place) {
         marks.insert(place.min(marks.len()), mark);
+    }
+    for Restoration { before, log } in restorations {
+        let Before::Order { labels } = before else { continue };
+        edits.push(Edit { image: record.number, before: history::order_before(&record.marks), reverts: Some(*log) });
+        let places: HashMap<&Label, usize> = labels.iter().zip(0..).collect();
+        marks.sort_by_key(|mark| places.get(&mark.label).copied().unwrap_or(usize::MAX));
     }
     let Ok(marks) = Marks::new(marks) else { return Ok(false) };
     batch.push(images::set_marks(record.number, &marks));

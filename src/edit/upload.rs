@@ -179,81 +179,86 @@ pub fn apply_all(batch: &mut Batch, uploads: Vec<Prepared>, cause: Cause) -> Res
 fn apply(batch: &mut Batch, prepared: Prepared, held: Option<Record>) -> Result<Applied> {
     let Prepared { id, upload, hash, picture, mends_original } = prepared;
     let fate = upload.fate(batch, &id, hash, held.as_ref())?;
-    let bytes = upload.content.bytes().cloned();
-    let picture = picture.filter(|_| fate == Fate::Taken);
-    let needs_bytes = fate == Fate::Taken || (fate == Fate::Held && mends_original);
     if fate == Fate::StaysDeleted {
         return Ok(Outcome::Deleted.into());
     }
+    let bytes = upload.content.bytes().cloned();
+    let needs_bytes = fate == Fate::Taken || (fate == Fate::Held && mends_original);
     if (needs_bytes && bytes.is_none()) || (fate == Fate::Taken && picture.is_none()) {
         return Ok(Outcome::Needed.into());
     }
-    let trashed = match (&held, hash) {
-        (None, Some(hash)) if upload.restores_from_trash() => trash::find_picture(batch, &id, hash)?,
-        _ => None,
+    let applied = match (held, picture.filter(|_| fate == Fate::Taken)) {
+        (Some(held), picture) => update(batch, &upload, held, picture)?,
+        (None, Some(picture)) => create(batch, &upload, &id, picture)?,
+        (None, None) => return Err(Error::no_image(&id)),
     };
-    let known = match &trashed {
-        Some(trashed) => images::records(batch, vec![trashed.image.clone()])?.pop(),
-        None => held.clone(),
-    };
-    let remembered = match &known {
-        Some(known) if upload.statements.is_some() => batch.get(schema::imported(known.number))?.unwrap_or_default(),
-        _ => Imported::default(),
-    };
-    let ImportedImage { marks, metadata, imported } = annotations(batch, &upload, known.as_ref(), remembered.clone())?;
-
     if let Some((hash, bytes)) = hash.zip(bytes).filter(|_| needs_bytes) {
         batch.add_original(NewOriginal { hash, bytes, overwrite: mends_original });
     }
-    let remember = |batch: &mut Batch, record: &Record| {
-        if imported != remembered {
-            batch.push(schema::imported(record.number).set(&imported));
-        }
-    };
-    let (record, outcome) = match (held, picture) {
-        (None, None) => return Err(Error::no_image(&id)),
-        (None, Some(picture)) => {
-            let record = match trashed {
-                Some(trashed) => {
-                    let record = trash::bring_back(batch, &trashed, &id)?;
-                    let marks = marks.respelt(|label| Ok::<_, Error>(spelt_in(&record.marks, label)))?;
-                    batch.annotate(&record, marks, metadata)
-                }
-                None => pictures::create(batch, &id, picture, marks, metadata),
-            };
-            remember(batch, &record);
-            return Ok(Outcome::Created.into());
-        }
-        (Some(held), None) => {
-            remember(batch, &held);
-            (held, Outcome::Unchanged)
-        }
-        (Some(held), Some(picture)) => {
-            remember(batch, &held);
-            (pictures::replace(batch, &held, picture, upload.trash)?, Outcome::Replaced)
-        }
+    Ok(applied)
+}
+
+fn create(batch: &mut Batch, upload: &Upload, id: &str, picture: NewPicture) -> Result<Applied> {
+    if upload.restores_from_trash()
+        && let Some(trashed) = trash::find_picture(batch, id, picture.original.hash)?
+    {
+        // Only to hear a refusal while the image is still in the trash.
+        let known = images::records(batch, vec![trashed.image.clone()])?.remove(0);
+        annotations(batch, upload, Some(&known))?;
+        let record = trash::bring_back(batch, &trashed, id)?;
+        update(batch, upload, record, None)?;
+    } else {
+        let Annotations { marks, metadata, imported } = annotations(batch, upload, None)?;
+        let record = pictures::create(batch, id, picture, marks, metadata);
+        remember(batch, &record, imported);
+    }
+    Ok(Outcome::Created.into())
+}
+
+fn update(batch: &mut Batch, upload: &Upload, held: Record, picture: Option<NewPicture>) -> Result<Applied> {
+    let Annotations { marks, metadata, imported } = annotations(batch, upload, Some(&held))?;
+    remember(batch, &held, imported);
+    let (record, outcome) = match picture {
+        Some(picture) => (pictures::replace(batch, &held, picture, upload.trash)?, Outcome::Replaced),
+        None => (held, Outcome::Unchanged),
     };
     let updated = !marks.labels().eq(record.marks.labels()) || metadata != record.metadata;
     batch.annotate(&record, marks, metadata);
     Ok(Applied { outcome, updated })
 }
 
-fn spelt_in(marks: &Marks, label: &Label) -> Label {
-    marks.get(label).map_or(label, |mark| &mark.label).clone()
+fn remember(batch: &mut Batch, record: &Record, imported: Option<Imported>) {
+    if let Some(imported) = imported {
+        batch.push(schema::imported(record.number).set(&imported));
+    }
 }
 
-/// The labels and metadata that the image is to have.
-fn annotations(batch: &mut Batch, upload: &Upload, held: Option<&Record>, imported: Imported) -> Result<ImportedImage> {
+/// What an image is to have.
+struct Annotations {
+    marks: Marks,
+    metadata: Metadata,
+    /// Present if an import has said something new.
+    imported: Option<Imported>,
+}
+
+fn annotations(batch: &mut Batch, upload: &Upload, held: Option<&Record>) -> Result<Annotations> {
     let marks: Marks = held.map(|held| held.marks.clone()).unwrap_or_default();
     let metadata: Metadata = held.map(|held| held.metadata.clone()).unwrap_or_default();
-    let mut image = ImportedImage { marks, metadata, imported };
+    let remembered = match held {
+        Some(held) if upload.statements.is_some() => batch.get(schema::imported(held.number))?.unwrap_or_default(),
+        _ => Imported::default(),
+    };
+    let mut image = ImportedImage { marks, metadata, imported: remembered.clone() };
     for statement in upload.statements.iter().flatten() {
         let labels = statement.labels.as_deref().map(|labels| batch.spell_all(labels)).transpose()?;
         image.apply(&Statement { labels, ..statement.clone() }, upload.restore)?;
     }
     let mut labels = batch.spell_all(&upload.labels)?;
     labels.retain(|label| upload.restore || !image.marks.rejects(label));
-    image.marks = image.marks.giving(&labels, Source::Person)?;
-    image.metadata = image.metadata.with(upload.metadata.clone().into_iter().map(|(key, value)| (key, Some(value))))?;
-    Ok(image)
+    let values = upload.metadata.clone().into_iter().map(|(key, value)| (key, Some(value)));
+    Ok(Annotations {
+        marks: image.marks.giving(&labels, Source::Person)?,
+        metadata: image.metadata.with(values)?,
+        imported: Some(image.imported).filter(|imported| *imported != remembered),
+    })
 }

@@ -34,12 +34,13 @@ impl Mark {
     }
 }
 
-/// At most one mark for each label, in the order in which they were made. Most images have none.
+/// At most one mark for each label: those given and then those rejected, as they were made. Most images have none.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Marks(Option<Arc<[Mark]>>);
 
 impl Marks {
-    pub fn new(marks: Vec<Mark>) -> Result<Self, Invalid> {
+    pub fn new(mut marks: Vec<Mark>) -> Result<Self, Invalid> {
+        marks.sort_by_key(|mark| !mark.is_given());
         let given = marks.iter().filter(|mark| mark.is_given()).count();
         check_length("the image", given, MAX_LABELS, "labels")?;
         check_length("the image", marks.len() - given, MAX_LABELS, "rejected labels")?;

@@ -90,7 +90,12 @@ pub fn for_each_page<T: Send>(
         if let Some((last, _)) = images.last() {
             rest = rest.clone().after(last);
         }
-        images.into_par_iter().chunks(PAGE).map(|page| complete_page(reader, page, wanted).map(&prepare)).collect()
+        let complete = |page| {
+            // This keeps every core busy, and a query would otherwise wait for the end of a time slice.
+            std::thread::yield_now();
+            complete_page(reader, page, wanted).map(&prepare)
+        };
+        images.into_par_iter().chunks(PAGE).map(complete).collect()
     };
     let mut pages = read_on()?;
     while !pages.is_empty() {

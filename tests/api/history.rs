@@ -48,6 +48,18 @@ fn an_undo_restores_what_the_change_took_and_leaves_later_work_alone() {
 }
 
 #[test]
+fn putting_labels_in_another_order_is_no_edit_of_them() {
+    let server = Server::with_classes(1, 1);
+    server.annotate(json!({"ids": ["c0/0.png"], "add": ["a", "b"]}));
+    let added = server.annotate(json!({"ids": ["c0/0.png"], "add": ["c"], "reject": ["d"]})).change();
+    let reordered = server.patch("c0/0.png", json!({"labels": ["c", "b", "a"]})).change();
+    assert_eq!(server.undo(&added).ok(), json!({"undone": 1, "skipped": 0}));
+    assert_eq!(field(&server, "c0/0.png", "labels"), json!(["b", "a"]));
+    server.undo(&reordered).ok();
+    assert_eq!(field(&server, "c0/0.png", "labels"), json!(["a", "b"]));
+}
+
+#[test]
 fn the_history_says_what_was_done_and_where_it_came_from() {
     let server = Server::with_classes(2, 20);
     let labelled = server.annotate(json!({"ids": ["c0/0.png", "c0/1.png"], "add": ["a"]})).change();

@@ -26,7 +26,7 @@ enum Field {
 /// A value, which is null when it is absent, and the change that set it.
 type Stamped = (Value, usize);
 
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 struct Image {
     picture: u64,
     fields: BTreeMap<Field, Stamped>,
@@ -78,7 +78,7 @@ fn shown(record: &Value) -> Value {
 }
 
 /// What a change did to one image: the fields as they were, and the image as it left it.
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Effect {
     before: BTreeMap<Field, Stamped>,
     after: Image,
@@ -142,7 +142,7 @@ impl Model {
             self.renamings.insert(self.changes.len());
         }
         match answer.header("lookalike-change") {
-            "" => assert!(effects.is_empty(), "a change has no header"),
+            "" => assert!(effects.is_empty(), "a change has no header: {} {effects:?}", answer.text()),
             id => self.changes.push((id.to_owned(), effects)),
         }
     }
@@ -246,6 +246,7 @@ fn patch(model: &mut Model, server: &Server, random: &mut Rng) -> Option<Answer>
     if random.bool() && !labels.is_empty() {
         model.mark(image, &labels.remove(random.usize(..labels.len())), None);
     }
+    random.shuffle(&mut labels);
     Some(server.patch(&id, json!({"metadata": {key: value}, "labels": labels})))
 }
 
@@ -293,6 +294,7 @@ fn restore(model: &mut Model, server: &Server, random: &mut Rng) -> Option<Answe
 }
 
 fn walk(seed: u64) {
+    println!("seed {seed}");
     let random = &mut Rng::with_seed(seed);
     let mut server = Server::start(&[]);
     let mut model = Model::default();
@@ -336,8 +338,9 @@ fn walk(seed: u64) {
     assert_eq!(server.get("/images").ok(), first_listing, "seed {seed}");
 }
 
-/// `UNDO_SEEDS=200` makes it thorough.
+/// `UNDO_SEEDS=200` makes it thorough, and `UNDO_FROM` skips to a seed.
 #[test]
 fn undoing_everything_newest_first_gives_back_the_first_export() {
-    (0..std::env::var("UNDO_SEEDS").map_or(4, |seeds| seeds.parse().unwrap())).for_each(walk);
+    let setting = |name, default| std::env::var(name).map_or(default, |number| number.parse().unwrap());
+    (setting("UNDO_FROM", 0)..setting("UNDO_SEEDS", 4)).for_each(walk);
 }

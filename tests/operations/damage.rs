@@ -98,6 +98,19 @@ fn either_copy_can_be_lost() {
 }
 
 #[test]
+fn what_sled_was_writing_when_a_start_was_killed_is_no_damage() {
+    let mut subject = Subject::new(100);
+    let sled = subject.path("sled");
+    assert!(!subject.survives(|| fs::write(sled.join("snap.00000000FFFFFFFF.generating"), []).unwrap()));
+    assert!(!subject.survives(|| {
+        let settings = fs::read(sled.join("conf")).unwrap();
+        fs::remove_dir_all(&sled).unwrap();
+        fs::create_dir(&sled).unwrap();
+        fs::write(sled.join("conf"), &settings[..settings.len() - 4]).unwrap();
+    }));
+}
+
+#[test]
 fn with_both_copies_damaged_the_rest_is_salvaged_and_the_loss_is_stated() {
     let Subject { mut server, .. } = Subject::new(100);
     fs::remove_dir_all(server.data().join("sled")).unwrap();

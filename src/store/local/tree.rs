@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use parking_lot::RwLock;
 
 use super::blocks::{self, Block};
-use super::files::{create_private_folder, sync_parent};
+use super::files::{create_private_folder, remove_if_present, sync_parent};
 use super::frames::Frames;
 use super::inspection::Contents;
 use super::journal::{FIRST_COMMIT, Header, Position, RawChange, changes_in};
@@ -190,6 +190,7 @@ impl Reader for Tree {
 pub fn open_sled(path: &Path) -> Result<sled::Db> {
     let config = || sled::Config::new().path(path).cache_capacity(CACHE_BYTES).flush_every_ms(None);
     let is_locked = |error: &std::io::Error| error.kind() == ErrorKind::Other && error.to_string().contains("lock");
+    remove_half_written(path)?;
     let started = Instant::now();
     guarded(|| {
         loop {
@@ -201,6 +202,21 @@ pub fn open_sled(path: &Path) -> Result<sled::Db> {
             }
         }
     })
+}
+
+/// sled takes two files that it was writing when it was killed for damaged ones, and then refuses to open.
+fn remove_half_written(path: &Path) -> Result<()> {
+    // It writes its settings first, and not in one step.
+    if !path.join("db").exists() {
+        remove_if_present(&path.join("conf"))?;
+    }
+    for entry in path.read_dir().into_iter().flatten() {
+        let file = entry?.path();
+        if file.extension().is_some_and(|ending| ending == "generating") {
+            remove_if_present(&file)?;
+        }
+    }
+    Ok(())
 }
 
 /// sled panics on some damage; that must reach the operator as a message.

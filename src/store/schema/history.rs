@@ -57,6 +57,8 @@ pub struct Edit {
 pub enum Before {
     /// The label's verdict and its place among the marks, if it had a mark.
     Mark { label: Label, held: Option<(Verdict, usize)> },
+    /// Its marks were in this order.
+    Order { labels: Vec<Label> },
     /// The library spelt a label as `old`, and the edit made that `new`.
     Spelling { old: Label, new: Label },
     /// The key's value as JSON, if it had one.
@@ -81,6 +83,7 @@ impl Before {
     pub fn text_bytes(&self) -> usize {
         match self {
             Self::Mark { label, .. } => label.as_str().len(),
+            Self::Order { labels } => labels.iter().map(|label| label.as_str().len()).sum(),
             Self::Spelling { old, new } => old.as_str().len() + new.as_str().len(),
             Self::Value { key, json } => key.len() + json.as_ref().map_or(0, String::len),
             Self::Live { id } | Self::Trashed { id, .. } => id.len(),
