@@ -25,6 +25,8 @@ components:
       - trash
       - restore
       - undo
+      - deduplicate
+      - dismiss
       type: string
     Algorithm:
       description: Which bounds a search uses. All give the same hits.
@@ -125,6 +127,7 @@ components:
       - damaged_picture
       - invalid_value
       - no_model
+      - no_matching
       - internal
       - damaged_store
       - busy
@@ -162,9 +165,22 @@ components:
       - images
       - typical_distance
       type: object
+    Dismissed:
+      additionalProperties: false
+      properties:
+        ids:
+          items:
+            type: string
+          maxItems: 10000
+          minItems: 2
+          type: array
+      required:
+      - ids
+      type: object
     Duplicates:
       properties:
         groups:
+          description: 'Each lists its best copy first: the most pixels, and then the least damaged.'
           items:
             items:
               type: string
@@ -174,6 +190,10 @@ components:
           type:
           - string
           - 'null'
+        pending:
+          description: About how many images have not been compared yet.
+          minimum: 0
+          type: integer
         total:
           description: The number of groups, on all pages.
           minimum: 0
@@ -182,6 +202,7 @@ components:
       - groups
       - next
       - total
+      - pending
       type: object
     ExportFormat:
       enum:
@@ -605,6 +626,163 @@ components:
       - max_bytes
       - max_pixels
       type: object
+    Match:
+      properties:
+        id:
+          type: string
+        image_corners:
+          description: The same points in the stored picture, clockwise from its top left.
+          items:
+            items:
+              format: float
+              type: number
+            type: array
+          type: array
+        kind:
+          $ref: '#/components/schemas/MatchKind'
+        mirrored:
+          type: boolean
+        query_corners:
+          description: Four `[x, y]` points round the shared part, as fractions of the whole upright query.
+          items:
+            items:
+              format: float
+              type: number
+            type: array
+          type: array
+        score:
+          description: How much of the detail in the shared part is the same in both, from 0 to 1.
+          format: float
+          type: number
+        thumbnail:
+          type: string
+      required:
+      - id
+      - kind
+      - score
+      - mirrored
+      - query_corners
+      - image_corners
+      - thumbnail
+      type: object
+    MatchKind:
+      description: A `duplicate` could be deleted with nothing lost but quality. An `edited` one shares the picture or a part of it.
+      enum:
+      - duplicate
+      - edited
+      type: string
+    MatchRequest:
+      additionalProperties: false
+      properties:
+        crop:
+          description: '`[left, top, width, height]`, as fractions of the upright picture: looks for this part alone.'
+          items:
+            format: double
+            type: number
+          maxItems: 4
+          minItems: 4
+          type:
+          - array
+          - 'null'
+        filter:
+          oneOf:
+          - $ref: '#/components/schemas/Filter'
+            description: In a URL or a form, it is JSON.
+          - type: 'null'
+        id:
+          description: A stored image, which is left out of the matches.
+          type:
+          - string
+          - 'null'
+        image:
+          oneOf:
+          - $ref: '#/components/schemas/Binary'
+            description: 'In multipart: the picture to look for. It is not stored.'
+          - type: 'null'
+        limit:
+          default: 100
+          description: The most matches to give.
+          maximum: 1000
+          minimum: 1
+          type:
+          - integer
+          - 'null'
+      type: object
+    Matches:
+      properties:
+        matches:
+          description: The best first. An empty list means no.
+          items:
+            $ref: '#/components/schemas/Match'
+          type: array
+        next:
+          description: 'Always null: matches come in one page, up to `limit`.'
+          type:
+          - string
+          - 'null'
+        pending:
+          description: About how many images are still being prepared, as after an upgrade. Their edited copies are not found yet.
+          minimum: 0
+          type: integer
+      required:
+      - matches
+      - next
+      - pending
+      type: object
+    MergeAnswer:
+      properties:
+        conflicts:
+          items:
+            $ref: '#/components/schemas/MergeConflict'
+          type: array
+        kept:
+          $ref: '#/components/schemas/Image'
+        trashed:
+          items:
+            type: string
+          type: array
+      required:
+      - kept
+      - trashed
+      - conflicts
+      type: object
+    MergeConflict:
+      description: What a trashed copy said, where the kept image says otherwise. It has a `key` or a `label`.
+      properties:
+        dropped: {}
+        id:
+          description: The trashed copy.
+          type: string
+        kept:
+          description: A metadata value; for a label, `given` or `rejected`.
+        key:
+          type:
+          - string
+          - 'null'
+        label:
+          type:
+          - string
+          - 'null'
+      required:
+      - id
+      - kept
+      - dropped
+      type: object
+    MergeRequest:
+      additionalProperties: false
+      properties:
+        ids:
+          description: Its duplicates. The list may name the kept image too.
+          items:
+            type: string
+          maxItems: 1000
+          type: array
+        keep:
+          type: string
+      required:
+      - keep
+      - ids
+      type: object
     Method:
       enum:
       - compose
@@ -864,12 +1042,15 @@ components:
           type: integer
         limits:
           $ref: '#/components/schemas/LimitStats'
+        matching:
+          description: Whether `POST /match` works.
+          type: boolean
         model:
           oneOf:
           - $ref: '#/components/schemas/ModelStats'
           - type: 'null'
         pending:
-          description: The sum of `work`; 0 when rankings have settled.
+          description: The sum of `work`; 0 when rankings and copies have settled.
           minimum: 0
           type: integer
         read_only:
@@ -886,6 +1067,7 @@ components:
       - descriptors
       - default_descriptor
       - model
+      - matching
       - limits
       - read_only
       - cpu
@@ -1014,6 +1196,10 @@ components:
       type: object
     Work:
       properties:
+        comparing:
+          description: Images that have yet to be checked for copies.
+          minimum: 0
+          type: integer
         imports:
           description: Imports that the server itself is running.
           minimum: 0
@@ -1029,6 +1215,7 @@ components:
       - imports
       - refits
       - recomputing
+      - comparing
       type: object
   securitySchemes:
     key:
@@ -1122,6 +1309,7 @@ paths:
       x-key: full
   /duplicates:
     get:
+      description: Each member has been compared with its group's first, pixel by pixel.
       operationId: duplicates
       parameters:
       - description: Groups per page.
@@ -1139,6 +1327,28 @@ paths:
         required: false
         schema:
           type: string
+      - description: Groups edited copies too, as `POST /match` finds them. The first such request starts the search for them.
+        in: query
+        name: edited
+        required: false
+        schema:
+          type: boolean
+      - description: A filter as JSON. It keeps the groups that have a matching member.
+        in: query
+        name: filter
+        required: false
+        schema:
+          type: string
+      - description: The most seconds to wait for images that are still being compared.
+        in: query
+        name: wait
+        required: false
+        schema:
+          default: 600
+          format: int32
+          maximum: 65535
+          minimum: 0
+          type: integer
       responses:
         '200':
           content:
@@ -1153,10 +1363,78 @@ paths:
       security:
       - key: []
       - {}
-      summary: 'Groups of copies: the same picture resized, re-encoded or slightly brightened'
+      summary: 'Groups of duplicates: the same picture in another size, format or quality'
       tags:
-      - Images
+      - Copies
       x-key: read
+  /duplicates/dismiss:
+    post:
+      description: They are then never in one group, nor marked as each other's duplicates, for as long as they keep their pictures.
+      operationId: dismiss_duplicates
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Dismissed'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dismissed'
+          description: The same ids
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Say that no two of some images are copies
+      tags:
+      - Copies
+      x-key: full
+  /duplicates/merge:
+    post:
+      description: |-
+        The others' labels, rejections and metadata pass to it, and they go to the trash. Where they conflict, the kept image
+        wins, and then the earlier in `ids`. If any is not its duplicate, the answer is 409 and nothing changes.
+      operationId: merge_duplicates
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/MergeRequest'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MergeAnswer'
+          description: What was done
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Keep one of some duplicates
+      tags:
+      - Copies
+      x-key: full
   /export:
     get:
       description: '`lookalike import --metadata` reads either format back unchanged.'
@@ -1882,6 +2160,42 @@ paths:
       summary: The images most likely to deserve a label
       tags:
       - Labels
+      x-key: read
+  /match:
+    post:
+      description: The subject is a multipart `image` part, a raw picture as the body, or `id`. Options can also be URL parameters.
+      operationId: match
+      requestBody:
+        content:
+          application/json:
+            example:
+              id: cats/1.jpg
+            schema:
+              $ref: '#/components/schemas/MatchRequest'
+          application/octet-stream:
+            schema:
+              $ref: '#/components/schemas/Binary'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/MatchRequest'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Matches'
+          description: The matches
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Find a picture's copies, also cropped, turned, mirrored, framed, written on or recoloured
+      tags:
+      - Copies
       x-key: read
   /metrics:
     get:

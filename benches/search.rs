@@ -132,7 +132,7 @@ fn describe(arguments: &Arguments) -> Result<(Matrix, Vec<Vec<f32>>)> {
     let model = arguments.model.as_deref().map(Model::load).transpose()?;
     let name = if model.is_some() { NEURAL } else { CLASSIC };
     let storage = store::local::open(arguments.data.as_deref().unwrap_or(scratch.path()))?;
-    let engine = Engine::start(Settings::default(), model)?;
+    let engine = Engine::start(Settings { matching: false, ..Settings::default() }, model)?;
     let library = Library::open(&engine, storage, Searched::InMemory)?;
     if arguments.data.is_none() {
         lookalike::import::import(Path::new("../shared/data/photos20k"), &Default::default(), &*library)?;

@@ -2,8 +2,11 @@
 //! and this library's Rust interface is not stable.
 
 pub mod catalog;
+mod cholesky;
 pub mod cli;
+pub mod copies;
 pub mod descriptor;
+mod disjoint_sets;
 pub mod edit;
 pub mod engine;
 pub mod error;

@@ -26,7 +26,7 @@ CREATE TABLE lookalike.entries (
 ) WITH (toast_tuple_target = 8160);
 CREATE INDEX ON lookalike.entries (version) WHERE version IS NOT NULL;
 
--- The three tables below are derived from the entries, by each commit.
+-- The four tables below are derived from the entries, by each commit.
 
 -- Finds images by id, picture and filter. One that has left the library keeps only its number and versions.
 CREATE TABLE lookalike.images (
@@ -45,6 +45,14 @@ CREATE INDEX ON lookalike.images (version, number);
 CREATE INDEX ON lookalike.images (id) WHERE id IS NOT NULL;
 CREATE INDEX ON lookalike.images (hash) WHERE id IS NOT NULL;
 CREATE INDEX ON lookalike.images USING gin (label_terms jsonb_path_ops, value_terms jsonb_path_ops);
+
+-- Finds the images that may be copies of a picture: see src/descriptor/fingerprint/keys.rs.
+CREATE TABLE lookalike.fingerprint_keys (
+    key integer NOT NULL,
+    number bigint NOT NULL
+);
+CREATE INDEX ON lookalike.fingerprint_keys (key);
+CREATE INDEX ON lookalike.fingerprint_keys (number);
 
 -- Counting a large table is slow.
 CREATE TABLE lookalike.label_counts (

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::copies::{KEYPOINTS, Keypoints};
 use crate::descriptor::{Descriptor, Fingerprint, Name};
+use crate::picture::Picture;
 use crate::store::schema::Vector;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -22,6 +24,14 @@ pub struct Extracted {
 impl Extracted {
     pub fn new(descriptor: &Descriptor, values: &[f32]) -> Self {
         Self { name: descriptor.name.clone(), version: descriptor.version, vector: Vector::new(values) }
+    }
+
+    pub fn keypoints(picture: &Picture) -> Self {
+        Self {
+            name: KEYPOINTS.name.clone(),
+            version: KEYPOINTS.version,
+            vector: Vector(Keypoints::of(picture).to_bytes()),
+        }
     }
 
     pub fn find<'a>(all: &'a [Self], descriptor: &Descriptor) -> Option<&'a Vector> {

@@ -15,6 +15,8 @@ mod task;
 pub(crate) mod testing;
 mod updater;
 
+use std::sync::Arc;
+
 use hashbrown::HashSet;
 
 pub use description::{Description, Extracted};
@@ -24,7 +26,7 @@ pub use updater::{Searched, Updater};
 
 use crate::feedback::Point;
 use crate::index::{Algorithm, Query};
-use crate::record::{ContentHash, Filter, Label, Record};
+use crate::record::{ContentHash, Filter, Image, ImageNumber, Label, Record};
 use crate::store::{Result, StoreError};
 
 /// A view of the library, without its trash. A column is given by its place in [`Fit::columns`].
@@ -32,6 +34,9 @@ pub trait Catalog: Send + Sync {
     fn fit(&self) -> &Fit;
     fn summary(&self) -> &Summary;
     fn records(&self, ids: &[&str]) -> Result<Vec<Option<Record>>>;
+    fn numbered(&self, numbers: &[ImageNumber]) -> Result<Vec<Option<Record>>>;
+    /// The images whose fingerprints have any of these keys, in the order of their numbers.
+    fn filed_under(&self, keys: &[u32]) -> Result<Vec<Arc<Image>>>;
     /// Normalised vectors; `None` for an image that is gone or lacks one of the columns.
     fn points(&self, ids: &[&str], columns: &[usize]) -> Result<Vec<Option<Point>>>;
     fn holds_picture(&self, hash: &ContentHash) -> Result<bool>;

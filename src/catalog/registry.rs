@@ -43,7 +43,7 @@ pub fn register(entries: &dyn Entries, descriptors: &[Descriptor]) -> Result<Vec
     Ok(columns)
 }
 
-fn find(known: &[Column], descriptor: &Descriptor) -> Option<Column> {
+pub fn find(known: &[Column], descriptor: &Descriptor) -> Option<Column> {
     let found = known.iter().find(|column| column.descriptor.is_same_as(descriptor))?;
     Some(Column { id: found.id, descriptor: descriptor.clone() })
 }

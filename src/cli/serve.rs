@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use clap::Args;
 use clap::builder::BoolishValueParser;
+use clap::{ArgAction, Args};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpSocket;
 use tokio::signal::unix::{SignalKind, signal};
@@ -38,6 +38,9 @@ pub struct Serve {
     /// Adds the `neural` descriptor: siglip (images and text), dinov2 (images), a folder, or none
     #[arg(long, env = "LOOKALIKE_MODEL")]
     model: Option<String>,
+    /// Whether to prepare pictures for POST /match, which finds edited copies; it is off with --index postgres
+    #[arg(long, env = "LOOKALIKE_MATCHING", value_parser = BoolishValueParser::new(), action = ArgAction::Set, default_value = "on", hide_possible_values = true, value_name = "on|off")]
+    matching: bool,
     /// Asks for `Authorization: Bearer KEY`
     #[arg(long, env = "LOOKALIKE_API_KEY", hide_env_values = true, value_name = "KEY")]
     api_key: Option<String>,
@@ -92,7 +95,11 @@ impl Serve {
             max_pixels: u64::from(self.max_megapixels) * 1_000_000,
             max_bytes: (self.max_megabytes as usize) << 20,
         };
-        let settings = Settings { limits, history_bytes: u64::from(self.history_megabytes) << 20 };
+        let settings = Settings {
+            limits,
+            history_bytes: u64::from(self.history_megabytes) << 20,
+            matching: self.matching && matches!(self.index, Index::Memory),
+        };
         let engine = Engine::start(settings, model)?;
         let library = Library::open(&engine, storage, searched)?;
 

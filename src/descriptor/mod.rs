@@ -1,4 +1,4 @@
-//! A picture as numbers: one raw vector for each [`Descriptor`], and a [`Fingerprint`] that finds copies.
+//! A picture as numbers: one raw vector for each [`Descriptor`], and a [`Fingerprint`] that proposes copies.
 //!
 //! The hand-made descriptors use only arithmetic that IEEE 754 defines exactly, summed in a fixed order, so a picture
 //! gives the same vector on every CPU.
@@ -7,14 +7,14 @@ mod built_in;
 pub mod classic;
 mod colours;
 mod definition;
-pub mod fingerprint;
+mod fingerprint;
 mod flicm;
 mod gradient;
 mod layout;
 mod mth;
 pub mod neural;
 mod patterns;
-mod plane;
+pub(crate) mod plane;
 mod regions;
 mod resample;
 mod weights;

@@ -3,13 +3,13 @@
 //! The loops are always inlined, so that they take the instruction set of the `multiversion` function that calls them.
 
 /// Red, green and blue, from 0 to 255.
-pub(super) type Rgb = [Plane; 3];
+pub(crate) type Rgb = [Plane; 3];
 
 /// A pixel and its eight neighbours, as `[row][column]`.
-pub(super) type Patch<T> = [[T; 3]; 3];
+pub(crate) type Patch<T> = [[T; 3]; 3];
 
 #[derive(Clone, Debug)]
-pub(super) struct Plane<T = f32> {
+pub(crate) struct Plane<T = f32> {
     pub width: usize,
     pub height: usize,
     /// Row after row.
@@ -109,7 +109,7 @@ impl Plane {
 
 /// Maps the pixels of planes of one size to a new plane.
 #[inline(always)]
-pub(super) fn combine<T: Copy + Default, U: Copy + Default, const N: usize>(
+pub(crate) fn combine<T: Copy + Default, U: Copy + Default, const N: usize>(
     planes: [&Plane<T>; N],
     pixel: impl Fn([T; N]) -> U,
 ) -> Plane<U> {
@@ -132,7 +132,7 @@ pub(super) fn combine<T: Copy + Default, U: Copy + Default, const N: usize>(
 
 /// Sums a term over the pixels of planes of one size.
 #[inline(always)]
-pub(super) fn sum<const N: usize>(planes: [&Plane; N], term: impl Fn([f32; N]) -> f32) -> f32 {
+pub(crate) fn sum<const N: usize>(planes: [&Plane; N], term: impl Fn([f32; N]) -> f32) -> f32 {
     // Separate running sums fix the order of additions, whatever the width of the CPU's vectors.
     const LANES: usize = 32;
     let terms = combine(planes, term);
@@ -148,13 +148,13 @@ pub(super) fn sum<const N: usize>(planes: [&Plane; N], term: impl Fn([f32; N]) -
 
 /// A whole number from 0 to 255. Unlike `as`, which saturates, this vectorises: the sum's lowest bits are the number.
 #[inline(always)]
-pub(super) fn byte(whole: f32) -> u8 {
+pub(crate) fn byte(whole: f32) -> u8 {
     (whole + 1.0 / f32::EPSILON).to_bits() as u8
 }
 
 /// Luma, blueness and redness: JPEG's YCbCr, written so that grey has exactly no colour.
 #[inline(always)]
-pub(super) fn opponent([red, green, blue]: [f32; 3]) -> [f32; 3] {
+pub(crate) fn opponent([red, green, blue]: [f32; 3]) -> [f32; 3] {
     let (red, blue) = (red - green, blue - green);
     [green + 0.299 * red + 0.114 * blue, 0.5 * blue - 0.169 * red, 0.5 * red - 0.081 * blue]
 }

@@ -1,13 +1,14 @@
 //! One request's changes, over the library as the requests before it in the same commit leave it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use hashbrown::{HashMap, HashSet};
 use serde::de::DeserializeOwned;
 
 use super::history;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Column, registry};
 use crate::error::{Error, Result};
 use crate::record::{ContentHash, Label, Marks, Metadata, Record, Source, Time};
 use crate::store::schema::history::{Action, ChangeId, Edit};
@@ -82,6 +83,7 @@ pub struct Batch<'a> {
     earlier: &'a Staged,
     own: Staged,
     prefetched: HashMap<Key, Option<Vec<u8>>>,
+    registry: Option<Arc<[Column]>>,
     pub(super) edits: Vec<Edit>,
     pub(super) counters: Counters,
     stored_counters: Counters,
@@ -98,6 +100,7 @@ impl<'a> Batch<'a> {
             earlier,
             own: Staged::default(),
             prefetched: HashMap::new(),
+            registry: None,
             edits: Vec::new(),
             counters: Counters::default(),
             stored_counters: Counters::default(),
@@ -136,6 +139,12 @@ impl<'a> Batch<'a> {
     /// Every descriptor that the library has ever had.
     pub(super) fn descriptors(&self) -> impl Iterator<Item = DescriptorId> + use<> {
         (0..self.counters.next_descriptor).map(DescriptorId)
+    }
+
+    /// Read at most once.
+    pub(super) fn registry(&mut self) -> Result<Arc<[Column]>> {
+        let columns = self.registry.take().map_or_else(|| registry::all(self.store).map(Arc::from), Ok)?;
+        Ok(self.registry.insert(columns).clone())
     }
 
     pub(super) fn add_original(&mut self, original: NewOriginal) {

@@ -2,6 +2,8 @@
 //! [`Batch`], which the library's writer stores.
 
 mod batch;
+pub mod duplicates;
+pub mod findings;
 pub mod history;
 mod imported;
 pub mod labels;

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::{Batch, trash};
+use super::{Batch, findings, trash};
 use crate::catalog::Extracted;
 use crate::error::Result;
 use crate::record::{ContentHash, Image, ImageNumber, Marks, Metadata, Original, Record, Source};
 use crate::store::schema::history::{Before, Edit};
-use crate::store::schema::{self, DescriptorId, Digest, Imported, Vector};
+use crate::store::schema::{self, Digest, Imported, Vector};
 use crate::store::{Slot, images};
 
 /// An image's value for each descriptor of the registry.
@@ -22,15 +22,21 @@ pub struct NewPicture {
     pub vectors: Vec<Extracted>,
 }
 
-pub(super) fn create(batch: &mut Batch, id: &str, picture: NewPicture, marks: Marks, metadata: Metadata) -> Record {
+pub(super) fn create(
+    batch: &mut Batch,
+    id: &str,
+    picture: NewPicture,
+    marks: Marks,
+    metadata: Metadata,
+) -> Result<Record> {
     let number = next_number(batch);
     let record =
         Record { image: Arc::new(Image { number, id: id.into(), original: picture.original }), marks, metadata };
     images::insert(&record).for_each(|change| batch.push(change));
-    add_vectors(batch, number, &picture.vectors);
+    add_vectors(batch, number, &picture.vectors)?;
     batch.edits.push(Edit::new(number, Before::Absent));
     batch.bind(id, Some(record.clone()));
-    record
+    Ok(record)
 }
 
 /// The old picture is erased, or kept in the trash as an image of its own, with a copy of the labels and metadata.
@@ -47,7 +53,7 @@ pub(super) fn replace(batch: &mut Batch, record: &Record, picture: NewPicture, k
         trash::note_erasure(batch, &record.original.hash);
     }
     write_vectors(batch, record.number, &vec![None; batch.descriptors().count()]);
-    add_vectors(batch, record.number, &picture.vectors);
+    add_vectors(batch, record.number, &picture.vectors)?;
     set_original(batch, record, picture.original, kept)
 }
 
@@ -60,7 +66,6 @@ pub(super) fn swap_with_kept(batch: &mut Batch, record: &Record, kept: ImageNumb
     let earlier_vectors = read_vectors(batch, kept)?;
     write_vectors(batch, kept, &present_vectors);
     write_vectors(batch, record.number, &earlier_vectors);
-    batch.counters.revision += 1;
     trash::unfile(batch, &earlier)?;
     trash::file(batch, Image { number: kept, ..(*record.image).clone() }, Some(record.number))?;
     // A person chose this picture now, whoever first brought it.
@@ -80,6 +85,8 @@ fn set_original(batch: &mut Batch, record: &Record, original: Original, kept: Op
     }
     let image = Arc::new(Image { original, ..(*record.image).clone() });
     batch.push(schema::image(record.number).set(&image));
+    findings::forget(batch, record.number);
+    findings::revisit(batch, record.number);
     batch.edits.push(Edit::new(record.number, Before::Picture { kept }));
     let record = Record { image, ..record.clone() };
     batch.bind(&record.id, Some(record.clone()));
@@ -93,13 +100,13 @@ pub struct Computed {
     pub vectors: Vec<Extracted>,
 }
 
-/// Stores them unless the picture has changed meanwhile, and drops the image's values of the `superseded` descriptors.
-pub fn fill_in(batch: &mut Batch, computed: &[Computed], superseded: &[DescriptorId]) -> Result<()> {
+/// Stores them unless the picture has changed meanwhile.
+pub fn fill_in(batch: &mut Batch, computed: &[Computed]) -> Result<()> {
     let images = Slot::read_all(&computed.iter().map(|one| schema::image(one.number)).collect_vec(), batch)?;
     for (one, image) in computed.iter().zip(images) {
         if image.is_some_and(|image| image.original.hash == one.hash) {
-            add_vectors(batch, one.number, &one.vectors);
-            superseded.iter().for_each(|&id| batch.push(schema::vector(id, one.number).remove()));
+            add_vectors(batch, one.number, &one.vectors)?;
+            drop_superseded(batch, one.number, &one.vectors)?;
         }
     }
     Ok(())
@@ -110,13 +117,27 @@ fn next_number(batch: &mut Batch) -> ImageNumber {
     ImageNumber(batch.counters.next_image - 1)
 }
 
-fn add_vectors(batch: &mut Batch, number: ImageNumber, extracted: &[Extracted]) {
-    batch.counters.revision += 1;
-    for column in batch.catalog.fit().columns() {
+fn add_vectors(batch: &mut Batch, number: ImageNumber, extracted: &[Extracted]) -> Result<()> {
+    let mut changes_rankings = false;
+    for column in batch.registry()?.iter() {
         if let Some(vector) = Extracted::find(extracted, &column.descriptor) {
             batch.push(schema::vector(column.id, number).set(vector));
+            changes_rankings |= column.descriptor.scaling.is_some();
         }
     }
+    batch.counters.revision += u64::from(changes_rankings);
+    Ok(())
+}
+
+fn drop_superseded(batch: &mut Batch, number: ImageNumber, extracted: &[Extracted]) -> Result<()> {
+    let registry = batch.registry()?;
+    let added = registry.iter().filter(|column| Extracted::find(extracted, &column.descriptor).is_some());
+    for (new, old) in added.cartesian_product(registry.iter()) {
+        if new.descriptor.supersedes(&old.descriptor) {
+            batch.push(schema::vector(old.id, number).remove());
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn read_vectors(batch: &Batch, number: ImageNumber) -> Result<AllVectors> {

@@ -41,6 +41,7 @@ enum EditedField {
     Key(String),
     Presence,
     Picture,
+    Dismissal(u64),
 }
 
 impl EditedField {
@@ -52,6 +53,7 @@ impl EditedField {
             Before::Value { key, .. } => Some(Self::Key(key.clone())),
             Before::Live { .. } | Before::Absent | Before::Trashed { .. } => Some(Self::Presence),
             Before::Picture { .. } => Some(Self::Picture),
+            Before::Dismissal { number, .. } => Some(Self::Dismissal(*number)),
             Before::Spelling { .. } => None,
         }
     }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::history::KEPT_FOR;
-use super::{Batch, pictures};
+use super::{Batch, findings, pictures};
 use crate::error::{Error, Result};
 use crate::record::{self, ContentHash, Image, ImageNumber, Record, Time};
 use crate::store::schema::history::{Action, Before, Edit};
@@ -118,6 +118,8 @@ fn erase_own_parts(batch: &mut Batch, image: &Image) {
     batch.push(schema::marks(number).remove());
     batch.push(schema::metadata(number).remove());
     batch.push(schema::imported(number).remove());
+    batch.push(schema::copies::dismissals(number).remove());
+    findings::forget(batch, number);
     batch.push(schema::erased(number).set(&()));
     note_erasure(batch, &image.original.hash);
 }
@@ -174,7 +176,7 @@ pub(super) fn bring_back(batch: &mut Batch, trashed: &Trashed, id: &str) -> Resu
     images::insert(&record).for_each(|change| batch.push(change));
     let vectors = pictures::read_vectors(batch, number)?;
     pictures::write_vectors(batch, number, &vectors);
-    batch.counters.revision += 1;
+    findings::revisit(batch, number);
     batch.bind(id, Some(record.clone()));
     // The library may have come to spell a label otherwise.
     let marks =

@@ -4,7 +4,7 @@ use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::reversal::{self, Restoration, Reversal};
-use super::{Batch, Cause, history, labels, pictures, trash};
+use super::{Batch, Cause, duplicates, history, labels, pictures, trash};
 use crate::error::{Error, Result};
 use crate::record::{ImageNumber, Label, Mark, Marks, Record};
 use crate::store::schema::history::{Action, Before, ChangeId, Edit};
@@ -81,6 +81,11 @@ fn revert(
             Before::Mark { .. } | Before::Order { .. } => marks.push(restoration),
             Before::Value { .. } => values.push(restoration),
             Before::Picture { .. } => picture = Some(restoration),
+            Before::Dismissal { number, held } => {
+                let first_edit = batch.edits.len();
+                duplicates::set_dismissal(batch, record.number, number, held)?;
+                note_reverted(batch, first_edit, restoration.log);
+            }
             _ => presence = Some(restoration),
         }
     }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::imported::ImportedImage;
 use super::pictures::{self, NewPicture};
-use super::{Batch, Cause, NewOriginal, Statement, trash};
+use super::{Batch, Cause, NewOriginal, Statement, findings, trash};
 use crate::error::{Error, Result};
 use crate::record::{ContentHash, Label, Marks, Metadata, Record, Source};
 use crate::store::schema::{self, Digest, Imported};
@@ -187,6 +187,7 @@ fn apply(batch: &mut Batch, prepared: Prepared, held: Option<Record>) -> Result<
     if (needs_bytes && bytes.is_none()) || (fate == Fate::Taken && picture.is_none()) {
         return Ok(Outcome::Needed.into());
     }
+    let mended = held.as_ref().filter(|_| fate == Fate::Held && mends_original).map(|held| held.number);
     let applied = match (held, picture.filter(|_| fate == Fate::Taken)) {
         (Some(held), picture) => update(batch, &upload, held, picture)?,
         (None, Some(picture)) => create(batch, &upload, &id, picture)?,
@@ -194,6 +195,9 @@ fn apply(batch: &mut Batch, prepared: Prepared, held: Option<Record>) -> Result<
     };
     if let Some((hash, bytes)) = hash.zip(bytes).filter(|_| needs_bytes) {
         batch.add_original(NewOriginal { hash, bytes, overwrite: mends_original });
+    }
+    if let Some(number) = mended {
+        findings::revisit(batch, number);
     }
     Ok(applied)
 }
@@ -209,7 +213,7 @@ fn create(batch: &mut Batch, upload: &Upload, id: &str, picture: NewPicture) -> 
         update(batch, upload, record, None)?;
     } else {
         let Annotations { marks, metadata, imported } = annotations(batch, upload, None)?;
-        let record = pictures::create(batch, id, picture, marks, metadata);
+        let record = pictures::create(batch, id, picture, marks, metadata)?;
         remember(batch, &record, imported);
     }
     Ok(Outcome::Created.into())

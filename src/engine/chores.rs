@@ -18,10 +18,12 @@ pub enum Chore {
     KeepHouse,
     /// Fills in missing descriptors.
     Recompute,
+    /// Compares new pictures with the others, and fills in missing keypoints.
+    FindCopies,
 }
 
 impl Chore {
-    const ALL: [Self; 4] = [Self::Follow, Self::TidySearches, Self::KeepHouse, Self::Recompute];
+    const ALL: [Self; 5] = [Self::Follow, Self::TidySearches, Self::KeepHouse, Self::Recompute, Self::FindCopies];
 
     fn thread_name(self) -> &'static str {
         match self {
@@ -29,6 +31,7 @@ impl Chore {
             Self::TidySearches => "tidy-searches",
             Self::KeepHouse => "keep-house",
             Self::Recompute => "recompute",
+            Self::FindCopies => "find-copies",
         }
     }
 
@@ -36,6 +39,7 @@ impl Chore {
         Duration::from_millis(match self {
             _ if is_under_way => 5,
             Self::Follow => 50,
+            Self::FindCopies => 25,
             _ => 1000,
         })
     }

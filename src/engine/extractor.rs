@@ -1,10 +1,12 @@
 //! Pictures or words to raw vectors, the same way for uploads, queries and recomputation.
 
+use super::Settings;
 use crate::catalog::{Description, Extracted};
+use crate::copies::KEYPOINTS;
 use crate::descriptor::neural::{Model, Urgency};
 use crate::descriptor::{BUILT_IN, Describer, Descriptor, Producer};
 use crate::error::{Error, Result};
-use crate::picture::{Decoder, Limits, Picture};
+use crate::picture::{Decoder, Picture};
 
 /// Added to a model's identity. Raised when the same weights come to give other vectors.
 const EMBEDDING_VERSION: u32 = 1;
@@ -12,14 +14,15 @@ const EMBEDDING_VERSION: u32 = 1;
 pub struct Extractor {
     pub decoder: Decoder,
     pub model: Option<Model>,
-    /// Those that it can compute; the model's is last.
+    /// Those that it can compute.
     pub descriptors: Vec<Descriptor>,
 }
 
 impl Extractor {
-    pub fn new(limits: Limits, model: Option<Model>) -> Self {
-        let descriptors = BUILT_IN.iter().cloned().chain(model.as_ref().map(descriptor_of)).collect();
-        Self { decoder: Decoder::new(limits), model, descriptors }
+    pub fn new(settings: Settings, model: Option<Model>) -> Self {
+        let searched = BUILT_IN.iter().cloned().chain(model.as_ref().map(descriptor_of));
+        let descriptors = searched.chain(settings.matching.then(|| KEYPOINTS.clone())).collect();
+        Self { decoder: Decoder::new(settings.limits), model, descriptors }
     }
 
     /// Leaves out the descriptors that it cannot compute.
@@ -32,6 +35,7 @@ impl Extractor {
         let describer = Describer::new(picture);
         let vectors = descriptors.into_iter().filter_map(|descriptor| {
             let values = match descriptor.producer {
+                Producer::BuiltIn if descriptor.is_same_as(&KEYPOINTS) => return Some(Extracted::keypoints(picture)),
                 Producer::BuiltIn => describer.vector(&descriptor.name)?,
                 Producer::Model => self.model.as_ref()?.embed_picture(picture, urgency),
                 Producer::Caller => return None,

@@ -2,11 +2,13 @@
 //! for open searches, and the threads that look after the libraries. A library has no thread of its own.
 
 mod chores;
+mod comparisons;
 mod extractor;
 
 use std::sync::{Arc, Weak};
 
 pub use chores::{Chore, HasChores};
+pub use comparisons::Comparisons;
 pub use extractor::Extractor;
 
 use self::chores::Roster;
@@ -23,11 +25,13 @@ pub struct Settings {
     pub limits: Limits,
     /// For each library.
     pub history_bytes: u64,
+    /// Whether pictures get keypoints, by which their edited copies are found.
+    pub matching: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { limits: Limits::default(), history_bytes: u64::from(DEFAULT_HISTORY_MEGABYTES) << 20 }
+        Self { limits: Limits::default(), history_bytes: u64::from(DEFAULT_HISTORY_MEGABYTES) << 20, matching: true }
     }
 }
 
@@ -35,6 +39,7 @@ pub struct Engine {
     pub settings: Settings,
     pub extractor: Extractor,
     pub searches: Arc<SearchCache>,
+    pub comparisons: Comparisons,
     /// Uploads and upkeep yield the processor to queries, and have a pool each so that neither waits for the other.
     pub upload_pool: rayon::ThreadPool,
     pub upkeep_pool: Arc<rayon::ThreadPool>,
@@ -46,10 +51,11 @@ impl Engine {
     pub fn start(settings: Settings, model: Option<Model>) -> Result<Arc<Self>> {
         let searches = Arc::new(SearchCache::default());
         Ok(Arc::new(Self {
-            extractor: Extractor::new(settings.limits, model),
+            extractor: Extractor::new(settings, model),
             upload_pool: background_pool("upload")?,
             upkeep_pool: Arc::new(background_pool("upkeep")?),
             roster: Roster::start(searches.clone())?,
+            comparisons: Comparisons::default(),
             searches,
             settings,
         }))

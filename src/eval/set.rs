@@ -53,7 +53,7 @@ pub fn check_layout(folder: &Path) -> Result<()> {
 impl Set {
     pub fn import(folder: &Path, model: Option<Model>) -> Result<Self> {
         let data = TempDir::with_prefix("lookalike-eval-").context("cannot make a temporary folder; set TMPDIR")?;
-        let engine = Engine::start(Settings::default(), model)?;
+        let engine = Engine::start(Settings { matching: false, ..Settings::default() }, model)?;
         let library = Library::open(&engine, store::local::open(data.path())?, Searched::InMemory)?;
         let tally = import::import(folder, &import::Options::default(), &*library)?;
         let records = library.catalog().list(&Filter::default(), "", usize::MAX)?;

@@ -7,9 +7,9 @@ use itertools::{chain, izip};
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 use rten_simd::SimdUnaryOp;
 
-use super::cholesky::Cholesky;
 use super::space::{embed, squared_distances};
 use super::{DistanceShare, Point, distance};
+use crate::cholesky::Cholesky;
 
 /// How loosely the fit follows an example: enough for its neighbours to outvote a wrong click.
 const JUDGED_SLACK: f32 = 0.25;

@@ -1,6 +1,5 @@
 //! Judgements to a new query or a new order. No I/O.
 
-mod cholesky;
 mod compose;
 mod learn;
 mod reweigh;

@@ -31,6 +31,7 @@ pub enum Code {
     DamagedPicture,
     InvalidValue,
     NoModel,
+    NoMatching,
     Internal,
     DamagedStore,
     Busy,
@@ -51,7 +52,9 @@ impl Code {
             Self::SearchExpired => StatusCode::GONE,
             Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Self::NotAPicture | Self::UnsupportedPicture => StatusCode::UNSUPPORTED_MEDIA_TYPE,
-            Self::DamagedPicture | Self::InvalidValue | Self::NoModel => StatusCode::UNPROCESSABLE_ENTITY,
+            Self::DamagedPicture | Self::InvalidValue | Self::NoModel | Self::NoMatching => {
+                StatusCode::UNPROCESSABLE_ENTITY
+            }
             Self::Internal | Self::DamagedStore => StatusCode::INTERNAL_SERVER_ERROR,
             Self::Busy | Self::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
             Self::DiskFull => StatusCode::INSUFFICIENT_STORAGE,
@@ -72,12 +75,13 @@ impl Code {
             | Error::Contradiction { .. }
             | Error::Impossible { .. } => Self::InvalidValue,
             Error::NoModel { .. } | Error::Model(ModelError::NoTextTower { .. }) => Self::NoModel,
+            Error::NoMatching => Self::NoMatching,
             Error::UnknownDescriptor { .. } => Self::BadRequest,
             Error::BackupRunning => Self::Busy,
             Error::NoImage { .. } | Error::NoLabel { .. } | Error::NotInTrash { .. } | Error::NoChange { .. } => {
                 Self::NotFound
             }
-            Error::Conflict { .. } | Error::IdTaken { .. } => Self::Conflict,
+            Error::Conflict { .. } | Error::IdTaken { .. } | Error::NotDuplicates { .. } => Self::Conflict,
             Error::ExpiredSearch => Self::SearchExpired,
             Error::Store(StoreError::DiskFull) => Self::DiskFull,
             Error::Store(StoreError::Unavailable { .. }) => Self::Unavailable,

@@ -13,7 +13,7 @@ use super::problem::Problem;
 use crate::descriptor::Name;
 use crate::edit::upload::{Applied, Outcome};
 use crate::library::{Status, Uploaded};
-use crate::record::{Label, Record};
+use crate::record::{Filter, Label, Record};
 use crate::search::{self, Method};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -22,7 +22,16 @@ pub fn encoded(text: &str) -> PercentEncode<'_> {
     utf8_percent_encode(text, RESERVED)
 }
 
-fn thumbnail_url(id: &str) -> String {
+/// For the end of a `next`.
+pub fn filter_parameter(filter: &Filter) -> String {
+    if filter.is_empty() {
+        String::new()
+    } else {
+        format!("&filter={}", encoded(&serde_json::json!(filter).to_string()))
+    }
+}
+
+pub fn thumbnail_url(id: &str) -> String {
     let mut url = String::with_capacity(id.len() + 32);
     url.push_str("/images/");
     url.extend(encoded(id));

@@ -1,17 +1,15 @@
-//! Looking at what is there: listings, pictures, copies, the trash and the history, and all of it as a file.
+//! Looking at what is there: listings, pictures, the trash and the history, and all of it as a file.
 
 use std::collections::BTreeSet;
 use std::io::Write;
-use std::sync::Arc;
 
 use bytes::Bytes;
 use hashbrown::HashMap;
 use itertools::Itertools;
-use parking_lot::Mutex;
 use serde::Deserialize;
 
 use super::{Library, housekeeping};
-use crate::descriptor::{self, fingerprint};
+use crate::descriptor;
 use crate::edit::history;
 use crate::edit::trash::{self, Cursor, TrashedName};
 use crate::error::{Error, Result};
@@ -42,19 +40,6 @@ pub enum ExportFormat {
     #[default]
     Jsonl,
     Csv,
-}
-
-/// The ids of each group in order, and the groups in the order of their first ids.
-pub type Groups = Arc<Vec<Vec<Box<str>>>>;
-
-/// The last answer, so that paging through it computes it once.
-#[derive(Default)]
-pub struct DuplicatesCache(Mutex<Option<KnownGroups>>);
-
-struct KnownGroups {
-    reloads: u64,
-    revision: u64,
-    groups: Groups,
 }
 
 impl Library {
@@ -124,24 +109,6 @@ impl Library {
     pub fn regions(&self, image: &Image) -> Result<Bytes> {
         let decoded = self.engine.extractor.decoder.decode(&self.original(image)?, None)?;
         Ok(descriptor::segmentation(&decoded.picture).to_png().into())
-    }
-
-    pub fn duplicates(&self) -> Result<Groups> {
-        let mut cached = self.duplicates.0.lock();
-        let reloads = self.writer.reloads();
-        let catalog = self.catalog();
-        let revision = catalog.summary().revision;
-        if let Some(known) = cached.as_ref().filter(|known| known.reloads == reloads && known.revision == revision) {
-            return Ok(known.groups.clone());
-        }
-        let records = catalog.list(&Filter::default(), "", usize::MAX)?;
-        let mut groups = fingerprint::groups(&records.iter().map(|record| &record.original.fingerprint).collect_vec());
-        groups.iter_mut().for_each(|group| group.sort_unstable());
-        groups.sort_unstable();
-        let ids = |group: Vec<usize>| group.into_iter().map(|index| records[index].id.clone()).collect();
-        let groups: Groups = Arc::new(groups.into_iter().map(ids).collect());
-        *cached = Some(KnownGroups { reloads, revision, groups: groups.clone() });
-        Ok(groups)
     }
 
     /// Up to `limit` images with the times at which they were trashed, the latest first.

@@ -1,9 +1,11 @@
 //! One library: its store, its catalog and its writer, and the use cases over them.
 //!
-//! `query`, `browse` and `write` are the ways in. Every method blocks, so async callers run them on a blocking pool.
+//! `query`, `browse`, `write` and `copies` are the ways in. Every method blocks, so async callers run them on a blocking pool.
 
 mod activity;
 mod browse;
+mod changed_pictures;
+mod copies;
 mod housekeeping;
 mod originals;
 mod query;
@@ -19,6 +21,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
 pub use activity::Activity;
 pub use browse::{ExportFormat, History, Listing, THUMBNAIL_SIDE};
+pub use copies::{Goal, Groups, Kinship, Match, MatchOptions, MatchSubject, Matches};
 pub use upload::Uploaded;
 pub use write::Targets;
 pub use writer::Written;
@@ -34,6 +37,7 @@ use crate::engine::{Chore, Engine, HasChores};
 use crate::error::{Error, Result};
 use crate::record::{Record, Time};
 use crate::store::Storage;
+use crate::store::schema::copies::Stage;
 
 pub struct Library {
     engine: Arc<Engine>,
@@ -44,7 +48,7 @@ pub struct Library {
     originals: Originals,
     housekeeping: Housekeeping,
     recomputation: Recomputation,
-    duplicates: browse::DuplicatesCache,
+    copies: copies::Copies,
     imports: Activities,
     neural_has_covered: AtomicBool,
     /// Open searches have let go of the catalogs from before this many bytes were replaced.
@@ -58,12 +62,14 @@ pub struct Status {
     pub refitting: bool,
     /// Images that still lack a descriptor.
     pub recomputing: usize,
+    /// Images that have yet to be compared with the others, or to get their keypoints.
+    pub comparing: usize,
 }
 
 impl Status {
-    /// 0 when rankings have settled.
+    /// 0 when rankings and copies have settled.
     pub fn pending(&self) -> usize {
-        self.imports + usize::from(self.refitting) + self.recomputing
+        self.imports + usize::from(self.refitting) + self.recomputing + self.comparing
     }
 }
 
@@ -79,12 +85,13 @@ impl Library {
             originals: Originals::new(storage.blobs.clone()),
             housekeeping: Housekeeping::default(),
             recomputation: Recomputation::default(),
-            duplicates: browse::DuplicatesCache::default(),
+            copies: copies::Copies::default(),
             imports: Activities::default(),
             neural_has_covered: AtomicBool::new(false),
             released_bytes: AtomicU64::new(0),
             storage,
         });
+        library.copies.stages.count(&library)?;
         engine.add_library(Arc::<Self>::downgrade(&library));
         Ok(library)
     }
@@ -108,7 +115,8 @@ impl Library {
         let recomputing = self.recomputation.left(catalog.summary());
         let imports = self.imports.count();
         let is_finishing = self.recomputation.is_running() && recomputing == 0;
-        Status { catalog, imports, refitting: is_finishing || self.writer.is_refitting(), recomputing }
+        let refitting = is_finishing || self.writer.is_refitting();
+        Status { catalog, imports, refitting, recomputing, comparing: self.copies.stages.left(self, &Stage::ALL) }
     }
 
     /// Shows as pending until it is dropped.
@@ -138,6 +146,7 @@ impl HasChores for Library {
         match chore {
             Chore::Follow => return self.writer.step(),
             Chore::Recompute => return self.recomputation.step(self),
+            Chore::FindCopies => return self.copies.stages.step(self),
             Chore::TidySearches => self.release_old_catalogs(),
             Chore::KeepHouse => self.housekeeping.step(self, Time::now()),
         }

@@ -8,13 +8,14 @@ use itertools::Itertools;
 use parking_lot::Mutex;
 
 use super::Library;
+use super::copies::Sent;
 use crate::catalog::{Catalog, Description};
 use crate::descriptor::neural::Urgency;
 use crate::descriptor::{CLASSIC, NEURAL};
 use crate::edit::labels::Judged;
 use crate::error::{Error, Result};
-use crate::picture::Crop;
-use crate::record::{Label, Record, check_length};
+use crate::picture::{Crop, Decoded};
+use crate::record::{Label, Original, Record, check_length};
 use crate::search::{
     self, Anchor, Comparison, Feedback, MAX_JUDGEMENTS, Measure, OpenSearch, Options, Page, Ranking, SearchCache,
     SearchId, SharedSearch, Spec, Subject,
@@ -35,9 +36,11 @@ impl Library {
             (None, Subject::Suggestions(_)) => self.best_comparison(),
             (None, _) => self.default_comparison(),
         };
-        let mut spec = Spec::new(self.anchor(subject, options.crop, &comparison)?, comparison);
+        let mut sent = None;
+        let crop = options.crop.filter(|&crop| crop != Crop::WHOLE);
+        let mut spec = Spec::new(self.anchor(subject, crop, &comparison, &mut sent)?, comparison);
         spec.set_options(options)?;
-        self.start(spec, feedback)
+        self.start(spec, feedback, sent.as_ref())
     }
 
     /// Starts a new search that carries an earlier one's subject, options and judgements.
@@ -47,13 +50,13 @@ impl Library {
         }
         let mut spec = self.open_search(earlier, 0)?.lock().spec.clone();
         spec.set_options(options)?;
-        self.start(spec, Some(feedback))
+        self.start(spec, Some(feedback), None)
     }
 
     /// Page `number` of a search, from 1.
     pub fn page(&self, id: SearchId, number: usize) -> Result<Page> {
         let started = Instant::now();
-        self.serve(id, self.open_search(id, number)?, number, started)
+        self.serve(id, self.open_search(id, number)?, number, None, started)
     }
 
     /// Labels that the image neither has nor has rejected, the likeliest first, each with its share of the votes.
@@ -70,13 +73,26 @@ impl Library {
         if self.prefers_neural() { Comparison::named(NEURAL) } else { Comparison::combined() }
     }
 
-    fn anchor(&self, subject: Subject, crop: Option<Crop>, comparison: &Comparison) -> Result<Anchor> {
+    /// Leaves a picture that came with the request in `sent`.
+    fn anchor(
+        &self,
+        subject: Subject,
+        crop: Option<Crop>,
+        comparison: &Comparison,
+        sent: &mut Option<Sent>,
+    ) -> Result<Anchor> {
         let in_use = |label: Label| self.catalog().spelling(&label)?.ok_or_else(|| Error::no_label(&label));
         Ok(match subject {
-            Subject::Picture(bytes) => Anchor::Picture(self.describe(&bytes, crop, comparison)?),
+            Subject::Picture(bytes) => {
+                let (description, decoded) = self.describe(&bytes, crop, comparison)?;
+                let whole = || Original::new(blake3::hash(&bytes), &bytes, &decoded, description.fingerprint.clone());
+                let file = crop.is_none().then(whole);
+                *sent = Some(Sent { bytes, picture: decoded.picture });
+                Anchor::Picture { description, file }
+            }
             Subject::Image(id) if crop.is_some() => {
                 let original = self.original(&self.record(&id)?.image)?;
-                Anchor::Image { id, cropped: Some(self.describe(&original, crop, comparison)?) }
+                Anchor::Image { id, cropped: Some(self.describe(&original, crop, comparison)?.0) }
             }
             Subject::Image(id) => Anchor::Image { id, cropped: None },
             _ if crop.is_some() => return Err(Error::impossible("crop", "needs a picture or an id to cut from")),
@@ -87,22 +103,23 @@ impl Library {
         })
     }
 
-    fn describe(&self, bytes: &[u8], crop: Option<Crop>, comparison: &Comparison) -> Result<Description> {
+    fn describe(&self, bytes: &[u8], crop: Option<Crop>, comparison: &Comparison) -> Result<(Description, Decoded)> {
         let catalog = self.catalog();
         let columns = Measure::new(comparison, catalog.fit())?.columns;
         let descriptors = columns.iter().map(|&column| &catalog.fit().columns()[column].descriptor);
         let extractor = &self.engine.extractor;
-        Ok(extractor.describe(&extractor.decoder.decode(bytes, crop)?.picture, descriptors, Urgency::Query))
+        let decoded = extractor.decoder.decode(bytes, crop)?;
+        Ok((extractor.describe(&decoded.picture, descriptors, Urgency::Query), decoded))
     }
 
-    fn start(&self, mut spec: Spec, feedback: Option<Feedback>) -> Result<Page> {
+    fn start(&self, mut spec: Spec, feedback: Option<Feedback>, sent: Option<&Sent>) -> Result<Page> {
         let started = Instant::now();
         if let Some(feedback) = feedback {
             check_length("the list of judgements", feedback.ids().len(), MAX_JUDGEMENTS, "entries")?;
             self.check_known(feedback.ids().into_iter().chain(spec.subject_id()).collect())?;
             spec.add_feedback(feedback)?;
         }
-        self.serve(SearchId::random(), Arc::new(Mutex::new(OpenSearch::new(spec))), 1, started)
+        self.serve(SearchId::random(), Arc::new(Mutex::new(OpenSearch::new(spec))), 1, sent, started)
     }
 
     /// An id that never existed is a mistake; one that was deleted since it was shown is not.
@@ -115,13 +132,25 @@ impl Library {
         unknown.map_or(Ok(()), |(id, _)| Err(Error::no_image(id)))
     }
 
-    fn serve(&self, id: SearchId, search: SharedSearch, number: usize, started: Instant) -> Result<Page> {
+    fn serve(
+        &self,
+        id: SearchId,
+        search: SharedSearch,
+        number: usize,
+        sent: Option<&Sent>,
+        started: Instant,
+    ) -> Result<Page> {
         let mut locked = search.lock();
         let catalog = self.catalog();
         if locked.ranking.is_none() {
             locked.ranking = Some(self.plan(catalog.clone(), &locked.spec)?);
         }
-        let page = locked.page(id, number, &catalog, started)?;
+        let mut page = locked.page(id, number, &catalog, started)?;
+        if let Anchor::Picture { file: Some(file), .. } = &locked.spec.anchor {
+            self.mark_duplicates_of_file(file, sent, &mut page.hits);
+        } else if let Some(subject) = locked.ranking.as_ref().and_then(|ranking| ranking.subject.as_ref()) {
+            self.mark_duplicates_of_image(subject, &mut page.hits);
+        }
         self.share(id, &locked)?;
         drop(locked);
         self.engine.searches.keep(self.number, id, search);
@@ -135,7 +164,7 @@ impl Library {
             && catalog.point(id, &Measure::new(&spec.comparison, catalog.fit())?.columns)?.is_none()
             && let Some(record) = catalog.record(id)?
         {
-            undescribed = Some(self.describe(&self.original(&record.image)?, None, &spec.comparison)?);
+            undescribed = Some(self.describe(&self.original(&record.image)?, None, &spec.comparison)?.0);
         }
         search::plan(catalog, spec, undescribed.as_ref())
     }

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::Library;
-use crate::catalog::{Column, Fit, Summary, registry};
+use crate::catalog::{Fit, Summary};
 use crate::descriptor::neural::Urgency;
 use crate::edit::pictures::{self, Computed};
 use crate::error::{Error, Result};
@@ -116,10 +116,7 @@ impl Recomputation {
                 }
             }
         }
-        let is_superseded = |old: &Column| fit.columns().iter().any(|new| new.descriptor.supersedes(&old.descriptor));
-        let superseded = registry::all(&*library.storage.entries)?.into_iter().filter(is_superseded);
-        let superseded = superseded.map(|old| old.id).collect_vec();
-        library.writer.write(move |batch| pictures::fill_in(batch, &computed, &superseded)).map(drop)
+        library.writer.write(move |batch| pictures::fill_in(batch, &computed)).map(drop)
     }
 
     /// Forgets those that are gone, have another picture or their vectors, or can be read again.

@@ -122,9 +122,9 @@ fn a_label_edit_writes_neither_metadata_nor_vectors() {
 fn a_large_descriptor_outside_the_table_follows_its_image() {
     let folder = TempDir::new().unwrap();
     let library = open(&engine(), folder.path());
-    let keypoints =
-        Descriptor { name: "keypoints".into(), version: 1, dimensions: 32, scaling: None, producer: Producer::BuiltIn };
-    let id = registry::register(&*library.storage.entries, &[keypoints]).unwrap()[0].id;
+    let outline =
+        Descriptor { name: "outline".into(), version: 1, dimensions: 32, scaling: None, producer: Producer::BuiltIn };
+    let id = registry::register(&*library.storage.entries, &[outline]).unwrap()[0].id;
     put(&library, "a", 1);
     let number = library.record("a").unwrap().number;
     let value = Vector(vec![7; 100_000]);

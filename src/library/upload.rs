@@ -99,14 +99,9 @@ fn describe(library: &Library, hash: ContentHash, bytes: &[u8], upload: &Upload)
     let decoded = extractor.decoder.decode(bytes, None)?;
     let description = extractor.describe(&decoded.picture, &extractor.descriptors, Urgency::Background);
     let original = Original {
-        hash,
         source: upload.source(),
         filename: upload.filename.as_deref().map(Into::into),
-        format: decoded.format,
-        width: decoded.width,
-        height: decoded.height,
-        bytes: bytes.len() as u64,
-        fingerprint: description.fingerprint,
+        ..Original::new(hash, bytes, &decoded, description.fingerprint)
     };
     Ok(NewPicture { original, vectors: description.vectors })
 }

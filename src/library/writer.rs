@@ -14,6 +14,7 @@ use itertools::Itertools;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::activity::{Activities, Activity};
+use super::changed_pictures::ChangedPictures;
 use crate::catalog::{Catalog, Updater};
 use crate::edit::{Batch, NewOriginal, Staged};
 use crate::error::{Error, Result};
@@ -71,6 +72,7 @@ pub struct Writer {
     is_ready: AtomicBool,
     reloads: AtomicU64,
     backups: Activities,
+    changed_pictures: ChangedPictures,
 }
 
 struct State {
@@ -103,6 +105,7 @@ impl Writer {
             is_ready: true.into(),
             reloads: AtomicU64::new(0),
             backups: Activities::default(),
+            changed_pictures: ChangedPictures::default(),
             state: Mutex::new(State { updater, needs_reload: false, removal_not_before: Instant::now() }),
             storage,
         }
@@ -125,6 +128,18 @@ impl Writer {
 
     pub fn catalog(&self) -> Arc<dyn Catalog> {
         (**self.catalog.load()).clone()
+    }
+
+    /// On return, the catalog shows all that any server had committed before the call.
+    pub fn catch_up(&self) -> Result<()> {
+        let _abort = AbortOnPanic;
+        let mut state = self.state.lock();
+        self.follow(&mut state)?;
+        Ok(self.reload_if_needed(&mut state)?)
+    }
+
+    pub fn changed_pictures(&self) -> &ChangedPictures {
+        &self.changed_pictures
     }
 
     pub fn request_refit(&self) {
@@ -359,6 +374,7 @@ impl Writer {
     }
 
     fn apply(&self, state: &mut State, changes: &[Change]) {
+        self.changed_pictures.note(changes);
         if let Err(error) = state.updater.apply(changes) {
             tracing::error!(%error, "a change could not be taken in; loading the library again");
             state.needs_reload = true;

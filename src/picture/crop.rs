@@ -17,7 +17,7 @@ pub struct Crop {
 }
 
 impl Crop {
-    pub(super) const WHOLE: Self = Self { left: 0.0, top: 0.0, width: 1.0, height: 1.0 };
+    pub const WHOLE: Self = Self { left: 0.0, top: 0.0, width: 1.0, height: 1.0 };
 
     /// Checks `[left, top, width, height]`, each a fraction of the upright picture.
     pub fn new(crop: [f64; 4]) -> Result<Self, PictureError> {
@@ -32,6 +32,12 @@ impl Crop {
             return Ok(Self { left, top, width, height });
         };
         Err(PictureError::BadCrop { crop, fault })
+    }
+
+    /// A point that is given in fractions of this part, in fractions of the whole.
+    pub fn in_whole(self, [x, y]: [f32; 2]) -> [f32; 2] {
+        [self.left + f64::from(x) * self.width, self.top + f64::from(y) * self.height]
+            .map(|place| place.clamp(0.0, 1.0) as f32)
     }
 
     /// The same part of the picture, measured on pixels that have yet to be turned by `orientation`.

@@ -50,20 +50,20 @@ impl Decoder {
 
     /// The picture, or its `crop`, reduced until the shorter side is at most 256 and the longer at most 1,024.
     pub fn decode(&self, bytes: &[u8], crop: Option<Crop>) -> Result<Decoded, PictureError> {
-        self.read(bytes, crop.unwrap_or(Crop::WHOLE), FOR_DESCRIPTORS)
+        self.decode_within(bytes, crop, FOR_DESCRIPTORS)
     }
 
     /// The picture, reduced until no side is longer than `longest_side`.
     pub fn preview(&self, bytes: &[u8], longest_side: u32) -> Result<Picture, PictureError> {
-        Ok(self.read(bytes, Crop::WHOLE, Bounds { shorter: longest_side, longer: longest_side })?.picture)
+        Ok(self.decode_within(bytes, None, Bounds { shorter: longest_side, longer: longest_side })?.picture)
     }
 
-    fn read(&self, bytes: &[u8], crop: Crop, bounds: Bounds) -> Result<Decoded, PictureError> {
+    pub fn decode_within(&self, bytes: &[u8], crop: Option<Crop>, bounds: Bounds) -> Result<Decoded, PictureError> {
         if bytes.len() > self.limits.max_bytes {
             return Err(PictureError::TooManyBytes { found: bytes.len(), limit: self.limits.max_bytes });
         }
         let format = Format::sniff(bytes)?;
-        let mut job = Job::new(crop, bounds, self.limits.max_pixels, &self.budget);
+        let mut job = Job::new(crop.unwrap_or(Crop::WHOLE), bounds, self.limits.max_pixels, &self.budget);
         // The budget and the converter, which outlive a panic, are never locked while a codec runs.
         catch_unwind(AssertUnwindSafe(|| self.run(format, bytes, &mut job)))
             .unwrap_or_else(|_| Err(PictureError::damaged(format_args!("the {} decoder failed on it", format.name()))))

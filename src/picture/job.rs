@@ -10,9 +10,13 @@ const LONGEST_SIDE: u32 = 1_000_000;
 
 /// The most that each side of the result may measure.
 #[derive(Clone, Copy)]
-pub(super) struct Bounds {
+pub struct Bounds {
     pub shorter: u32,
     pub longer: u32,
+}
+
+impl Bounds {
+    pub const NONE: Self = Self { shorter: u32::MAX, longer: u32::MAX };
 }
 
 /// The wanted part of the stored pixels, and the size to reduce it to.

@@ -15,8 +15,10 @@ mod pixels;
 mod raster;
 mod resample;
 
+pub use codec::holds_more_than_a_picture;
 pub use crop::Crop;
 pub use decoder::{Decoded, Decoder, Limits};
 pub use error::PictureError;
 pub use format::{Format, SNIFF_BYTES};
+pub use job::Bounds;
 pub use pixels::Picture;

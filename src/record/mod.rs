@@ -23,7 +23,7 @@ pub use scalar::Scalar;
 pub use time::Time;
 
 use crate::descriptor::Fingerprint;
-use crate::picture::Format;
+use crate::picture::{Decoded, Format};
 
 /// The BLAKE3 hash of a picture's bytes.
 pub type ContentHash = blake3::Hash;
@@ -62,6 +62,23 @@ pub struct Original {
     pub height: u32,
     pub bytes: u64,
     pub fingerprint: Fingerprint,
+}
+
+impl Original {
+    /// As a person's, and without a file name.
+    pub fn new(hash: ContentHash, bytes: &[u8], decoded: &Decoded, fingerprint: Fingerprint) -> Self {
+        let Decoded { format, width, height, .. } = *decoded;
+        Self {
+            hash,
+            source: Source::Person,
+            filename: None,
+            format,
+            width,
+            height,
+            bytes: bytes.len() as u64,
+            fingerprint,
+        }
+    }
 }
 
 /// An image as callers see it. Its parts are shared, so a clone is cheap.

@@ -4,9 +4,10 @@
 //! `{"price": 5}` has one term: the key's prefix, a letter for the type, and digits that sort as numbers do. A range of
 //! prices is then a range of terms.
 
+use std::cell::LazyCell;
 use std::cmp::Ordering;
 
-use super::{Condition, Edge, Filter, Label, Marks, Metadata, Scalar};
+use super::{Condition, Edge, Filter, Label, Marks, Metadata, Record, Scalar};
 
 const LABELLED: &str = "a";
 const GIVEN: &str = "l";
@@ -40,6 +41,24 @@ impl Test {
             Self::OneOf(terms) => terms.binary_search_by(|one| one.as_str().cmp(term)).is_ok(),
             Self::Within(edges) => edges.iter().all(|edge| edge.admits(term.cmp(&edge.at))),
         }
+    }
+}
+
+/// Tests one image at a time, without an index.
+pub struct Matcher(Vec<Clause>);
+
+impl Matcher {
+    pub fn new(filter: &Filter) -> Self {
+        Self(clauses(filter))
+    }
+
+    pub fn passes(&self, record: &Record) -> bool {
+        let marks = LazyCell::new(|| of_marks(&record.marks));
+        let metadata = LazyCell::new(|| of_metadata(&record.metadata));
+        self.0.iter().all(|clause| {
+            let terms = if clause.origin == Origin::Marks { &*marks } else { &*metadata };
+            terms.iter().any(|term| clause.test.passes(term)) != clause.negated
+        })
     }
 }
 

@@ -29,6 +29,7 @@ pub struct Page {
 pub struct PageHit {
     pub record: Record,
     pub distance: f32,
+    /// The library sets it, since that takes the pixels.
     pub is_duplicate: bool,
     /// For a weighted comparison, each descriptor's part of the distance to the query.
     pub contributions: Option<Vec<(Name, f32)>>,
@@ -142,7 +143,7 @@ fn present(now: &dyn Catalog, spec: &Spec, hits: &[Ranked]) -> Result<Vec<Option
 }
 
 fn show(ranking: &Ranking, now: &dyn Catalog, spec: &Spec, hits: &[Ranked]) -> Result<Vec<PageHit>> {
-    let Ranking { catalog, measure, query, fingerprint, .. } = ranking;
+    let Ranking { catalog, measure, query, .. } = ranking;
     let is_weighted = measure.shares.is_some();
     let points = if is_weighted { catalog.points(&ids(hits), &measure.columns)? } else { vec![None; hits.len()] };
     let shown = izip!(hits, present(now, spec, hits)?, points).filter_map(|(hit, record, point)| {
@@ -154,8 +155,7 @@ fn show(ranking: &Ranking, now: &dyn Catalog, spec: &Spec, hits: &[Ranked]) -> R
                 parts.map(|(part, term, vector)| part.weight * part.metric.distance(&term.vector, &vector)),
             )
         });
-        let is_duplicate = fingerprint.as_ref().is_some_and(|own| own.is_copy_of(&record.original.fingerprint));
-        Some(PageHit { record, distance: hit.distance, is_duplicate, contributions })
+        Some(PageHit { record, distance: hit.distance, is_duplicate: false, contributions })
     });
     Ok(shown.collect())
 }

@@ -47,10 +47,7 @@ pub fn plan(catalog: Arc<dyn Catalog>, spec: &Spec, undescribed: Option<&Descrip
 
     let mut ranking = Ranking {
         query: measure.terms(query),
-        fingerprint: match spec.anchor.description() {
-            Some(description) => Some(description.fingerprint.clone()),
-            None => record.as_ref().map(|record| record.original.fingerprint.clone()),
-        },
+        subject: record.as_ref().filter(|_| spec.anchor.description().is_none()).map(|record| record.image.clone()),
         own_group: record.as_ref().zip(spec.group_by.as_ref()).and_then(|(record, key)| record.metadata.group(key)),
         scored: 0,
         catalog,

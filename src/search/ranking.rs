@@ -7,17 +7,17 @@ use serde::{Deserialize, Serialize};
 
 use super::{Measure, Method, Spec};
 use crate::catalog::{Catalog, Grouping, NearestRequest, Scored};
-use crate::descriptor::Fingerprint;
 use crate::error::Result;
 use crate::index::Term;
-use crate::record::{ContentHash, Filter};
+use crate::record::{ContentHash, Filter, Image};
 
 pub struct Ranking {
     pub catalog: Arc<dyn Catalog>,
     pub measure: Measure,
     pub query: Vec<Term>,
     pub method: Option<Method>,
-    pub fingerprint: Option<Fingerprint>,
+    /// The subject, if it is the whole of a stored image.
+    pub subject: Option<Arc<Image>>,
     /// The subject's own group, which gets no hit.
     pub own_group: Option<String>,
     /// Each runs out before the next begins, and leaves out what the earlier ones gave.

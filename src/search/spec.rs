@@ -9,22 +9,32 @@ use super::{Comparison, Feedback, Lambdas, MAX_JUDGEMENTS, Method, Options, PAGE
 use crate::catalog::{Description, Extracted};
 use crate::error::{Error, Result};
 use crate::index::Algorithm;
-use crate::record::{Filter, Label, Record, check_length};
+use crate::record::{Filter, Label, Original, Record, check_length};
 
 /// A subject without its bytes. Vectors are raw, so they outlast a refit.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Anchor {
-    Picture(Description),
-    Image { id: String, cropped: Option<Description> },
+    /// `file` is absent for a crop, which has no duplicates.
+    Picture {
+        description: Description,
+        file: Option<Original>,
+    },
+    Image {
+        id: String,
+        cropped: Option<Description>,
+    },
     Text(Vec<Extracted>),
-    Label { label: Label, lists_labelled: bool },
+    Label {
+        label: Label,
+        lists_labelled: bool,
+    },
 }
 
 impl Anchor {
     /// Present when the subject's pixels were described for this search.
     pub fn description(&self) -> Option<&Description> {
         match self {
-            Self::Picture(description) => Some(description),
+            Self::Picture { description, .. } => Some(description),
             Self::Image { cropped, .. } => cropped.as_ref(),
             Self::Text(_) | Self::Label { .. } => None,
         }

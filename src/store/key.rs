@@ -28,6 +28,11 @@ pub enum Part {
     TrashByPicture = b'P',
     EarlierPictures = b'E',
     Run = b'r',
+    Likeness = b'l',
+    Sketch = b'k',
+    Dismissals = b'n',
+    Cursor = b'c',
+    Revisit = b'q',
     // Every edit writes these. They sort last, away from large values, since sled rewrites an entry's neighbours too.
     Edits = b'w',
     Marks = b'x',

@@ -9,7 +9,8 @@ import { sentence } from "./words.js";
  *   height: number, size: number, suggested_labels?: {label: string, confidence: number}[]}} ImageRecord
  * @typedef {{search_id: string, page: number, descriptor: string, hits: Picture[], next: string | null,
  *   stats: {images: number, scored: number, search_ms: number}}} Page
- * @typedef {{images: number, pending: number, work: {imports: number, refits: number, recomputing: number},
+ * @typedef {{images: number, pending: number,
+ *   work: {imports: number, refits: number, recomputing: number, comparing: number},
  *   descriptors: {name: string}[], model: {text: boolean} | null, limits: {max_bytes: number}, read_only: boolean}} Stats
  * @typedef {{label: string, count: number}} LabelCount
  */

@@ -32,6 +32,7 @@ async function searchFor(typed) {
 function describeWork({ images, work }) {
   if (work.imports) return `Importing: ${number(images)} so far`;
   if (work.recomputing) return `Describing ${count(work.recomputing)}`;
+  if (work.comparing > 1) return `Checking ${count(work.comparing)} for copies`;
   return work.refits ? "Tuning the ranking" : "";
 }
 

@@ -91,7 +91,7 @@ fn copies_are_grouped_and_marked_but_lookalikes_are_not() {
     server.put("large", &drawn(0, 1).resized(192, 128).to_jpeg()).ok();
     server.put("same", &drawn(2, 2).to_png()).ok();
     let groups = server.joined(server.get("/duplicates?limit=1").ok(), "groups");
-    assert_eq!(groups, [json!(["c0/1.png", "large"]), json!(["c2/2.png", "same"])]);
+    assert_eq!(groups, [json!(["c2/2.png", "same"]), json!(["large", "c0/1.png"])]);
     let page = server.query(json!({"id": "large"}));
     assert_eq!(ids(page["hits"].as_array().unwrap().iter().filter(|hit| hit["duplicate"] == true)), ["c0/1.png"]);
     server.delete("same").ok();

@@ -7,6 +7,7 @@ mod tiny_model;
 
 mod catalogue;
 mod contract;
+mod duplicates;
 mod errors;
 mod feedback;
 mod formats;
@@ -15,6 +16,7 @@ mod images;
 mod importing;
 mod labels;
 mod manual;
+mod matching;
 mod models;
 mod paging;
 mod search;

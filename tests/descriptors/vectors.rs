@@ -33,7 +33,7 @@ fn every_shape_of_picture_gives_vectors_that_fit_their_scaling() {
             }
         }
         assert_eq!(describer.vector(NEURAL), None);
-        assert!(describer.fingerprint().is_copy_of(&describer.fingerprint()));
+        assert!(describer.fingerprint().may_be_copy_of(&describer.fingerprint()));
         assert!(!segmentation(&Picture::new(image)).rgb().is_empty());
     }
 }

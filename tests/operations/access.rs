@@ -10,7 +10,7 @@ const FULL: &str = "full-secret";
 const READ: &str = "read-secret";
 const OPEN: [&str; 2] = ["get /healthz", "get /readyz"];
 /// Written out here, so that a new route cannot come under the read key unnoticed.
-const READABLE: [&str; 13] = [
+const READABLE: [&str; 14] = [
     "get /duplicates",
     "get /images",
     "get /images/{id}",
@@ -23,6 +23,7 @@ const READABLE: [&str; 13] = [
     "get /query/{search_id}",
     "get /stats",
     "post /feedback",
+    "post /match",
     "post /query",
 ];
 

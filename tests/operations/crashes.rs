@@ -86,7 +86,7 @@ fn the_journal_is_compacted_and_keeps_everything() {
     let ids = crate::support::server::ids(&server.joined(server.get("/images?limit=1000").ok(), "images"));
     server.delete(&ids[0]).ok();
     let (journal, mut shrank) = (server.data().join("journal"), false);
-    for round in 0..25 {
+    for round in 0..50 {
         let before = journal.metadata().unwrap().len();
         server.post("/annotate", json!({"ids": ids[1..], "add": [format!("round {round}")]})).ok();
         shrank |= journal.metadata().unwrap().len() < before;

@@ -37,7 +37,7 @@ fn overload_is_refused_with_a_time_to_retry_while_searches_go_on() {
     let server = Server::with_classes(2, 5);
     // Small to send and slow to decode.
     server.put("large", &flat(5000, 5000, [9, 99, 199])).ok();
-    let query = br#"{"id": "large", "crop": [0, 0, 1, 1]}"#;
+    let query = br#"{"id": "large", "crop": [0, 0, 1, 0.9]}"#;
     let (mut wires, mut refusal) = (Vec::<Wire>::new(), String::new());
     let is_refused = |wire: &Wire| {
         let mut start = [0; 12];

@@ -1,6 +1,7 @@
 //! What the tests of the real binary share.
 #![allow(dead_code, reason = "each test binary uses a part")]
 
+pub mod families;
 pub mod frozen;
 pub mod pictures;
 pub mod server;

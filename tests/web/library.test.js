@@ -139,13 +139,15 @@ test("the detail view shows markup as text, edits labels, and deletes after aski
     await inDialog(page, "Delete this picture?", "Delete").click();
     await page.getByRole("heading", { name: "Library" }).waitFor();
     assert.deepEqual(await tileIds(page), [pictures[1].name]);
+    assert.equal((await server.call("GET", "/trash")).images[0].id, pictures[0].name);
   });
 });
 
-test("keeping one of a group of copies deletes the others and keeps their labels", async (context) => {
+test("keeping one of a group of copies moves the others to the trash, and keeps their labels and metadata", async (context) => {
   const copy = await paint(browser, [{ kind: "flower", seed: 0, width: 600, name: "large.jpg" }]);
   const server = await serve(context, [...pictures, ...copy]);
   await server.call("POST", "/annotate", { ids: ["flower/0.jpg"], add: ["red"] });
+  await server.call("PATCH", "/images/flower%2F0.jpg", { metadata: { price: 5 } });
   await visit(browser, server, { path: "/?view=duplicates", device: PHONE }, async (page) => {
     assert.deepEqual(await tileIds(page), ["large.jpg", "flower/0.jpg"]);
     await assertAccessible(page);
@@ -153,6 +155,18 @@ test("keeping one of a group of copies deletes the others and keeps their labels
     await buttonNamed(page, "Delete").click();
     await sees(page, "No duplicates");
     assert.deepEqual(await server.ids("red"), ["large.jpg"]);
+    assert.deepEqual((await server.call("GET", "/images/large.jpg")).metadata, { price: 5 });
+    assert.equal((await server.call("GET", "/trash")).images[0].id, "flower/0.jpg");
+  });
+});
+
+test("a group that is dismissed stays away", async (context) => {
+  const copy = await paint(browser, [{ kind: "flower", seed: 0, width: 600, name: "large.jpg" }]);
+  const server = await serve(context, [...pictures, ...copy]);
+  await visit(browser, server, { path: "/?view=duplicates" }, async (page) => {
+    await buttonNamed(page, "Not duplicates: large.jpg and its group").click();
+    await sees(page, "No duplicates");
+    assert.deepEqual((await server.call("GET", "/duplicates")).groups, []);
   });
 });
 

@@ -9,7 +9,7 @@ use crate::catalog::selection::Selection;
 use crate::catalog::{Catalog, Fit, Found, NearestRequest, Scored, Summary};
 use crate::feedback::Point;
 use crate::index::Query;
-use crate::record::{ContentHash, Filter, Label, Record};
+use crate::record::{ContentHash, Filter, Image, ImageNumber, Label, Record};
 use crate::store::images::{Described, Parts};
 use crate::store::postgres::{CandidateRequest, Database, Eligible, Overview};
 use crate::store::schema::DescriptorId;
@@ -78,6 +78,15 @@ impl Catalog for View {
     fn records(&self, ids: &[&str]) -> Result<Vec<Option<Record>>> {
         let images = self.database.images_by_id(ids, Parts::all(&[]))?;
         Ok(images.into_iter().map(|image| Some(image?.record)).collect())
+    }
+
+    fn numbered(&self, numbers: &[ImageNumber]) -> Result<Vec<Option<Record>>> {
+        let images = store::images::read(&*self.database, numbers, Parts::all(&[]))?;
+        Ok(images.into_iter().map(|image| Some(image?.record)).collect())
+    }
+
+    fn filed_under(&self, keys: &[u32]) -> Result<Vec<Arc<Image>>> {
+        self.database.filed_under(keys)
     }
 
     fn points(&self, ids: &[&str], columns: &[usize]) -> Result<Vec<Option<Point>>> {

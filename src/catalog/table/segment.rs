@@ -1,8 +1,8 @@
 //! A segment of the index with its rows' images, and the ways of finding a row without searching.
 
 use std::hash::BuildHasher;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 use itertools::Itertools;
@@ -53,6 +53,8 @@ pub struct ImageSegment {
     by_id: Vec<u32>,
     by_hash: Vec<u32>,
     by_number: Vec<(ImageNumber, u32)>,
+    /// Each key of each fingerprint, with its row. It is made when a copy is first looked for.
+    by_fingerprint: OnceLock<Vec<(u32, u32)>>,
     rows_of_ids: HashTable<u32>,
     hasher: DefaultHashBuilder,
     pub bytes: u64,
@@ -88,6 +90,7 @@ impl ImageSegment {
             by_id,
             by_hash,
             by_number,
+            by_fingerprint: OnceLock::new(),
             rows_of_ids,
             hasher,
         }
@@ -113,6 +116,18 @@ impl ImageSegment {
     pub fn row_of_number(&self, number: ImageNumber) -> Option<usize> {
         let place = self.by_number.binary_search_by_key(&number, |&(number, _)| number).ok()?;
         Some(self.by_number[place].1 as usize)
+    }
+
+    pub fn rows_filed_under(&self, keys: &[u32]) -> impl Iterator<Item = usize> + use<> {
+        let filed = self.by_fingerprint.get_or_init(|| {
+            let rows = self.images.iter().zip(0..);
+            rows.flat_map(|(image, row)| image.original.fingerprint.keys().map(move |key| (key, row)))
+                .sorted_unstable()
+                .collect()
+        });
+        let under =
+            |&key: &u32| filed[filed.partition_point(|one| one.0 < key)..].iter().take_while(move |one| one.0 == key);
+        keys.iter().flat_map(under).map(|&(_, row)| row as usize).sorted_unstable().dedup()
     }
 
     pub fn rows_after(&self, id: &str) -> impl Iterator<Item = usize> + use<'_> {

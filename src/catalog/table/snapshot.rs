@@ -12,7 +12,7 @@ use crate::catalog::selection::{Candidate, Selection};
 use crate::catalog::{Catalog, Fit, Found, NearestRequest, Summary};
 use crate::feedback::Point;
 use crate::index::{self, Collector, Cpu, Matrix, Schema, Scope};
-use crate::record::{ContentHash, Filter, Label, Record};
+use crate::record::{ContentHash, Filter, Image, ImageNumber, Label, Record};
 use crate::store::images::{self, Described, Parts, Update};
 use crate::store::schema::Counters;
 use crate::store::{Change, Entries, Part, Result};
@@ -245,6 +245,19 @@ impl Catalog for Snapshot {
     fn records(&self, ids: &[&str]) -> Result<Vec<Option<Record>>> {
         let record = |id: &&str| Some(self.candidate(self.find(|segment| segment.row_of_id(id))?).to_record());
         Ok(ids.iter().map(record).collect())
+    }
+
+    fn numbered(&self, numbers: &[ImageNumber]) -> Result<Vec<Option<Record>>> {
+        let record = |&number| Some(self.candidate(self.find(|segment| segment.row_of_number(number))?).to_record());
+        Ok(numbers.iter().map(record).collect())
+    }
+
+    fn filed_under(&self, keys: &[u32]) -> Result<Vec<Arc<Image>>> {
+        let of_segments = self.segments.iter().flat_map(|segment| {
+            let rows = segment.rows_filed_under(keys).filter(|&row| segment.is_alive(row, self.version));
+            rows.map(|row| segment.images[row].clone())
+        });
+        Ok(of_segments.sorted_by_cached_key(|image| image.number).collect())
     }
 
     fn points(&self, ids: &[&str], columns: &[usize]) -> Result<Vec<Option<Point>>> {

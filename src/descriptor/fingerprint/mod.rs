@@ -1,16 +1,14 @@
-//! Tells copies of a picture (resized, re-encoded, a little brighter or darker) from pictures that are merely alike.
+//! Proposes the pictures that may be copies of each other: resized, re-encoded, a little brighter or darker.
 //!
-//! A fingerprint is a tiny thumbnail. Averaging over large cells removes nearly all that resizing and compression do,
-//! so copies can be held to a tight match. The match is on the steps between neighbouring cells: alike shots share
-//! their broad light and shade, but not those.
+//! A fingerprint is a tiny thumbnail. Averaging over large cells removes nearly all that resizing and compression do.
+//! The match is on the steps between neighbouring cells: alike shots share their broad light and shade, but not those.
 
-mod grouping;
+mod keys;
 
 use std::array;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::grouping::groups;
 use super::plane::{Rgb, opponent};
 use super::resample::{Window, pool};
 
@@ -21,14 +19,14 @@ const STEPS: usize = 2 * LUMA_GRID * (LUMA_GRID - 1);
 /// Padded with zeros to whole SIMD vectors.
 type Steps = [i16; STEPS.next_multiple_of(32)];
 
-/// The error, in grey levels, that compression leaves in one step (root mean square).
-const STEP_NOISE: f32 = 0.9;
+/// The error, in grey levels, that compression or a crude reduction leaves in one step (root mean square).
+const STEP_NOISE: f32 = 2.0;
 /// The further error allowed in the steps, as a share of their size.
-const STEP_TOLERANCE: f32 = 0.035;
+const STEP_TOLERANCE: f32 = 0.09;
 /// What each level of brightening adds to that share, since highlights stop at white.
 const CLIPPING_TOLERANCE: f32 = 0.007;
 /// The error, in levels, that compression leaves in the colour of a cell.
-const COLOUR_NOISE: f32 = 3.0;
+const COLOUR_NOISE: f32 = 4.0;
 /// The greatest change of brightness or contrast between copies.
 const MAX_GAIN: f32 = 1.15;
 /// The levels that may be added to every pixel besides.
@@ -62,8 +60,8 @@ impl Fingerprint {
         }
     }
 
-    /// Whether both show the same picture. The order does not matter.
-    pub fn is_copy_of(&self, other: &Self) -> bool {
+    /// Whether their pixels are worth comparing. The order does not matter.
+    pub fn may_be_copy_of(&self, other: &Self) -> bool {
         if self.proportion.abs_diff(other.proportion) > PROPORTION_TOLERANCE {
             return false;
         }

@@ -1,4 +1,4 @@
-//! Images' records: listing, reading, patching, deleting, and groups of copies.
+//! Images' records: listing, reading, patching and deleting.
 
 use axum::Json;
 use axum::http::StatusCode;
@@ -11,7 +11,7 @@ use crate::error;
 use crate::http::State;
 use crate::http::fields::{JsonBody, Params, PathSegment};
 use crate::http::problem::Problem;
-use crate::http::shapes::{Image, SuggestedLabel, encoded};
+use crate::http::shapes::{Image, SuggestedLabel, encoded, filter_parameter};
 use crate::http::undoable::Undoable;
 use crate::http::workers::Lane;
 use crate::library::{Library, Written};
@@ -48,14 +48,9 @@ pub async fn list(app: State, Params(params): Params<ListParams>) -> Result<Resp
     app.run(Lane::Search, move |library| {
         let filter = params.filter.unwrap_or_default();
         let listing = library.list(&filter, &params.after.unwrap_or_default(), limit)?;
-        let next = listing.records.last().filter(|_| listing.has_more).map(|last| {
-            let filter = if filter.is_empty() {
-                String::new()
-            } else {
-                format!("&filter={}", encoded(&serde_json::json!(filter).to_string()))
-            };
-            format!("/images?limit={limit}&after={}{filter}", encoded(&last.id))
-        });
+        let last = listing.records.last().filter(|_| listing.has_more);
+        let next =
+            last.map(|last| format!("/images?limit={limit}&after={}{}", encoded(&last.id), filter_parameter(&filter)));
         let images = listing.records.iter().map(Image::from).collect();
         Ok(Json(ImageList { images, next, total: listing.total }).into_response())
     })
@@ -140,38 +135,4 @@ pub async fn delete(
         false => library.erase(id),
     };
     Ok(Undoable::new(app.run(Lane::Write, delete).await?, |()| StatusCode::NO_CONTENT))
-}
-
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub struct DuplicatesParams {
-    /// Groups per page.
-    #[param(minimum = 1, maximum = 1000, default = 16)]
-    limit: Option<usize>,
-    /// Starts after the group whose first id is this. `next` sets it.
-    after: Option<String>,
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct Duplicates {
-    #[schema(value_type = Vec<Vec<String>>)]
-    groups: Vec<Vec<Box<str>>>,
-    #[schema(required)]
-    next: Option<String>,
-    /// The number of groups, on all pages.
-    total: usize,
-}
-
-/// Groups of copies: the same picture resized, re-encoded or slightly brightened
-#[utoipa::path(get, path = "/duplicates", tag = "Images", params(DuplicatesParams),
-    responses((status = 200, description = "A page of groups", body = Duplicates)))]
-pub async fn duplicates(app: State, Params(params): Params<DuplicatesParams>) -> Result<Json<Duplicates>, Problem> {
-    let limit = check_limit(params.limit.unwrap_or(PAGE))?;
-    let after = params.after.unwrap_or_default();
-    let all = app.run(Lane::Compute, |library| library.duplicates()).await?;
-    let rest = &all[all.partition_point(|group| *group[0] <= *after)..];
-    let next =
-        (rest.len() > limit).then(|| format!("/duplicates?limit={limit}&after={}", encoded(&rest[limit - 1][0])));
-    Ok(Json(Duplicates { groups: rest.iter().take(limit).cloned().collect(), next, total: all.len() }))
 }

@@ -1,10 +1,12 @@
 //! Every route. One line registers it, enters it in the OpenAPI contract and says which key it needs.
 
 mod contract;
+mod duplicates;
 mod history;
 mod images;
 pub mod import;
 mod labels;
+mod matching;
 mod pictures;
 mod search;
 mod service;
@@ -36,7 +38,10 @@ pub(super) fn all() -> RouteTable {
         .add(Read, routes!(pictures::thumbnail))
         .add(Write, routes!(pictures::file))
         .add(Read, routes!(pictures::regions))
-        .add(Read, routes!(images::duplicates))
+        .add(Read, routes!(duplicates::list))
+        .add_undoable(routes!(duplicates::merge))
+        .add_undoable(routes!(duplicates::dismiss))
+        .add(Read, routes!(matching::find))
         .add(Read, routes!(search::query))
         .add(Read, routes!(search::page))
         .add(Read, routes!(search::similar))

@@ -112,7 +112,7 @@ macro_rules! with_subject {
     };
 }
 
-fn not_in_json<'de, D: serde::Deserializer<'de>>(_: D) -> Result<(), D::Error> {
+pub fn not_in_json<'de, D: serde::Deserializer<'de>>(_: D) -> Result<(), D::Error> {
     Err(serde::de::Error::custom("send the picture's bytes as a multipart part or as the body, not as text or a URL"))
 }
 

@@ -14,13 +14,15 @@ use crate::index::Cpu;
 #[derive(Serialize, ToSchema)]
 pub struct Stats {
     images: usize,
-    /// The sum of `work`; 0 when rankings have settled.
+    /// The sum of `work`; 0 when rankings and copies have settled.
     pending: usize,
     work: Work,
     descriptors: Vec<DescriptorStats>,
     default_descriptor: String,
     #[schema(required)]
     model: Option<ModelStats>,
+    /// Whether `POST /match` works.
+    matching: bool,
     limits: LimitStats,
     /// Whether the caller's key is the read key.
     read_only: bool,
@@ -36,6 +38,8 @@ struct Work {
     refits: usize,
     /// Images that still lack a descriptor.
     recomputing: usize,
+    /// Images that have yet to be checked for copies.
+    comparing: usize,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -79,10 +83,16 @@ pub async fn stats(app: State, Extension(right): Extension<Right>) -> Json<Stats
     Json(Stats {
         images: summary.images,
         pending: status.pending(),
-        work: Work { imports: status.imports, refits: status.refitting.into(), recomputing: status.recomputing },
+        work: Work {
+            imports: status.imports,
+            refits: status.refitting.into(),
+            recomputing: status.recomputing,
+            comparing: status.comparing,
+        },
         descriptors: descriptors.collect(),
         default_descriptor: library.default_comparison().name().to_owned(),
         model: model.map(|model| ModelStats { name: model.name().to_owned(), text: model.reads_text() }),
+        matching: library.engine().settings.matching,
         limits: LimitStats { max_bytes: limits.max_bytes, max_pixels: limits.max_pixels },
         read_only: right == Right::Read,
         cpu: Cpu::best().name(),

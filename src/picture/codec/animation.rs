@@ -1,4 +1,4 @@
-//! Whether an animation is cut off. Only its first frame is decoded, so the decoder would not notice.
+//! Whether an animation is cut off, and how long it is. Only its first frame is decoded, which tells neither.
 
 /// Whether a PNG ends inside a chunk, before its last one.
 pub fn png_is_cut_off(bytes: &[u8]) -> bool {
@@ -14,19 +14,17 @@ pub fn png_is_cut_off(bytes: &[u8]) -> bool {
     true
 }
 
-/// Whether a GIF ends inside a block. Like browsers, this does without the trailer.
-pub fn gif_is_cut_off(bytes: &[u8]) -> bool {
-    after_gif_blocks(bytes).is_none()
-}
-
-fn after_gif_blocks(bytes: &[u8]) -> Option<&[u8]> {
+/// `None` if it ends inside a block. Like browsers, this does without the trailer.
+pub fn gif_frames(bytes: &[u8]) -> Option<usize> {
     let palette_length = |flags: u8| if flags & 0x80 == 0 { 0 } else { 6_usize << (flags & 7) };
     let mut rest = bytes.get(13 + palette_length(*bytes.get(10)?)..)?;
+    let mut frames = 0;
     loop {
+        frames += usize::from(rest.starts_with(b","));
         rest = match rest {
             [b'!', ..] => rest.get(2..)?,
             [b',', ..] => rest.get(11 + palette_length(*rest.get(9)?)..)?,
-            _ => return Some(rest),
+            _ => return Some(frames),
         };
         while let length @ 1.. = *rest.first()? {
             rest = rest.get(1 + usize::from(length)..)?;

@@ -16,6 +16,8 @@ use crate::picture::job::Job;
 use crate::picture::raster::{Alpha, Raster};
 
 const ALPHA_TYPES: [&str; 2] = ["urn:mpeg:hevc:2015:auxid:1", "urn:mpeg:mpegB:cicp:systems:auxiliary:alpha"];
+const PICTURE_ITEMS: [&[u8; 4]; 3] = [b"hvc1", b"av01", b"grid"];
+const VIDEO_BOXES: [&[u8; 4]; 2] = [b"moov", b"mpvd"];
 const VIDEO_LEVELS: (f64, f64) = (16.0, 235.0);
 /// Encoders round a tile up to whole blocks, of at most this side.
 const BLOCK: u64 = 128;
@@ -53,6 +55,19 @@ pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
         orientation,
         ..Raster::new(samples, (width, height), Model::Rgb)
     })
+}
+
+/// A sequence, a video after the picture, or a picture that is no tile, preview or mask of the first.
+pub fn has_further_pictures(bytes: &[u8]) -> Result<bool, PictureError> {
+    let file = HeifFile::parse(whole_boxes(bytes)?)?;
+    let is_moving =
+        BoxIter::new(bytes).map_while(Result::ok).any(|found| VIDEO_BOXES.contains(&&found.header.box_type.0));
+    let is_further = |id: ItemId| {
+        id != file.primary_id
+            && file.referencing_items(id, b"dimg").is_empty()
+            && [b"thmb", b"auxl"].iter().all(|role| file.referenced_items(id, role).is_empty())
+    };
+    Ok(is_moving || file.items.iter().any(|item| PICTURE_ITEMS.contains(&&item.item_type.0) && is_further(item.id)))
 }
 
 /// The file up to its last whole box: phones append data that is no box, and pixels that are missing show later.

@@ -65,6 +65,11 @@ pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
     Ok(Raster { alpha, profile: icc.map(Profile::Icc), ..Raster::new(samples, size, model) })
 }
 
+pub fn is_animated(bytes: &[u8]) -> Result<bool, PictureError> {
+    let (image, _) = read_header(bytes, AllocTracker::with_limit(HEADER_MEMORY))?;
+    Ok(image.image_header().metadata.animation.is_some())
+}
+
 /// The image with its header parsed, and how many bytes that took.
 fn read_header(bytes: &[u8], memory: AllocTracker) -> Result<(JxlImage, usize), PictureError> {
     let mut pending = JxlImage::builder().pool(JxlThreadPool::none()).alloc_tracker(memory).build_uninit();

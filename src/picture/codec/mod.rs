@@ -3,6 +3,7 @@
 mod animation;
 mod av1;
 mod dicom;
+mod further;
 mod heif;
 mod jpeg;
 mod jpeg_outline;
@@ -14,6 +15,7 @@ mod web;
 
 use image::ImageFormat;
 
+pub use self::further::holds_more_than_a_picture;
 use super::job::Job;
 use super::raster::Raster;
 use super::{Format, PictureError};

@@ -5,7 +5,7 @@ use std::io::Cursor;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
 
-use super::animation::{gif_is_cut_off, png_is_cut_off};
+use super::animation::{gif_frames, png_is_cut_off};
 use super::samples::narrowed;
 use crate::picture::PictureError;
 use crate::picture::colour::{Model, Profile};
@@ -66,7 +66,7 @@ fn check_outline(format: ImageFormat, bytes: &[u8], job: &Job) -> Result<(), Pic
     let is_cut_off = match format {
         ImageFormat::Png => png_is_cut_off(bytes),
         ImageFormat::WebP => u32::from_le_bytes(word(4)?) as usize > bytes.len(),
-        ImageFormat::Gif => gif_is_cut_off(bytes),
+        ImageFormat::Gif => gif_frames(bytes).is_none(),
         _ => false,
     };
     if is_cut_off { Err(PictureError::cut_off()) } else { Ok(()) }

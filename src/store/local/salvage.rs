@@ -12,8 +12,8 @@ use crate::store::schema::history::EditLog;
 use crate::store::schema::{self, Counters, Trashed};
 use crate::store::{Change, Key, Part, Result, Visitor, decode};
 
-const DERIVED: [Part; 5] =
-    [Part::Counters, Part::TrashByTime, Part::TrashById, Part::TrashByPicture, Part::EarlierPictures];
+const DERIVED: [Part; 6] =
+    [Part::Counters, Part::TrashByTime, Part::TrashById, Part::TrashByPicture, Part::EarlierPictures, Part::Cursor];
 
 /// Visits the entries that `read` gives, which it calls twice, mended.
 pub fn mended(read: impl Fn(Visitor) -> Result<()>, visit: Visitor) -> Result<()> {
@@ -41,7 +41,8 @@ impl Remains {
     fn add(&mut self, key: &Key, value: &[u8]) -> Result<()> {
         let counters = &mut self.counters;
         let of_image = [Part::Image, Part::Marks, Part::Metadata, Part::Vector, Part::Imported, Part::Trashed];
-        if of_image.into_iter().any(|part| key.is(part)) {
+        let of_copies = [Part::Likeness, Part::Sketch, Part::Dismissals];
+        if of_image.into_iter().chain(of_copies).any(|part| key.is(part)) {
             counters.next_image = counters.next_image.max(key.number() + 1);
         }
         if [Part::Descriptor, Part::Fit, Part::Vector].into_iter().any(|part| key.is(part)) {

@@ -1,6 +1,7 @@
 //! What a server without a table asks the database in its place.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use tokio_postgres::Row;
@@ -8,7 +9,7 @@ use tokio_postgres::Row;
 use super::entries::{PAGE, limit};
 use super::pool::{Connection, PROMPT, Parameters};
 use super::{Database, filters};
-use crate::record::{ContentHash, Filter, ImageNumber, Label, Record};
+use crate::record::{ContentHash, Filter, Image, ImageNumber, Label, Record};
 use crate::store::images::{Described, Parts};
 use crate::store::schema::{self, Counters, DescriptorId};
 use crate::store::{Result, StoreError, decode};
@@ -72,6 +73,16 @@ impl Database {
 
     pub fn holds_picture(&self, hash: &ContentHash) -> Result<bool> {
         holds_picture(&mut self.pool.reader()?, hash)
+    }
+
+    pub fn filed_under(&self, keys: &[u32]) -> Result<Vec<Arc<Image>>> {
+        let mut parameters = Parameters::default();
+        let choice = format!(
+            "number IN (SELECT number FROM lookalike.fingerprint_keys WHERE key = ANY({})) ORDER BY number",
+            parameters.add(keys.iter().map(|key| key.cast_signed()).collect_vec()),
+        );
+        let images = select(&mut self.pool.reader()?, &choice, &parameters, Parts::vectors(&[]))?;
+        Ok(images.into_iter().map(|image| image.record.image).collect())
     }
 
     pub fn list(&self, filter: &Filter, after: &str, count: usize) -> Result<Vec<Record>> {

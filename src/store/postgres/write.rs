@@ -186,7 +186,23 @@ fn derive(connection: &mut Connection, version: i64, updates: BTreeMap<ImageNumb
         });
     }
     store_rows(connection, version, &rows, &departed)?;
+    store_fingerprint_keys(connection, &updates)?;
     tally.store(connection)
+}
+
+fn store_fingerprint_keys(connection: &mut Connection, updates: &BTreeMap<ImageNumber, Update>) -> Result<()> {
+    let changed = updates.iter().filter_map(|(number, update)| Some((number.0.cast_signed(), update.image.as_ref()?)));
+    let changed = changed.collect_vec();
+    if changed.is_empty() {
+        return Ok(());
+    }
+    let rows = changed.iter().flat_map(|&(number, image)| {
+        image.iter().flat_map(|image| image.original.fingerprint.keys()).map(move |key| (key.cast_signed(), number))
+    });
+    let (keys, numbers): (Vec<i32>, Vec<i64>) = rows.unzip();
+    let sql = "WITH outdated AS (DELETE FROM lookalike.fingerprint_keys WHERE number = ANY($1))
+        INSERT INTO lookalike.fingerprint_keys SELECT * FROM unnest($2::integer[], $3::bigint[])";
+    connection.query(sql, &[&changed.iter().map(|(number, _)| number).collect_vec(), &keys, &numbers]).map(drop)
 }
 
 fn store_rows(connection: &mut Connection, version: i64, rows: &[ImageRow], departed: &[i64]) -> Result<()> {

@@ -22,6 +22,9 @@ pub enum Action {
     Trash,
     Restore,
     Undo,
+    /// A merge of duplicates.
+    Deduplicate,
+    Dismiss,
 }
 
 /// It holds no id or label, so an erasure leaves it alone.
@@ -71,6 +74,8 @@ pub enum Before {
     Trashed { id: Box<str>, replaced_in: Option<ImageNumber> },
     /// It had the picture that this trashed image now has; `None` if that picture was erased.
     Picture { kept: Option<ImageNumber> },
+    /// The picture with which it was part of this dismissal, if it was.
+    Dismissal { number: u64, held: Option<Digest> },
 }
 
 impl Edit {
@@ -87,7 +92,7 @@ impl Before {
             Self::Spelling { old, new } => old.as_str().len() + new.as_str().len(),
             Self::Value { key, json } => key.len() + json.as_ref().map_or(0, String::len),
             Self::Live { id } | Self::Trashed { id, .. } => id.len(),
-            Self::Absent | Self::Picture { .. } => 0,
+            Self::Absent | Self::Picture { .. } | Self::Dismissal { .. } => 0,
         }
     }
 

@@ -3,6 +3,7 @@
 //! postcard does not describe itself, so a released type gains no field. Something new is a new [`Part`], or a new last
 //! variant of an enum. Keys hold numbers and digests, never an id or a label, so a key that lingers names nobody.
 
+pub mod copies;
 pub mod history;
 mod vector;
 
@@ -24,6 +25,8 @@ pub struct Counters {
     /// How often a picture or its vectors have come, changed or gone.
     pub revision: u64,
     pub history_bytes: u64,
+    /// How often something was found out about copies.
+    pub findings: u64,
     /// How often something was erased, and when that first happened since the last compaction.
     pub erasures: u64,
     pub erased_since: Option<Time>,
@@ -71,6 +74,10 @@ impl Digest {
 
     pub fn of_picture(hash: &ContentHash) -> Self {
         Self::of(hash.as_bytes())
+    }
+
+    pub fn of_family(founder: ImageNumber, time: Time) -> Self {
+        Self::of([founder.0.to_be_bytes(), time.0.to_be_bytes()].concat())
     }
 
     /// Without the id, this does not even tell which picture it was.

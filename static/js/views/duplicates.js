@@ -1,7 +1,7 @@
 // Groups of copies, and keeping one of each.
 
 import { currentVisit } from "../address.js";
-import { annotate, call, imagePath, isProblem, record, withParams } from "../api.js";
+import { call, isProblem, record, withParams } from "../api.js";
 import { cursorPager, heading, message, showChanges } from "../controls.js";
 import { ask, notify } from "../dialogs.js";
 import { button, h } from "../dom.js";
@@ -13,26 +13,31 @@ import { bytes, count, number } from "../words.js";
 
 /** Only what is shown can be deleted; the rest of a larger group comes up afterwards. */
 const COPIES_SHOWN = 12;
+/** A large library that is still being compared shows what has been found so far. */
+const WAIT_SECONDS = 5;
 
 /** @param {import("../address.js").Address} address @param {AbortSignal} signal @returns {Promise<import("../controls.js").View>} */
 export async function duplicatesView(address, signal) {
-  /** @type {{groups: string[][], next: string | null, total: number}} */
-  const { groups, next, total } = await call("GET", withParams("/duplicates", { after: address.after }));
-  const records = await Promise.all(groups.map((ids) => bestFirst(ids.slice(0, COPIES_SHOWN))));
+  /** @type {{groups: string[][], next: string | null, total: number, pending: number}} */
+  const { groups, next, total, pending } = await call(
+    "GET",
+    withParams("/duplicates", { after: address.after, wait: WAIT_SECONDS }),
+  );
+  const records = await Promise.all(groups.map((ids) => stillThere(ids.slice(0, COPIES_SHOWN))));
   signal.throwIfAborted();
   const content = h(
     "div",
     { class: "work-area centred" },
     heading(
       "Duplicates",
-      `${count(total, "group")} of likely copies`,
+      `${count(total, "group")} of copies${pending ? `, with ${count(pending)} still to compare` : ""}`,
       total > 0 && cursorPager(address, currentVisit().earlier ?? [], next),
     ),
     groups.length
       ? h(
           "div",
           { class: "groups" },
-          records.map((copies, index) => group(copies, groups[index].length)),
+          records.map((copies, index) => group(copies, groups[index])),
         )
       : message(
           "yes",
@@ -43,16 +48,17 @@ export async function duplicatesView(address, signal) {
   return { title: "Duplicates", content };
 }
 
-/** The most pixels first, without those that were deleted meanwhile. @param {string[]} ids */
-async function bestFirst(ids) {
+/** @param {string[]} ids */
+async function stillThere(ids) {
   const records = await Promise.all(
     ids.map((id) => record(id).catch((error) => (isProblem(error, "not_found") ? [] : Promise.reject(error)))),
   );
-  return records.flat().sort((a, b) => b.width * b.height - a.width * a.height || b.size - a.size);
+  return records.flat();
 }
 
-/** @param {ImageRecord[]} copies @param {number} size */
-function group(copies, size) {
+/** @param {ImageRecord[]} copies @param {string[]} ids */
+function group(copies, ids) {
+  const size = ids.length;
   const tiles = copies.map((copy) => {
     const element = tile(copy);
     const onclick = () =>
@@ -73,21 +79,30 @@ function group(copies, size) {
     return element;
   });
   const title = size > copies.length ? `${copies.length} of ${number(size)} copies` : `${size} copies`;
-  return h("div", { class: "group" }, h("h2", {}, title), h("ul", { class: "grid copies" }, tiles));
+  const dismisser =
+    overview.canWrite &&
+    button({ "aria-label": `Not duplicates: ${ids[0]} and its group`, onclick: () => dismiss(copies) }, "Not duplicates");
+  return h("div", { class: "group" }, h("h2", {}, title), h("ul", { class: "grid copies" }, tiles), dismisser);
 }
 
 /** @param {ImageRecord} kept @param {ImageRecord[]} others */
 async function keepOnly(kept, others) {
   const names = others.map(({ id }) => `“${id}”`).join(", ");
-  const text = `This moves ${names} to the trash for 30 days, with any metadata. Labels pass to “${kept.id}”.`;
+  const text = `This moves ${names} to the trash for 30 days. Labels and metadata pass to “${kept.id}”.`;
   if (!(await ask({ title: `Delete ${count(others.length)}?`, text, action: "Delete", danger: true }))) return;
   try {
-    const add = [...new Set(others.flatMap(({ labels }) => labels))];
-    // Either request fails if the one to keep has gone meanwhile, which spares the others.
-    await (add.length ? annotate({ ids: [kept.id], add }) : record(kept.id));
-    for (const { id } of others) await call("DELETE", `${imagePath(id)}?trash=true`);
-    notify(`Kept ${kept.id} and deleted ${count(others.length)}.`);
+    /** @type {{conflicts: {key?: string, label?: string}[]}} */
+    const { conflicts } = await call("POST", "/duplicates/merge", { keep: kept.id, ids: others.map(({ id }) => id) });
+    const disputed = [...new Set(conflicts.map(({ key, label }) => `“${key ?? label}”`))].join(", ");
+    notify(`Kept ${kept.id} and deleted ${count(others.length)}.${disputed && ` They disagreed on ${disputed}.`}`);
   } finally {
     await showChanges();
   }
+}
+
+/** @param {ImageRecord[]} copies */
+async function dismiss(copies) {
+  await call("POST", "/duplicates/dismiss", { ids: copies.map(({ id }) => id) });
+  notify(`These ${count(copies.length)} will not be grouped again.`);
+  await showChanges();
 }

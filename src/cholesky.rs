@@ -1,4 +1,4 @@
-//! Solves the classifier's small, positive definite system.
+//! Solves a small, positive definite system.
 
 use ndarray::{Array1, Array2, ArrayView2, s};
 

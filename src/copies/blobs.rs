@@ -1,0 +1,110 @@
+//! Finds the spots that stand out at some scale: the peaks of the Hessian's determinant, over place and blur.
+
+use multiversion::multiversion;
+
+use super::grey::{Point, blurred};
+use crate::descriptor::plane::Plane;
+
+const LEVELS_PER_OCTAVE: usize = 3;
+const FIRST_BLUR: f32 = 1.25;
+/// What resampling leaves in a picture.
+const GIVEN_BLUR: f32 = 0.5;
+const SMALLEST_OCTAVE: usize = 20;
+/// In grey levels squared. Below it, blobs are the noise of compression.
+const WEAKEST: f32 = 0.5;
+
+pub struct Blob {
+    pub centre: Point,
+    /// The blur at which it stands out most, in pixels.
+    pub scale: f32,
+    pub strength: f32,
+    octave: usize,
+    level: usize,
+}
+
+/// A picture at ever more blur, halved each time that the blur has doubled.
+pub struct ScaleSpace(Vec<Vec<Plane>>);
+
+impl ScaleSpace {
+    pub fn new(grey: &Plane) -> Self {
+        let more_blur = |from: f32, to: f32| (to * to - from * from).sqrt();
+        let mut octaves = Vec::new();
+        let mut first = blurred(grey, more_blur(GIVEN_BLUR, FIRST_BLUR));
+        while first.width.min(first.height) >= SMALLEST_OCTAVE {
+            let mut levels = vec![first];
+            for level in 1..LEVELS_PER_OCTAVE + 2 {
+                levels.push(blurred(&levels[level - 1], more_blur(blur_at(level as f32 - 1.0), blur_at(level as f32))));
+            }
+            first = levels[LEVELS_PER_OCTAVE].halved();
+            octaves.push(levels);
+        }
+        Self(octaves)
+    }
+
+    pub fn blobs(&self) -> Vec<Blob> {
+        let mut blobs = Vec::new();
+        for (octave, levels) in self.0.iter().enumerate() {
+            let responses: Vec<Plane> =
+                levels.iter().enumerate().map(|(level, plane)| hessian(plane, blur_at(level as f32))).collect();
+            for (below, around) in responses.array_windows().enumerate() {
+                let peaks = peaks(&around[1]).into_iter();
+                blobs.extend(peaks.filter_map(|pixel| refine(around, pixel, octave, below + 1)));
+            }
+        }
+        blobs
+    }
+
+    /// A plane that is a little sharper than the blob, and how many of the picture's pixels one of its own spans.
+    pub fn plane_for(&self, blob: &Blob) -> (&Plane, f32) {
+        (&self.0[blob.octave][blob.level - 1], (1 << blob.octave) as f32)
+    }
+}
+
+fn blur_at(level: f32) -> f32 {
+    FIRST_BLUR * (level / LEVELS_PER_OCTAVE as f32).exp2()
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn hessian(plane: &Plane, blur: f32) -> Plane {
+    let gain = blur.powi(4);
+    plane.filter(None, |[above, level, below]| {
+        let across = level[0] + level[2] - 2.0 * level[1];
+        let down = above[1] + below[1] - 2.0 * level[1];
+        let diagonal = 0.25 * (above[0] + below[2] - above[2] - below[0]);
+        gain * (across * down - diagonal * diagonal)
+    })
+}
+
+/// The column and row of each pixel that is higher than its neighbours.
+#[multiversion(targets("x86_64+avx2"))]
+fn peaks(response: &Plane) -> Vec<(usize, usize)> {
+    let is_peak = response.filter(Some(f32::MAX), |[[a, b, c], [d, own, f], [g, h, i]]| {
+        let higher = |one: f32, other: f32| if one > other { one } else { other };
+        let earlier = higher(higher(a, b), higher(c, d));
+        let later = higher(higher(f, g), higher(h, i));
+        u8::from((own > earlier) & (own >= later) & (own > WEAKEST))
+    });
+    memchr::memchr_iter(1, &is_peak.values).map(|at| (at % response.width, at / response.width)).collect()
+}
+
+/// `None` unless the peak is also higher than the levels on either side.
+fn refine([finer, own, coarser]: &[Plane; 3], (x, y): (usize, usize), octave: usize, level: usize) -> Option<Blob> {
+    let strength = own.row(y)[x];
+    let highest_near = |plane: &Plane| {
+        (y - 1..=y + 1).flat_map(|y| &plane.row(y)[x - 1..=x + 1]).fold(f32::MIN, |highest, &value| highest.max(value))
+    };
+    if finer.row(y)[x] >= strength || coarser.row(y)[x] >= strength {
+        return None;
+    }
+    let before = highest_near(finer);
+    let after = highest_near(coarser);
+    if before >= strength || after >= strength {
+        return None;
+    }
+    let vertex = |before: f32, after: f32| 0.5 * (after - before) / (2.0 * strength - before - after);
+    let across = x as f32 + 0.5 + vertex(own.row(y)[x - 1], own.row(y)[x + 1]);
+    let down = y as f32 + 0.5 + vertex(own.row(y - 1)[x], own.row(y + 1)[x]);
+    let span = (1 << octave) as f32;
+    let scale = blur_at(level as f32 + vertex(before, after));
+    Some(Blob { centre: [span * across, span * down], scale: span * scale, strength, octave, level })
+}

@@ -1,0 +1,89 @@
+//! A grey thumbnail that tells apart pictures with one fingerprint, such as invoices on one template, without decoding.
+
+use multiversion::multiversion;
+use serde::{Deserialize, Serialize};
+
+use super::grey::luma;
+use crate::descriptor::plane::byte;
+use crate::picture::Picture;
+
+const SIDE: u32 = 64;
+/// In grey levels: what a cell may differ by between copies of one size, and of two sizes.
+const SAME_SIZE_NOISE: f32 = 5.0;
+const RESAMPLING_NOISE: f32 = 20.0;
+/// What compression adds to that if a cell is one pixel across. It falls as cells grow.
+const PIXEL_NOISE: f32 = 70.0;
+const CELLS_AT_ONCE: usize = 256;
+
+/// So many candidates make a crowd.
+pub const CROWD: usize = 8;
+const VERY_NEAR: f32 = 0.4;
+const STANDS_OUT: f32 = 0.6;
+
+/// How far two sketches are apart.
+#[derive(Clone, Copy)]
+pub struct Gap {
+    /// The 4-norm of the differences, in which both one changed word and many moved stars outweigh noise.
+    pub levels: u16,
+    /// The greatest difference, as a share of what copies may show.
+    share: f32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sketch {
+    /// That of the original.
+    size: (u32, u32),
+    brightness: f32,
+    #[serde(with = "serde_bytes")]
+    cells: Vec<u8>,
+}
+
+impl Sketch {
+    pub fn new(picture: &Picture, size: (u32, u32)) -> Self {
+        let grey = luma(&picture.resized(SIDE, SIDE));
+        Self { size, brightness: grey.mean(), cells: grey.map(byte).values }
+    }
+
+    /// `None` if it is far more than copies show.
+    pub fn gap(&self, other: &Self) -> Option<Gap> {
+        let cell_side = |(width, height): (u32, u32)| (width as f32 * height as f32).sqrt() / SIDE as f32;
+        let noise = if self.size == other.size { SAME_SIZE_NOISE } else { RESAMPLING_NOISE };
+        let gain = (self.brightness - other.brightness).abs() / self.brightness.min(other.brightness).max(1.0);
+        let allowed = noise + PIXEL_NOISE / cell_side(self.size).min(cell_side(other.size)) + 300.0 * gain.min(0.15);
+        let widest = widest_gap(&self.cells, &other.cells, (2.0 * allowed) as u8)?;
+        Some(Gap { levels: four_norm(&self.cells, &other.cells), share: f32::from(widest) / allowed })
+    }
+}
+
+impl Gap {
+    pub const NONE: Self = Self { levels: 0, share: 0.0 };
+}
+
+/// The candidates whose pixels are worth comparing, the nearest first.
+///
+/// In a crowd of lookalikes many come as near as a crude copy would, so there a candidate must be very near or stand out.
+pub fn shortlist<T>(mut candidates: Vec<(Gap, T)>) -> impl Iterator<Item = T> {
+    candidates.sort_by_key(|(gap, _)| gap.levels);
+    let crowd = candidates.get(CROWD - 1).map_or(f32::INFINITY, |(gap, _)| gap.levels.into());
+    let is_worth_it =
+        move |gap: Gap| gap.share <= VERY_NEAR || (gap.share <= 1.0 && f32::from(gap.levels) <= STANDS_OUT * crowd);
+    candidates.into_iter().filter_map(move |(gap, candidate)| is_worth_it(gap).then_some(candidate))
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn widest_gap(one: &[u8], other: &[u8], allowed: u8) -> Option<u8> {
+    let mut widest = 0;
+    for (one, other) in one.chunks(CELLS_AT_ONCE).zip(other.chunks(CELLS_AT_ONCE)) {
+        widest = one.iter().zip(other).fold(widest, |widest, (one, other)| widest.max(one.abs_diff(*other)));
+        if widest > allowed {
+            return None;
+        }
+    }
+    Some(widest)
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn four_norm(one: &[u8], other: &[u8]) -> u16 {
+    let total: u64 = one.iter().zip(other).map(|(one, other)| u64::from(u32::from(one.abs_diff(*other)).pow(4))).sum();
+    (total as f32).powf(0.25).round() as u16
+}

@@ -1,0 +1,289 @@
+//! Puts what the stages have found together into groups. It reads only the images that have a copy.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use hashbrown::{HashMap, HashSet};
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::stages::Goal;
+use super::verification::{Specimen, picture_file};
+use crate::copies::{Comparison, surviving_detail};
+use crate::disjoint_sets::DisjointSets;
+use crate::edit::duplicates::dismissals_of;
+use crate::edit::findings::{self, Finding, Seen};
+use crate::error::Result;
+use crate::library::Library;
+use crate::picture::Format;
+use crate::record::terms::Matcher;
+use crate::record::{Filter, Image, ImageNumber, Original};
+use crate::store::schema::copies::{self, Likeness, Stage};
+use crate::store::schema::{Counters, Digest};
+use crate::store::{KeyRange, Part, images};
+
+/// An image is compared anew with no more than this many of its family's groups.
+const MAX_NEW_COMPARISONS: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kinship {
+    Duplicates,
+    EditedToo,
+}
+
+/// The ids of each group, the best copy first, and the groups in the order of their first ids.
+pub type Groups = Arc<Vec<Vec<Box<str>>>>;
+
+pub(super) struct KnownGroups {
+    state: State,
+    groups: Groups,
+}
+
+/// All that the groups depend on.
+#[derive(PartialEq)]
+struct State {
+    reloads: u64,
+    revision: u64,
+    progress: u64,
+}
+
+struct Member {
+    image: Arc<Image>,
+    likeness: Likeness,
+    dismissals: HashSet<u64>,
+}
+
+/// Its members are places in the list of all, and its first is the one that the others are duplicates of.
+struct Group {
+    members: Vec<usize>,
+    dismissals: HashSet<u64>,
+}
+
+impl Library {
+    /// Starts the work that these groups need, if it has not begun.
+    pub fn start_grouping(&self, kinship: Kinship) -> Result<Goal> {
+        if kinship == Kinship::Duplicates {
+            return self.copies.stages.goal(self, &[Stage::Duplicates]);
+        }
+        self.check_matching()?;
+        self.copies.stages.want_edits();
+        self.copies.stages.goal(self, &Stage::ALL)
+    }
+
+    /// About how many images that work has yet to reach. It does not block.
+    pub fn left_until(&self, goal: Goal) -> usize {
+        self.copies.stages.left_until(goal)
+    }
+
+    /// Whether that work cannot go on for now, as when the store is away or full.
+    pub fn is_grouping_stuck(&self) -> bool {
+        !self.is_ready() || self.copies.stages.is_stuck()
+    }
+
+    /// Those that have a member that passes the filter.
+    pub fn filtered_groups(&self, kinship: Kinship, filter: &Filter) -> Result<Groups> {
+        let groups = self.groups(kinship)?;
+        if filter.is_empty() {
+            return Ok(groups);
+        }
+        let filter = Matcher::new(filter);
+        let records = self.catalog().records(&groups.iter().flatten().map(|id| &**id).collect_vec())?;
+        let passing: HashSet<&str> =
+            records.iter().flatten().filter(|one| filter.passes(one)).map(|one| &*one.id).collect();
+        Ok(Arc::new(groups.iter().filter(|group| group.iter().any(|id| passing.contains(&**id))).cloned().collect()))
+    }
+
+    pub(super) fn groups(&self, kinship: Kinship) -> Result<Groups> {
+        let counters = Counters::read(&*self.storage.entries)?;
+        let state = State {
+            reloads: self.writer.reloads(),
+            revision: self.catalog().summary().revision,
+            progress: counters.progress() + counters.findings,
+        };
+        let cached = &self.copies.groups[kinship as usize];
+        if let Some(known) = cached.lock().as_ref().filter(|known| known.state == state) {
+            return Ok(known.groups.clone());
+        }
+        let members = self.members(kinship)?;
+        let mut groups = self.duplicate_groups(&members)?;
+        if kinship == Kinship::EditedToo {
+            groups = join_edited(&members, groups);
+        }
+        let ids = |group: &Group| group.members.iter().map(|&place| members[place].image.id.clone()).collect_vec();
+        let groups: Groups =
+            Arc::new(groups.iter().filter(|group| group.members.len() > 1).map(ids).sorted().collect());
+        *cached.lock() = Some(KnownGroups { state, groups: groups.clone() });
+        Ok(groups)
+    }
+
+    fn members(&self, kinship: Kinship) -> Result<Vec<Member>> {
+        let entries = &*self.storage.entries;
+        let mut known = HashMap::<ImageNumber, Likeness>::new();
+        for page in KeyRange::of(Part::Likeness).pages::<Likeness>(images::PAGE, entries) {
+            for (key, mut likeness) in page? {
+                likeness.edited.retain(|_| kinship == Kinship::EditedToo);
+                for (number, _) in &likeness.edited {
+                    known.entry(*number).or_default();
+                }
+                if !likeness.families.is_empty() || !likeness.edited.is_empty() {
+                    known.insert(ImageNumber(key.number()), likeness);
+                }
+            }
+        }
+        let records = self.catalog().numbered(&known.keys().copied().sorted_unstable().collect_vec())?;
+        let images = records.into_iter().flatten().map(|record| record.image).collect_vec();
+        let dismissals = dismissals_of(entries, &images.iter().map(|image| &**image).collect_vec())?;
+        let member = |(image, dismissals): (Arc<Image>, _)| Member {
+            likeness: known.remove(&image.number).unwrap_or_default(),
+            image,
+            dismissals,
+        };
+        Ok(images.into_iter().zip(dismissals).map(member).collect())
+    }
+
+    /// Every member is in one, if need be alone. What had to be computed for them is stored.
+    fn duplicate_groups(&self, members: &[Member]) -> Result<Vec<Group>> {
+        let mut families = DisjointSets::new(members.len());
+        let mut first_of = HashMap::<Digest, usize>::new();
+        for (place, member) in members.iter().enumerate() {
+            for &family in &member.likeness.families {
+                families.join(place, *first_of.entry(family).or_insert(place));
+            }
+        }
+        let split = |family: Vec<usize>| {
+            let mut sorter = Sorter::new(self, members, &family);
+            Ok((sorter.split(family)?, sorter.found))
+        };
+        let sorted: Vec<_> = families.into_sets().into_par_iter().map(split).collect::<Result<_>>()?;
+        let (groups, found): (Vec<Vec<Group>>, Vec<Vec<_>>) = sorted.into_iter().unzip();
+        let found = found.into_iter().flatten().collect_vec();
+        if !found.is_empty()
+            && let Err(error) = self.writer.write(move |batch| findings::record(batch, found))
+        {
+            tracing::debug!(%error, "comparisons could not be stored");
+        }
+        Ok(groups.into_iter().flatten().collect())
+    }
+}
+
+/// Splits one family into groups. A thumbnail can be a duplicate of two pages that are none of each other.
+struct Sorter<'a> {
+    library: &'a Library,
+    members: &'a [Member],
+    known: HashMap<Digest, Comparison>,
+    found: Vec<(Seen, Finding)>,
+}
+
+impl<'a> Sorter<'a> {
+    fn new(library: &'a Library, members: &'a [Member], family: &[usize]) -> Self {
+        let known = family.iter().flat_map(|&place| members[place].likeness.comparisons.iter().copied()).collect();
+        Self { library, members, known, found: Vec::new() }
+    }
+
+    fn split(&mut self, family: Vec<usize>) -> Result<Vec<Group>> {
+        let mut groups = Vec::<Group>::new();
+        for place in self.best_first(family)? {
+            let dismissals = &self.members[place].dismissals;
+            match self.closest(place, &groups)? {
+                Some(closest) => {
+                    groups[closest].members.push(place);
+                    groups[closest].dismissals.extend(dismissals);
+                }
+                None => groups.push(Group { members: vec![place], dismissals: dismissals.clone() }),
+            }
+        }
+        Ok(groups)
+    }
+
+    /// The most pixels first, then full colour before a palette, then the least damaged. Where damage cannot be
+    /// measured, a lossless format comes first, and then the larger file.
+    fn best_first(&mut self, family: Vec<usize>) -> Result<Vec<usize>> {
+        let members = self.members;
+        let mut details = HashMap::new();
+        for rivals in family.iter().map(|&place| &members[place]).into_group_map_by(|one| pixels(&one.image)).values() {
+            let rivals = rivals.iter().unique_by(|one| one.image.original.hash).collect_vec();
+            if rivals.len() > 1 {
+                let measured: Vec<u32> = rivals.iter().map(|rival| self.surviving_detail(rival)).try_collect()?;
+                if !measured.contains(&0) {
+                    details.extend(rivals.iter().map(|rival| rival.image.original.hash).zip(measured));
+                }
+            }
+        }
+        let rank = |&place: &usize| {
+            let image = &*members[place].image;
+            let Original { hash, format, bytes, .. } = image.original;
+            let is_lossless = matches!(format, Format::Png | Format::Bmp | Format::Tiff);
+            (Reverse((pixels(image), format != Format::Gif, details.get(&hash), is_lossless, bytes)), &image.id)
+        };
+        Ok(family.into_iter().sorted_by_key(rank).collect())
+    }
+
+    /// 0 if it cannot be measured.
+    fn surviving_detail(&mut self, member: &Member) -> Result<u32> {
+        if let Some(known) = member.likeness.surviving_detail {
+            return Ok(known);
+        }
+        let decoder = &self.library.engine.extractor.decoder;
+        let file = self.library.file(Specimen::stored(&member.image))?;
+        let detail = file.and_then(|file| surviving_detail(decoder, picture_file(&member.image.original, &file)).ok());
+        self.found.extend(detail.map(|detail| (Seen::from(&*member.image), Finding::SurvivingDetail(detail))));
+        Ok(detail.unwrap_or(0))
+    }
+
+    /// The group whose first is the member's closest duplicate.
+    fn closest(&mut self, place: usize, groups: &[Group]) -> Result<Option<usize>> {
+        let Member { image, dismissals, .. } = &self.members[place];
+        let mut closest = None;
+        for (number, group) in groups.iter().enumerate().filter(|(_, group)| group.dismissals.is_disjoint(dismissals)) {
+            let first = &self.members[group.members[0]].image;
+            if first.original.hash == image.original.hash {
+                return Ok(Some(number));
+            }
+            let pair = copies::pair(&image.original.hash, &first.original.hash);
+            if !self.known.contains_key(&pair)
+                && number < MAX_NEW_COMPARISONS
+                && let Some(comparison) = self.library.compare(Specimen::stored(image), Specimen::stored(first))?
+            {
+                self.known.insert(pair, comparison);
+                self.found.push((Seen::from(&**image), Finding::Compared(Seen::from(&**first), comparison)));
+            }
+            if let Some(&Comparison::Same(gap)) = self.known.get(&pair)
+                && closest.is_none_or(|(_, least)| gap < least)
+            {
+                closest = Some((number, gap));
+            }
+        }
+        Ok(closest.map(|(number, _)| number))
+    }
+}
+
+fn pixels(image: &Image) -> u64 {
+    u64::from(image.original.width) * u64::from(image.original.height)
+}
+
+/// Joins the groups that share a picture, unless that would put dismissed images together.
+fn join_edited(members: &[Member], mut groups: Vec<Group>) -> Vec<Group> {
+    let in_groups =
+        groups.iter().enumerate().flat_map(|(group, one)| one.members.iter().map(move |&place| (place, group)));
+    let group_of: HashMap<ImageNumber, (usize, usize)> =
+        in_groups.map(|(place, group)| (members[place].image.number, (place, group))).collect();
+    let mut joined = DisjointSets::new(groups.len());
+    for Member { image, likeness, .. } in members {
+        for (number, pair) in &likeness.edited {
+            let Some(&(other, theirs)) = group_of.get(number) else { continue };
+            let sets = [group_of[&image.number].1, theirs].map(|group| joined.root(group));
+            let Ok([own, theirs]) = groups.get_disjoint_mut(sets) else { continue };
+            if *pair == copies::pair(&image.original.hash, &members[other].image.original.hash)
+                && own.dismissals.is_disjoint(&theirs.dismissals)
+            {
+                let (root, rest) = if joined.join(sets[0], sets[1]) == sets[0] { (own, theirs) } else { (theirs, own) };
+                root.members.append(&mut rest.members);
+                root.dismissals.extend(rest.dismissals.drain());
+            }
+        }
+    }
+    for group in &mut groups {
+        group.members.sort_by_key(|&place| Reverse(pixels(&members[place].image)));
+    }
+    groups
+}

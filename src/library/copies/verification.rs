@@ -1,0 +1,155 @@
+//! Lets the pixels decide which of the pictures with a like fingerprint are duplicates, and decodes as few as it can.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use itertools::Itertools;
+
+use crate::copies::{self, Comparison, Gap, PictureFile, Sketch};
+use crate::error::Result;
+use crate::library::Library;
+use crate::picture::Picture;
+use crate::record::{Image, Original};
+use crate::store::Slot;
+use crate::store::schema::copies::{pair, sketch};
+
+/// Candidates are tried in the order of their sketches, and no further after this many have differed.
+const MAX_DIFFERENT: usize = 3;
+
+/// A picture that came with a request.
+pub struct Sent {
+    pub bytes: Bytes,
+    /// Reduced.
+    pub picture: Picture,
+}
+
+/// A picture to compare.
+#[derive(Clone, Copy)]
+pub struct Specimen<'a> {
+    pub original: &'a Original,
+    pub place: Place<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Place<'a> {
+    Stored(&'a Image),
+    Sent(&'a Sent),
+    /// It came with an earlier request of the same search.
+    SentEarlier,
+}
+
+impl<'a> Specimen<'a> {
+    pub fn stored(image: &'a Image) -> Self {
+        Self { original: &image.original, place: Place::Stored(image) }
+    }
+}
+
+pub fn picture_file<'a>(original: &Original, bytes: &'a [u8]) -> PictureFile<'a> {
+    PictureFile { bytes, size: (original.width, original.height) }
+}
+
+impl Library {
+    /// `None` if it cannot be had.
+    pub(super) fn file(&self, specimen: Specimen) -> Result<Option<Bytes>> {
+        Ok(match specimen.place {
+            Place::Stored(_) => self.originals.read(&specimen.original.hash)?,
+            Place::Sent(sent) => Some(sent.bytes.clone()),
+            Place::SentEarlier => self.engine.comparisons.subjects.get(&specimen.original.hash),
+        })
+    }
+
+    /// `None` if one of them cannot be read.
+    pub(super) fn compare(&self, one: Specimen, other: Specimen) -> Result<Option<Comparison>> {
+        if one.original.hash == other.original.hash {
+            return Ok(Some(Comparison::Same(0.0)));
+        }
+        if !one.original.fingerprint.may_be_copy_of(&other.original.fingerprint) {
+            return Ok(Some(Comparison::Different));
+        }
+        let pair = pair(&one.original.hash, &other.original.hash);
+        if let Some(known) = self.engine.comparisons.pairs.get(&pair) {
+            return Ok(Some(known));
+        }
+        let Some((own, theirs)) = self.file(one)?.zip(self.file(other)?) else { return Ok(None) };
+        let decoder = &self.engine.extractor.decoder;
+        let compared =
+            copies::compare(decoder, picture_file(one.original, &own), picture_file(other.original, &theirs));
+        Ok(compared.ok().inspect(|&comparison| self.engine.comparisons.pairs.insert(pair, comparison)))
+    }
+
+    /// `None` if the picture cannot be read.
+    pub(super) fn draw_sketch(&self, specimen: Specimen) -> Result<Option<Arc<Sketch>>> {
+        let Original { hash, width, height, .. } = *specimen.original;
+        if let Place::Sent(sent) = specimen.place {
+            return Ok(Some(Arc::new(Sketch::new(&sent.picture, (width, height)))));
+        }
+        if let Some(known) = self.engine.comparisons.sketches.get(&hash) {
+            return Ok(Some(known));
+        }
+        let decoded = self.file(specimen)?.and_then(|file| self.engine.extractor.decoder.decode(&file, None).ok());
+        let drawn = decoded.map(|decoded| Arc::new(Sketch::new(&decoded.picture, (width, height))));
+        Ok(drawn.inspect(|drawn| self.engine.comparisons.sketches.insert(hash, drawn.clone())))
+    }
+
+    /// Those of the candidates that are the subject's duplicates, as places in the list, and at most `most` pictures.
+    pub(super) fn duplicates_among(&self, subject: Specimen, candidates: &[&Image], most: usize) -> Result<Vec<usize>> {
+        let by_hash = (0..candidates.len()).into_group_map_by(|&place| candidates[place].original.hash);
+        let mut found = by_hash.get(&subject.original.hash).cloned().unwrap_or_default();
+        let others = candidates.iter().copied().filter(|image| image.original.hash != subject.original.hash);
+        let others = others.unique_by(|image| image.original.hash).collect_vec();
+        if others.is_empty() {
+            return Ok(found);
+        }
+        let stored = if let Place::Stored(image) = subject.place { self.sketches(&[image])?.pop() } else { None };
+        let Some(own) = stored.map_or_else(|| self.draw_sketch(subject), Ok)? else { return Ok(found) };
+        let near = others.iter().zip(self.sketches(&others)?);
+        let near = near.filter_map(|(&image, sketch)| Some((own.gap(&*sketch?)?, image))).collect();
+        for (image, comparison) in self.compare_nearest(subject, near, most)? {
+            if comparison != Comparison::Different {
+                found.extend(&by_hash[&image.original.hash]);
+            }
+        }
+        Ok(found)
+    }
+
+    /// Goes by the gaps between their sketches, until `most` are duplicates or too many are none.
+    pub(super) fn compare_nearest<'a>(
+        &self,
+        subject: Specimen,
+        candidates: Vec<(Gap, &'a Image)>,
+        most: usize,
+    ) -> Result<Vec<(&'a Image, Comparison)>> {
+        let mut compared = Vec::new();
+        let mut different = 0;
+        for image in copies::shortlist(candidates) {
+            if different == MAX_DIFFERENT || compared.len() - different == most {
+                break;
+            }
+            if let Some(comparison) = self.compare(subject, Specimen::stored(image))? {
+                different += usize::from(comparison == Comparison::Different);
+                compared.push((image, comparison));
+            }
+        }
+        Ok(compared)
+    }
+
+    /// From memory, the store or the originals. Searches go on while a database is away.
+    fn sketches(&self, images: &[&Image]) -> Result<Vec<Option<Arc<Sketch>>>> {
+        let cache = &self.engine.comparisons.sketches;
+        let mut sketches = images.iter().map(|image| cache.get(&image.original.hash)).collect_vec();
+        let lacking = sketches.iter().positions(Option::is_none).collect_vec();
+        let slots = lacking.iter().map(|&place| sketch(images[place].number)).collect_vec();
+        let stored = if self.is_ready() { Slot::read_all(&slots, &*self.storage.entries).ok() } else { None };
+        let mut stored = stored.into_iter().flatten();
+        for place in lacking {
+            let image = images[place];
+            let hash = image.original.hash;
+            // The image may have another picture by now.
+            sketches[place] = match stored.next().flatten().filter(|(drawn_from, _)| *drawn_from == hash) {
+                Some((_, sketch)) => Some(cache.get_with(hash, || Arc::new(sketch))),
+                None => self.draw_sketch(Specimen::stored(image))?,
+            };
+        }
+        Ok(sketches)
+    }
+}
