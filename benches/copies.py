@@ -17,10 +17,11 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
+from PIL import Image, ImageDraw, ImageFont
+
 import copies_peers
 import crops
 from compare import COREL, DATA, MEDIUM, PHOTOS, SMALL, Report, Work
-from PIL import Image, ImageDraw, ImageFont
 from running import ROOT, Server, lookalike, median_ms, seconds
 
 EDITED_PHOTOS = 200
@@ -64,7 +65,9 @@ def recall(work: Work, seed: int) -> Report:
         "lookalike": ours,
         "pdq": by_edit(truth, lambda copy, original: copies_peers.pdq_matches(copy, hashes[original])),
         "matches of all 1,000 photos in photos20k alone": alarms,
-        f"matches of the other {len(strangers)} among the originals": {one: hits for one, hits in shots.items() if hits},
+        f"matches of the other {len(strangers)} among the originals": {
+            one: hits for one, hits in shots.items() if hits
+        },
     }
 
 

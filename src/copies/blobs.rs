@@ -8,7 +8,7 @@ use crate::descriptor::plane::Plane;
 const LEVELS_PER_OCTAVE: usize = 3;
 const FIRST_BLUR: f32 = 1.25;
 /// What resampling leaves in a picture.
-const GIVEN_BLUR: f32 = 0.5;
+const GIVEN_BLUR: f32 = 0.6;
 const SMALLEST_OCTAVE: usize = 20;
 /// In grey levels squared. Below it, blobs are the noise of compression.
 const WEAKEST: f32 = 0.5;
@@ -44,11 +44,15 @@ impl ScaleSpace {
     pub fn blobs(&self) -> Vec<Blob> {
         let mut blobs = Vec::new();
         for (octave, levels) in self.0.iter().enumerate() {
-            let responses: Vec<Plane> =
-                levels.iter().enumerate().map(|(level, plane)| hessian(plane, blur_at(level as f32))).collect();
-            for (below, around) in responses.array_windows().enumerate() {
-                let peaks = peaks(&around[1]).into_iter();
-                blobs.extend(peaks.filter_map(|pixel| refine(around, pixel, octave, below + 1)));
+            // Three at a time stay in the cache.
+            let response = |level: usize| hessian(&levels[level], blur_at(level as f32));
+            let mut around = [0, 1, 2].map(response);
+            for level in 1..=LEVELS_PER_OCTAVE {
+                if level > 1 {
+                    around.rotate_left(1);
+                    around[2] = response(level + 1);
+                }
+                blobs.extend(peaks(&around[1]).into_iter().filter_map(|pixel| refine(&around, pixel, octave, level)));
             }
         }
         blobs
@@ -64,10 +68,11 @@ fn blur_at(level: f32) -> f32 {
     FIRST_BLUR * (level / LEVELS_PER_OCTAVE as f32).exp2()
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+/// It lacks a pixel on every side.
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512vl", "x86_64+avx2"))]
 fn hessian(plane: &Plane, blur: f32) -> Plane {
     let gain = blur.powi(4);
-    plane.filter(None, |[above, level, below]| {
+    plane.filter_inside(|[above, level, below]| {
         let across = level[0] + level[2] - 2.0 * level[1];
         let down = above[1] + below[1] - 2.0 * level[1];
         let diagonal = 0.25 * (above[0] + below[2] - above[2] - below[0]);
@@ -76,15 +81,15 @@ fn hessian(plane: &Plane, blur: f32) -> Plane {
 }
 
 /// The column and row of each pixel that is higher than its neighbours.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512vl", "x86_64+avx2"))]
 fn peaks(response: &Plane) -> Vec<(usize, usize)> {
-    let is_peak = response.filter(Some(f32::MAX), |[[a, b, c], [d, own, f], [g, h, i]]| {
+    let is_peak = response.filter_inside(|[[a, b, c], [d, own, f], [g, h, i]]| {
         let higher = |one: f32, other: f32| if one > other { one } else { other };
         let earlier = higher(higher(a, b), higher(c, d));
         let later = higher(higher(f, g), higher(h, i));
         u8::from((own > earlier) & (own >= later) & (own > WEAKEST))
     });
-    memchr::memchr_iter(1, &is_peak.values).map(|at| (at % response.width, at / response.width)).collect()
+    memchr::memchr_iter(1, &is_peak.values).map(|at| (at % is_peak.width + 1, at / is_peak.width + 1)).collect()
 }
 
 /// `None` unless the peak is also higher than the levels on either side.
@@ -102,8 +107,8 @@ fn refine([finer, own, coarser]: &[Plane; 3], (x, y): (usize, usize), octave: us
         return None;
     }
     let vertex = |before: f32, after: f32| 0.5 * (after - before) / (2.0 * strength - before - after);
-    let across = x as f32 + 0.5 + vertex(own.row(y)[x - 1], own.row(y)[x + 1]);
-    let down = y as f32 + 0.5 + vertex(own.row(y - 1)[x], own.row(y + 1)[x]);
+    let across = x as f32 + 1.5 + vertex(own.row(y)[x - 1], own.row(y)[x + 1]);
+    let down = y as f32 + 1.5 + vertex(own.row(y - 1)[x], own.row(y + 1)[x]);
     let span = (1 << octave) as f32;
     let scale = blur_at(level as f32 + vertex(before, after));
     Some(Blob { centre: [span * across, span * down], scale: span * scale, strength, octave, level })

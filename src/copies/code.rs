@@ -20,7 +20,7 @@ pub const KEY_BITS: usize = 20;
 const DOUBTFUL_BITS: usize = 4;
 
 const SIDE: usize = 12;
-const SAMPLES: usize = SIDE * SIDE;
+const COARSE_SAMPLES: usize = 8 * 8;
 /// These largely follow from the blob's own shape and from the turn, so they would crowd the keys together.
 const PREDICTABLE: [(usize, usize); 5] = [(1, 2), (3, 0), (4, 0), (2, 4), (4, 2)];
 /// From a blob's centre to the side of its patch, in multiples of its scale.
@@ -38,12 +38,17 @@ pub struct Surroundings {
     pub doubtful: u32,
 }
 
+/// Each sample's place in a square, from −1 to 1.
+struct Grid<const N: usize> {
+    across: [f32; N],
+    down: [f32; N],
+}
+
 struct Tables {
-    /// Each sample's place in the patch, from −1 to 1.
-    across: [f32; SAMPLES],
-    down: [f32; SAMPLES],
-    /// Favours the middle when the brighter side is sought.
-    window: [f32; SAMPLES],
+    patch: Grid<{ SIDE * SIDE }>,
+    /// For finding the brighter side, with weights that favour the middle.
+    coarse: Grid<COARSE_SAMPLES>,
+    window: [f32; COARSE_SAMPLES],
     transform: CosineTransform<SIDE>,
     /// For each bit, its frequency across and down.
     frequencies: [(usize, usize); BITS],
@@ -52,19 +57,17 @@ struct Tables {
 }
 
 static TABLES: LazyLock<Tables> = LazyLock::new(|| {
-    let place = |sample: usize| (2 * sample + 1) as f32 / SIDE as f32 - 1.0;
-    let across: [f32; SAMPLES] = array::from_fn(|at| place(at % SIDE));
-    let down: [f32; SAMPLES] = array::from_fn(|at| place(at / SIDE));
+    let coarse = Grid::new();
     // The lowest three are the mean, and the slopes that the turn has fixed.
     let all = (0..FREQUENCIES).cartesian_product(0..FREQUENCIES).sorted_by_key(|(x, y)| x * x + y * y);
     let mut frequencies: [_; BITS] = all.skip(3).next_array().expect("there are more frequencies than bits");
     frequencies[..KEY_BITS + PREDICTABLE.len()].sort_by_key(|frequency| PREDICTABLE.contains(frequency));
     Tables {
-        window: array::from_fn(|at| (1.0 - across[at].powi(2) - down[at].powi(2)).max(0.0).powi(2)),
+        window: array::from_fn(|at| (1.0 - coarse.across[at].powi(2) - coarse.down[at].powi(2)).max(0.0).powi(2)),
         transform: CosineTransform::new(),
         mirror: frequencies.iter().enumerate().map(|(bit, (_, y))| (*y as u64 % 2) << bit).sum(),
-        across,
-        down,
+        patch: Grid::new(),
+        coarse,
         frequencies,
     }
 });
@@ -89,12 +92,13 @@ impl Code {
     }
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512vl", "x86_64+avx2"))]
 pub fn surroundings(plane: &Plane, centre: Point, scale: f32) -> Surroundings {
     let tables = &*TABLES;
-    let upright = patch(plane, centre, REACH * scale, 0.0);
-    let angle = moment(&upright, &tables.down).atan2(moment(&upright, &tables.across));
-    let spectrum = tables.transform.of(patch(plane, centre, REACH * scale, angle).as_chunks().0.iter());
+    let upright = tables.coarse.sample(plane, centre, REACH * scale, 0.0);
+    let angle = moment(&upright, &tables.coarse.down).atan2(moment(&upright, &tables.coarse.across));
+    let turned = tables.patch.sample(plane, centre, REACH * scale, angle);
+    let spectrum = tables.transform.of(turned.as_chunks().0.iter());
     let mut bits = 0;
     // Each holds a coefficient's size, and below that the number of its bit.
     let mut weakest = [u32::MAX; DOUBTFUL_BITS];
@@ -111,24 +115,31 @@ pub fn surroundings(plane: &Plane, centre: Point, scale: f32) -> Surroundings {
     Surroundings { angle, code: Code(bits), doubtful: weakest.iter().map(|kept| 1 << (kept % u32::BITS)).sum() }
 }
 
-#[inline(always)]
-fn patch(plane: &Plane, [x, y]: Point, reach: f32, angle: f32) -> [f32; SAMPLES] {
-    let tables = &*TABLES;
-    let (sine, cosine) = angle.sin_cos();
-    let mut xs = [0.0; SAMPLES];
-    let mut ys = [0.0; SAMPLES];
-    for at in 0..SAMPLES {
-        xs[at] = x + reach * (cosine * tables.across[at] - sine * tables.down[at]);
-        ys[at] = y + reach * (sine * tables.across[at] + cosine * tables.down[at]);
+impl<const N: usize> Grid<N> {
+    fn new() -> Self {
+        let side = N.isqrt();
+        let place = |sample: usize| (2 * sample + 1) as f32 / side as f32 - 1.0;
+        Self { across: array::from_fn(|at| place(at % side)), down: array::from_fn(|at| place(at / side)) }
     }
-    sample(plane, &xs, &ys)
+
+    #[inline(always)]
+    fn sample(&self, plane: &Plane, [x, y]: Point, reach: f32, angle: f32) -> [f32; N] {
+        let (sine, cosine) = angle.sin_cos();
+        let mut xs = [0.0; N];
+        let mut ys = [0.0; N];
+        for at in 0..N {
+            xs[at] = x + reach * (cosine * self.across[at] - sine * self.down[at]);
+            ys[at] = y + reach * (sine * self.across[at] + cosine * self.down[at]);
+        }
+        sample(plane, &xs, &ys)
+    }
 }
 
 #[inline(always)]
-fn moment(patch: &[f32; SAMPLES], places: &[f32; SAMPLES]) -> f32 {
+fn moment(patch: &[f32; COARSE_SAMPLES], places: &[f32; COARSE_SAMPLES]) -> f32 {
     let window = &TABLES.window;
     let mut lanes = [0.0; 8];
-    for at in 0..SAMPLES {
+    for at in 0..COARSE_SAMPLES {
         lanes[at % 8] += patch[at] * places[at] * window[at];
     }
     lanes.iter().sum()

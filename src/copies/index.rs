@@ -4,41 +4,47 @@
 //! votes count together if they agree on how the picture was turned and scaled.
 
 use std::f32::consts::TAU;
+use std::ops::Range;
 
-use hashbrown::HashMap;
+use hashbrown::{DefaultHashBuilder, HashMap};
 use itertools::Itertools;
 use multiversion::multiversion;
 
 use super::code::KEY_BITS;
 use super::keypoints::{Keypoint, Keypoints, Sought};
 
-/// A segment's entries name their picture in 16 bits.
-const SEGMENT_PICTURES: usize = 1 << 16;
-/// An entry holds the rest of its key, so a small segment needs only a small directory.
-const FEWEST_DIRECTORY_BITS: u32 = KEY_BITS as u32 - u8::BITS;
+/// Each segment costs a search as many waits for memory, and building one takes 2.5 times its own room.
+const SEGMENT_PICTURES: usize = 1 << 18;
+/// A segment's directory has a bucket for about this many keypoints, until it has one for each key.
+const BUCKET: usize = 8;
 const MAX_SIGNATURE_DISTANCE: u32 = 7;
-/// In one segment. A keypoint with more is part of a template, or of a picture that is there very often.
-const MAX_VOTES_OF_KEYPOINT: usize = 256;
+/// A keypoint with more is part of a template, or of a picture that is there very often.
+const MAX_VOTES_OF_KEYPOINT: usize = 1024;
+/// The signatures in a cache line.
+const RUN: usize = 16;
 const ANGLES: u8 = 32;
 const SCALES: u8 = 8;
 const SCALES_PER_OCTAVE: f32 = 2.0;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Entry {
+    key: u32,
     signature: u32,
-    picture: u16,
-    /// The angle, and below it the scale.
-    pose: u8,
-    key_end: u8,
+    /// The picture's place in its segment, and in the lowest byte the keypoint's angle and scale.
+    owner: u32,
 }
 
 struct Segment {
     /// `None` for a picture that has been removed.
     pictures: Vec<Option<u64>>,
-    directory_bits: u32,
-    /// Where the entries begin whose keys start alike.
+    /// Keys that differ only in so many last bits share a bucket.
+    spare_bits: u32,
+    /// Where each bucket's entries begin.
     starts: Vec<u32>,
-    entries: Vec<Entry>,
+    /// The two halves of the entries, since a search reads many signatures and few owners. An owner is followed by its
+    /// key's spare bits. Those fit, as a segment that has many of them has few pictures.
+    signatures: Vec<u32>,
+    owners: Vec<u32>,
 }
 
 /// Pictures are known by numbers of the caller's choice.
@@ -51,7 +57,7 @@ pub struct KeypointIndex {
 #[derive(Default)]
 pub struct Additions {
     pictures: Vec<Option<u64>>,
-    entries: Vec<(u32, Entry)>,
+    entries: Vec<Entry>,
 }
 
 pub struct Candidate {
@@ -79,33 +85,41 @@ impl Additions {
     pub fn push(&mut self, picture: u64, keypoints: &Keypoints) {
         assert!(!self.is_full());
         for keypoint in &keypoints.all {
-            let key = keypoint.code.key();
             let (angle, scale) = pose(keypoint);
-            let entry = Entry {
-                signature: keypoint.code.signature(),
-                picture: self.pictures.len() as u16,
-                pose: angle * SCALES + scale.min(SCALES - 1),
-                key_end: key as u8,
-            };
-            self.entries.push((key, entry));
+            let owner = owner(self.pictures.len(), angle * SCALES + scale.min(SCALES - 1));
+            self.entries.push(Entry { key: keypoint.code.key(), signature: keypoint.code.signature(), owner });
         }
-        self.pictures.push(Some(picture));
+        self.pictures.extend((!keypoints.all.is_empty()).then_some(Some(picture)));
     }
 
     /// Leaves out its removed pictures.
     fn absorb(&mut self, segment: &Segment) {
         let mut places = Vec::with_capacity(segment.pictures.len());
         for picture in &segment.pictures {
-            places.push(picture.map(|_| self.pictures.len() as u16));
+            places.push(picture.map(|_| self.pictures.len()));
             self.pictures.extend(picture.map(Some));
         }
-        for bucket in 0..1 << segment.directory_bits {
-            let key_start = bucket << (KEY_BITS as u32 - segment.directory_bits);
-            for entry in segment.bucket(key_start) {
-                let moved = places[usize::from(entry.picture)].map(|picture| Entry { picture, ..*entry });
-                self.entries.extend(moved.map(|entry| (key_start | u32::from(entry.key_end), entry)));
+        for key in (0..1 << KEY_BITS).step_by(1 << segment.spare_bits) {
+            for entry in segment.bucket(key).map(|place| segment.entry(key, place)) {
+                let moved =
+                    places[entry.picture()].map(|picture| Entry { owner: owner(picture, entry.pose()), ..entry });
+                self.entries.extend(moved);
             }
         }
+    }
+}
+
+fn owner(picture: usize, pose: u8) -> u32 {
+    (picture as u32) << u8::BITS | u32::from(pose)
+}
+
+impl Entry {
+    fn picture(self) -> usize {
+        (self.owner >> u8::BITS) as usize
+    }
+
+    fn pose(self) -> u8 {
+        self.owner as u8
     }
 }
 
@@ -143,17 +157,13 @@ impl KeypointIndex {
         let mut votes = Vec::new();
         for (is_mirrored, keypoints) in [false, true].into_iter().zip(&sought.keypoints) {
             for (number, (keypoint, &doubtful)) in (0..).zip(keypoints.iter().zip(&sought.doubtful)) {
-                let first = votes.len();
-                for segment in &self.segments {
-                    let alike = alike(segment, keypoint, doubtful).into_iter();
-                    votes.extend(alike.filter_map(|entry| {
-                        let picture = segment.pictures[usize::from(entry.picture)]?;
-                        Some(Vote::new(picture, entry, keypoint, number, is_mirrored))
-                    }));
-                }
+                let alike = alike(&self.segments, keypoint, doubtful);
                 // What is common says little.
-                let rarity = ((votes.len() - first) as f32).powf(-0.25);
-                votes[first..].iter_mut().for_each(|vote| vote.weight *= rarity);
+                let rarity = (alike.len() as f32).powf(-0.25);
+                votes.extend(alike.into_iter().map(|(picture, entry)| {
+                    let vote = Vote::new(picture, entry, keypoint, number, is_mirrored);
+                    Vote { weight: rarity * vote.weight, ..vote }
+                }));
             }
         }
         votes.sort_unstable_by_key(|vote| (vote.picture, vote.is_mirrored));
@@ -164,48 +174,79 @@ impl KeypointIndex {
 }
 
 impl Segment {
-    fn new(Additions { pictures, entries: keyed }: Additions) -> Self {
-        let directory_bits = (keyed.len() / 8).max(1).ilog2().clamp(FEWEST_DIRECTORY_BITS, KEY_BITS as u32);
-        let bucket_of = |key: u32| (key >> (KEY_BITS as u32 - directory_bits)) as usize;
-        let mut starts = vec![0; (1 << directory_bits) + 1];
-        for (key, _) in &keyed {
-            starts[bucket_of(*key)] += 1;
+    fn new(Additions { pictures, entries }: Additions) -> Self {
+        let spare_bits = (KEY_BITS as u32).saturating_sub((entries.len() / BUCKET).max(1).ilog2());
+        let bucket_of = |entry: &Entry| (entry.key >> spare_bits) as usize;
+        let mut starts = vec![0; (1 << KEY_BITS >> spare_bits) + 1];
+        for entry in &entries {
+            starts[bucket_of(entry)] += 1;
         }
         for bucket in 1..starts.len() {
             starts[bucket] += starts[bucket - 1];
         }
         // Each bucket fills from its end, which leaves its start behind.
-        let mut entries = vec![Entry::default(); keyed.len()];
-        for (key, entry) in keyed.into_iter().rev() {
-            let start = &mut starts[bucket_of(key)];
+        let mut signatures = vec![0; entries.len()];
+        let mut owners = vec![0; entries.len()];
+        for entry in entries.into_iter().rev() {
+            let start = &mut starts[bucket_of(&entry)];
             *start -= 1;
-            entries[*start as usize] = entry;
+            signatures[*start as usize] = entry.signature;
+            owners[*start as usize] = entry.owner << spare_bits | entry.key % (1 << spare_bits);
         }
-        Self { pictures, directory_bits, starts, entries }
+        Self { pictures, spare_bits, starts, signatures, owners }
     }
 
+    /// The places of the entries that may have this key.
     #[inline(always)]
-    fn bucket(&self, key: u32) -> &[Entry] {
-        let bucket = (key >> (KEY_BITS as u32 - self.directory_bits)) as usize;
-        &self.entries[self.starts[bucket] as usize..self.starts[bucket + 1] as usize]
+    fn bucket(&self, key: u32) -> Range<usize> {
+        let bucket = (key >> self.spare_bits) as usize;
+        self.starts[bucket] as usize..self.starts[bucket + 1] as usize
+    }
+
+    /// `key` is any of those of its bucket.
+    #[inline(always)]
+    fn entry(&self, key: u32, place: usize) -> Entry {
+        let spare = (1 << self.spare_bits) - 1;
+        let packed = self.owners[place];
+        Entry {
+            key: key & !spare | packed & spare,
+            signature: self.signatures[place],
+            owner: packed >> self.spare_bits,
+        }
     }
 }
 
-#[multiversion(targets("x86_64+avx2+popcnt"))]
-fn alike(segment: &Segment, keypoint: &Keypoint, doubtful: u32) -> Vec<Entry> {
-    let flips = std::iter::successors(Some(doubtful), |&flips| (flips != 0).then(|| (flips - 1) & doubtful));
-    // All buckets are found before any is read, so that the waits for memory overlap.
+/// The entries that are near a keypoint, with their pictures.
+#[multiversion(targets("x86_64+avx512f+avx512vl+avx512vpopcntdq+popcnt", "x86_64+avx2+popcnt"))]
+fn alike(segments: &[Segment], keypoint: &Keypoint, doubtful: u32) -> Vec<(u64, Entry)> {
+    let flips = std::iter::successors(Some(0), |&flips: &u32| {
+        (flips != doubtful).then(|| flips.wrapping_sub(doubtful) & doubtful)
+    });
     let keys = flips.map(|flips| keypoint.code.key() ^ flips);
-    let buckets: smallvec::SmallVec<[_; 16]> = keys.map(|key| (key as u8, segment.bucket(key))).collect();
-    let signature = keypoint.code.signature();
+    // Memory is slow to answer but takes many questions at once, so every bucket is found and touched before any is read.
+    let buckets =
+        keys.cartesian_product(segments).map(|(key, segment)| (key, segment, segment.bucket(key))).collect_vec();
+    let lines =
+        buckets.iter().flat_map(|(_, segment, places)| segment.signatures[places.clone()].iter().step_by(RUN).take(4));
+    std::hint::black_box(lines.fold(0, |all, signature| all | signature));
+
+    let is_near = |signature: &u32| (signature ^ keypoint.code.signature()).count_ones() <= MAX_SIGNATURE_DISTANCE;
     let mut found = Vec::new();
-    for (key_end, bucket) in buckets.into_iter().rev() {
-        for entry in bucket {
-            if (entry.signature ^ signature).count_ones() <= MAX_SIGNATURE_DISTANCE && entry.key_end == key_end {
-                found.push(*entry);
-                if found.len() == MAX_VOTES_OF_KEYPOINT {
-                    return found;
-                }
+    for (key, segment, places) in buckets {
+        for start in places.clone().step_by(RUN) {
+            // A whole run vectorises, and what lies past the bucket's end is left out below.
+            let run = segment.signatures[start..].first_chunk::<RUN>();
+            if run.is_some_and(|run| run.iter().map(|signature| u32::from(is_near(signature))).sum::<u32>() == 0) {
+                continue;
+            }
+            for place in (start..places.end.min(start + RUN)).filter(|&place| is_near(&segment.signatures[place])) {
+                let entry = segment.entry(key, place);
+                found.extend(
+                    segment.pictures[entry.picture()].filter(|_| entry.key == key).map(|picture| (picture, entry)),
+                );
+            }
+            if found.len() >= MAX_VOTES_OF_KEYPOINT {
+                return found;
             }
         }
     }
@@ -226,8 +267,8 @@ impl Vote {
             is_mirrored,
             sought,
             stored: entry.signature,
-            turn: angle.wrapping_sub(entry.pose / SCALES) % ANGLES,
-            growth: scale.cast_signed() - (entry.pose % SCALES).cast_signed(),
+            turn: angle.wrapping_sub(entry.pose() / SCALES) % ANGLES,
+            growth: scale.cast_signed() - (entry.pose() % SCALES).cast_signed(),
             weight: 1.0 - distance as f32 / (MAX_SIGNATURE_DISTANCE + 3) as f32,
         }
     }
@@ -235,9 +276,9 @@ impl Vote {
 
 /// One picture's best sum of votes that agree. A keypoint's votes share one say, or text and foliage would outvote all.
 fn tally(votes: &[Vote]) -> Candidate {
-    let mut sums = HashMap::<(u8, i8), f32>::new();
-    let sought_counts = votes.iter().counts_by(|vote| vote.sought);
-    let stored_counts = votes.iter().counts_by(|vote| vote.stored);
+    let mut sums = HashMap::<(u8, i8), f32>::with_capacity(6 * votes.len().min(64));
+    let sought_counts = votes.iter().counts_by_with_hasher(|vote| vote.sought, DefaultHashBuilder::default());
+    let stored_counts = votes.iter().counts_by_with_hasher(|vote| vote.stored, DefaultHashBuilder::default());
     for vote in votes {
         let weight = vote.weight / sought_counts[&vote.sought].max(stored_counts[&vote.stored]) as f32;
         for (turn, growth) in (0..3).cartesian_product(0..2) {
@@ -248,5 +289,46 @@ fn tally(votes: &[Vote]) -> Candidate {
         picture: votes[0].picture,
         is_mirrored: votes[0].is_mirrored,
         votes: sums.into_values().fold(0.0, f32::max),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use image::{Rgb, RgbImage};
+
+    use super::*;
+    use crate::picture::Picture;
+
+    fn blotches(seed: u64) -> Picture {
+        let mut random = fastrand::Rng::with_seed(seed);
+        Picture::new(RgbImage::from_fn(45, 30, |_, _| Rgb([random.u8(..); 3]))).resized(270, 180)
+    }
+
+    #[test]
+    fn the_answer_does_not_depend_on_how_pictures_came_and_went() {
+        let all = (0..40).map(|seed| Keypoints::from_bytes(&Keypoints::of(&blotches(seed)).to_bytes())).collect_vec();
+        let add = |index: &mut KeypointIndex, pictures: &[u64]| {
+            let mut additions = Additions::default();
+            pictures.iter().for_each(|&picture| additions.push(picture, &all[picture as usize]));
+            index.add(additions);
+        };
+        let is_kept = |picture: &u64| picture.is_multiple_of(3);
+        let mut at_once = KeypointIndex::default();
+        add(&mut at_once, &(0..40).filter(is_kept).collect_vec());
+        let mut one_by_one = KeypointIndex::default();
+        for picture in 0..40 {
+            add(&mut one_by_one, &[picture]);
+            one_by_one.remove(|other| other + 5 < picture && !is_kept(&other));
+        }
+        one_by_one.remove(|picture| !is_kept(&picture));
+        assert!(one_by_one.segments.len() <= 6);
+        for seed in 0..40 {
+            let sought = Sought::new(&blotches(seed));
+            let strong = |index: &KeypointIndex| {
+                index.candidates(&sought).iter().filter(|one| one.votes > 5.0).map(|one| one.picture).collect_vec()
+            };
+            assert_eq!(strong(&at_once), Vec::from_iter(Some(seed).filter(is_kept)));
+            assert_eq!(strong(&one_by_one), strong(&at_once));
+        }
     }
 }

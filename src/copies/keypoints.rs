@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::blobs::{Blob, ScaleSpace};
 use super::code::{self, Code, REACH};
-use super::grey::{Point, luma, size_with_area};
+use super::grey::{Point, luma_at, size_with_area};
 use crate::descriptor::plane::Plane;
 use crate::descriptor::{Descriptor, Producer};
 use crate::picture::{Bounds, Picture};
@@ -120,8 +120,7 @@ pub(super) fn size_of_plane(plane: &Plane) -> Point {
 }
 
 fn grey_with_area(picture: &Picture, area: f32) -> Plane {
-    let (width, height) = size_with_area(picture.rgb().dimensions(), area);
-    if (width, height) == picture.rgb().dimensions() { luma(picture) } else { luma(&picture.resized(width, height)) }
+    luma_at(picture, size_with_area(picture.rgb().dimensions(), area))
 }
 
 /// Each with its doubtful bits.

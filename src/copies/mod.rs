@@ -26,4 +26,4 @@ pub use grey::Point;
 pub use index::{Additions, Candidate, KeypointIndex};
 pub use keypoints::{FOR_MATCHING, KEYPOINTS, Keypoints, Sought};
 pub use sameness::{Comparison, PictureFile, compare};
-pub use sketch::{CROWD, Gap, Sketch, shortlist};
+pub use sketch::{Gap, Sketch, shortlist};

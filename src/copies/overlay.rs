@@ -14,6 +14,8 @@ const CELL: usize = 6;
 /// The blurs between which detail is compared.
 const FINEST: f32 = 0.9;
 const COARSEST: f32 = 3.0;
+/// No sound alignment reduces more, and a wild one must not ask for an endless blur.
+const MAX_STEP: f32 = 24.0;
 /// A window is drawn if this much of it has its lightest tone, or its darkest: paper, or a fill.
 const GROUND_SHARE: f32 = 0.25;
 /// How far a ground may vary, as a share of the window's contrast.
@@ -57,7 +59,7 @@ impl Overlay {
         // In pixels of the stored picture. Neither picture is seen with more detail than it has.
         let step = (extent[0] * extent[1] / area).sqrt().max(1.0).max(sought.enlargement / gain);
         let [width, height] = extent.map(|side| (side / step) as usize);
-        if width.min(height) < 4 * CELL {
+        if width.min(height) < 4 * CELL || sought.grey.width.min(sought.grey.height) < 2 {
             return None;
         }
         let corner = [least[0] * stored_width, least[1] * stored_height];
@@ -65,7 +67,12 @@ impl Overlay {
         let to_stored = to_pixels.then(from_pixels);
         let to_sought = to_stored.then(to_sought);
         let reduced = |plane, map, step: f32| {
-            warped(&blurred(plane, 0.5 * (step * step - 1.0).max(0.1).sqrt()), map, width, height)
+            warped(
+                &blurred(plane, 0.5 * (step * step - 1.0).clamp(0.1, MAX_STEP * MAX_STEP).sqrt()),
+                map,
+                width,
+                height,
+            )
         };
         let (tones, _) = match gain / sought.enlargement > 1.0 {
             true => warped(&sought.grey, to_sought, width, height),

@@ -3,7 +3,7 @@
 use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
-use super::grey::luma;
+use super::grey::luma_at;
 use crate::descriptor::plane::byte;
 use crate::picture::Picture;
 
@@ -15,8 +15,6 @@ const RESAMPLING_NOISE: f32 = 20.0;
 const PIXEL_NOISE: f32 = 70.0;
 const CELLS_AT_ONCE: usize = 256;
 
-/// So many candidates make a crowd.
-pub const CROWD: usize = 8;
 const VERY_NEAR: f32 = 0.4;
 const STANDS_OUT: f32 = 0.6;
 
@@ -40,7 +38,7 @@ pub struct Sketch {
 
 impl Sketch {
     pub fn new(picture: &Picture, size: (u32, u32)) -> Self {
-        let grey = luma(&picture.resized(SIDE, SIDE));
+        let grey = luma_at(picture, (SIDE, SIDE));
         Self { size, brightness: grey.mean(), cells: grey.map(byte).values }
     }
 
@@ -61,10 +59,10 @@ impl Gap {
 
 /// The candidates whose pixels are worth comparing, the nearest first.
 ///
-/// In a crowd of lookalikes many come as near as a crude copy would, so there a candidate must be very near or stand out.
-pub fn shortlist<T>(mut candidates: Vec<(Gap, T)>) -> impl Iterator<Item = T> {
+/// In a `crowd` of lookalikes many come as near as a crude copy would, so there a candidate must be very near or stand out.
+pub fn shortlist<T>(mut candidates: Vec<(Gap, T)>, crowd: usize) -> impl Iterator<Item = T> {
     candidates.sort_by_key(|(gap, _)| gap.levels);
-    let crowd = candidates.get(CROWD - 1).map_or(f32::INFINITY, |(gap, _)| gap.levels.into());
+    let crowd = candidates.get(crowd - 1).map_or(f32::INFINITY, |(gap, _)| gap.levels.into());
     let is_worth_it =
         move |gap: Gap| gap.share <= VERY_NEAR || (gap.share <= 1.0 && f32::from(gap.levels) <= STANDS_OUT * crowd);
     candidates.into_iter().filter_map(move |(gap, candidate)| is_worth_it(gap).then_some(candidate))

@@ -39,11 +39,17 @@ impl<T: Copy + Default> Plane<T> {
     /// Maps each 3×3 patch. Beyond the border lies `outside`, or if that is `None`, the nearest pixel.
     #[inline(always)]
     pub fn filter<U: Copy + Default>(&self, outside: Option<T>, patch: impl Fn(Patch<T>) -> U) -> Plane<U> {
-        let Self { width, height, .. } = *self;
-        let framed = self.framed(outside);
+        self.framed(outside).filter_inside(patch)
+    }
+
+    /// Maps each 3×3 patch that lies inside, so the result lacks a pixel on every side.
+    #[inline(always)]
+    pub fn filter_inside<U: Copy + Default>(&self, patch: impl Fn(Patch<T>) -> U) -> Plane<U> {
+        let width = self.width - 2;
+        let height = self.height - 2;
         let mut result = Plane::filled(width, height, U::default());
         for (y, row) in result.values.chunks_exact_mut(width).enumerate() {
-            let (above, level, below) = (framed.row(y), framed.row(y + 1), framed.row(y + 2));
+            let (above, level, below) = (self.row(y), self.row(y + 1), self.row(y + 2));
             let (a, b, c) = (&above[..width], &above[1..][..width], &above[2..][..width]);
             let (d, e, f) = (&level[..width], &level[1..][..width], &level[2..][..width]);
             let (g, h, i) = (&below[..width], &below[1..][..width], &below[2..][..width]);

@@ -3,7 +3,8 @@
 use hashbrown::HashMap;
 use itertools::Itertools;
 
-use super::Batch;
+use super::{Batch, pictures};
+use crate::catalog::Extracted;
 use crate::copies::{Comparison, Sketch};
 use crate::error::Result;
 use crate::record::{ContentHash, Image, ImageNumber, Time};
@@ -28,6 +29,7 @@ impl From<&Image> for Seen {
 }
 
 pub enum Finding {
+    Keypoints(Extracted),
     Sketch(Sketch),
     SurvivingDetail(u32),
     Compared(Seen, Comparison),
@@ -57,7 +59,7 @@ pub fn record(batch: &mut Batch, findings: Vec<(Seen, Finding)>) -> Result<()> {
         unchanged.map(|(seen, _, stored)| (seen, stored.unwrap_or_default())).collect();
     let mut after = before.clone();
     for finding in findings.into_iter().filter(|finding| both(finding).iter().all(|one| before.contains_key(one))) {
-        apply(batch, &mut after, finding);
+        apply(batch, &mut after, finding)?;
     }
     for (seen, likeness) in after.iter().filter(|(seen, likeness)| before[*seen] != **likeness) {
         batch.push(copies::likeness(seen.number).set(likeness));
@@ -66,12 +68,13 @@ pub fn record(batch: &mut Batch, findings: Vec<(Seen, Finding)>) -> Result<()> {
     Ok(())
 }
 
-fn apply(batch: &mut Batch, all: &mut HashMap<Seen, Likeness>, (own, finding): (Seen, Finding)) {
+fn apply(batch: &mut Batch, all: &mut HashMap<Seen, Likeness>, (own, finding): (Seen, Finding)) -> Result<()> {
     if let Finding::Compared(other, Comparison::Same(_)) = finding {
         join_families(all, own, other, batch.now);
     }
     let likeness = all.entry(own).or_default();
     match finding {
+        Finding::Keypoints(keypoints) => pictures::fill_in_one(batch, own.number, &[keypoints])?,
         Finding::Sketch(sketch) => batch.push(copies::sketch(own.number).set(&(own.hash, sketch))),
         Finding::SurvivingDetail(detail) => likeness.surviving_detail = Some(detail),
         Finding::Compared(other, _) if other.hash == own.hash => {}
@@ -82,14 +85,17 @@ fn apply(batch: &mut Batch, all: &mut HashMap<Seen, Likeness>, (own, finding): (
             keep_latest(&mut likeness.edited, (other.number, copies::pair(&own.hash, &other.hash)))
         }
     }
+    Ok(())
 }
 
 fn join_families(all: &mut HashMap<Seen, Likeness>, one: Seen, other: Seen, now: Time) {
-    let shared = all[&one].families.iter().find(|family| all[&other].families.contains(family));
-    let known = shared.or(all[&other].families.first()).or(all[&one].families.first());
-    let family = known.copied().unwrap_or_else(|| Digest::of_family(one.number, now));
+    let mut families = [other, one].iter().flat_map(|seen| all[seen].families.clone()).unique().collect_vec();
+    if families.is_empty() {
+        families.push(Digest::of_family(one.number, now));
+    }
+    families.truncate(KEPT_OF_EACH);
     for seen in [one, other] {
-        keep_latest(&mut all.entry(seen).or_default().families, family);
+        all.entry(seen).or_default().families.clone_from(&families);
     }
 }
 

@@ -105,8 +105,7 @@ pub fn fill_in(batch: &mut Batch, computed: &[Computed]) -> Result<()> {
     let images = Slot::read_all(&computed.iter().map(|one| schema::image(one.number)).collect_vec(), batch)?;
     for (one, image) in computed.iter().zip(images) {
         if image.is_some_and(|image| image.original.hash == one.hash) {
-            add_vectors(batch, one.number, &one.vectors)?;
-            drop_superseded(batch, one.number, &one.vectors)?;
+            fill_in_one(batch, one.number, &one.vectors)?;
         }
     }
     Ok(())
@@ -129,7 +128,9 @@ fn add_vectors(batch: &mut Batch, number: ImageNumber, extracted: &[Extracted]) 
     Ok(())
 }
 
-fn drop_superseded(batch: &mut Batch, number: ImageNumber, extracted: &[Extracted]) -> Result<()> {
+/// Also drops the image's values of the descriptors that these supersede.
+pub(super) fn fill_in_one(batch: &mut Batch, number: ImageNumber, extracted: &[Extracted]) -> Result<()> {
+    add_vectors(batch, number, extracted)?;
     let registry = batch.registry()?;
     let added = registry.iter().filter(|column| Extracted::find(extracted, &column.descriptor).is_some());
     for (new, old) in added.cartesian_product(registry.iter()) {

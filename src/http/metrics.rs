@@ -48,7 +48,7 @@ impl Metrics {
         registry.register("images", "Images in the library", ConstGauge::new(status.catalog.summary().images as i64));
         registry.register(
             "pending",
-            "Background work that may change rankings",
+            "Background work that may change rankings or copies",
             ConstGauge::new(status.pending() as i64),
         );
         registry.register(

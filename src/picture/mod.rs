@@ -22,3 +22,4 @@ pub use error::PictureError;
 pub use format::{Format, SNIFF_BYTES};
 pub use job::Bounds;
 pub use pixels::Picture;
+pub use resample::resized_grey;

@@ -64,17 +64,40 @@ fn pictures_that_differ_in_a_detail_are_never_grouped_but_their_copies_are() {
         expected.push(group);
     }
     expected.sort();
-    let check_marks = || {
-        for group in expected.iter().step_by(3) {
-            assert_eq!(marked_for(&server, &group[0]), group[1..]);
-        }
-    };
-    check_marks();
     assert_eq!(groups(&server), json!(expected));
-    check_marks();
-    let by_picture = server.call("POST", "/query?limit=3", &[], &jpeg(&invoice(2), 90)).ok();
-    assert_eq!(marked(&server, by_picture), ["invoice 2 0", "invoice 2 1", "invoice 2 2", "invoice 2 3"]);
-    assert_eq!(marked(&server, server.call("POST", "/query", &[], &lossless(&invoice(9))).ok()), [""; 0]);
+    for group in &expected {
+        assert_eq!(marked_for(&server, &group[0]), group[1..]);
+    }
+    let by_picture = |image| marked(&server, server.call("POST", "/query?limit=3", &[], &jpeg(&image, 90)).ok());
+    assert_eq!(by_picture(page(2)), ["page 2 0", "page 2 1", "page 2 2", "page 2 3"]);
+    assert_eq!(by_picture(invoice(9)), [""; 0]);
+}
+
+#[test]
+fn a_hit_is_marked_as_soon_as_it_is_uploaded() {
+    let server = Server::start(&[]);
+    for seed in 0..3 {
+        server.put(&format!("{seed}"), &lossless(&invoice(seed))).ok();
+        server.put(&format!("{seed} again"), &jpeg(&invoice(seed), 80)).ok();
+        assert_eq!(marked_for(&server, &format!("{seed}")), [format!("{seed} again")]);
+    }
+}
+
+#[test]
+fn copies_are_found_in_a_crowd_of_lookalikes_and_of_identical_files() {
+    let mut server = Server::stopped();
+    let folder = server.pictures();
+    std::fs::create_dir(&folder).unwrap();
+    let small = |seed| cut(&invoice(seed), [0, 100, 620, 640]);
+    for seed in 0..100 {
+        std::fs::write(folder.join(format!("{seed}.png")), lossless(&small(seed))).unwrap();
+        std::fs::write(folder.join(format!("blank {seed}.png")), flat(20, 20, WHITE)).unwrap();
+    }
+    std::fs::write(folder.join("copy.jpg"), jpeg(&scaled(&small(57), 0.6, FilterType::CatmullRom), 80)).unwrap();
+    server.run(&[folder.to_str().unwrap()]);
+    server.settle();
+    let blanks = (0..100).map(|seed| format!("blank {seed}.png")).sorted().collect_vec();
+    assert_eq!(groups(&server), json!([["57.png", "copy.jpg"], blanks]));
 }
 
 #[test]

@@ -23,7 +23,7 @@ fn the_catalogue_page_does_what_it_says() {
         std::fs::write(folder.join(format!("photos/{name}.jpg")), drawn(class, seed).to_jpeg()).unwrap();
     }
     std::fs::write(folder.join("snapshot.jpg"), png(1, 0)).unwrap();
-    std::fs::write(folder.join("mule-small.png"), png(1, 0)).unwrap();
+    std::fs::write(folder.join("mule-small.png"), drawn(1, 0).resized(72, 48).to_png()).unwrap();
 
     let page = std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/catalogue.md")).unwrap();
     let blocks = |language: &str| -> String {

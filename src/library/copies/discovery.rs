@@ -7,8 +7,8 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::stages::Due;
-use super::verification::Specimen;
-use crate::copies::{CROWD, Gap, Sketch};
+use super::verification::{Effort, Specimen};
+use crate::copies::{Gap, Sketch};
 use crate::edit::findings::{Finding, Seen};
 use crate::error::Result;
 use crate::library::Library;
@@ -16,8 +16,8 @@ use crate::record::{Image, ImageNumber};
 use crate::store::Slot;
 use crate::store::schema::copies;
 
-/// One would join an image to its family. Further ones join the families of poor copies that differ from each other.
-const DUPLICATES_SOUGHT: usize = 3;
+/// One duplicate would join an image to its family. Further ones join the families of copies too poor to match each other.
+const THOROUGH: Effort = Effort { crowd: 32, most_different: 12, most_duplicates: 3 };
 /// Bounds the memory of the sketches, however many pictures look alike.
 const CANDIDATES_AT_ONCE: usize = 4096;
 
@@ -39,11 +39,11 @@ pub fn find_duplicates(library: &Library, due: &[Due]) -> Result<Findings> {
         nearest.par_iter_mut().zip(due).zip(proposed).for_each(|((nearest, one), proposed)| {
             nearest.extend(proposed.into_iter().filter_map(|other| Some((sketches.gap(&one.image, other)?, other))));
             nearest.sort_by_key(|(gap, _)| gap.levels);
-            *nearest = nearest.drain(..).unique_by(|(_, image)| image.original.hash).take(CROWD).collect();
+            *nearest = nearest.drain(..).unique_by(|(_, image)| image.original.hash).take(THOROUGH.crowd).collect();
         });
     }
     let compare = |(one, nearest): (&Due, _)| -> Result<Findings> {
-        let compared = library.compare_nearest(Specimen::stored(&one.image), nearest, DUPLICATES_SOUGHT)?.into_iter();
+        let compared = library.compare_nearest(Specimen::stored(&one.image), nearest, THOROUGH)?.into_iter();
         let own = Seen::from(&*one.image);
         Ok(compared.map(|(other, comparison)| (own, Finding::Compared(other.into(), comparison))).collect())
     };

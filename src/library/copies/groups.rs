@@ -154,7 +154,8 @@ impl Library {
             let mut sorter = Sorter::new(self, members, &family);
             Ok((sorter.split(family)?, sorter.found))
         };
-        let sorted: Vec<_> = families.into_sets().into_par_iter().map(split).collect::<Result<_>>()?;
+        let split_all = || families.into_sets().into_par_iter().map(split).collect::<Result<Vec<_>>>();
+        let sorted = self.engine.upload_pool.install(split_all)?;
         let (groups, found): (Vec<Vec<Group>>, Vec<Vec<_>>) = sorted.into_iter().unzip();
         let found = found.into_iter().flatten().collect_vec();
         if !found.is_empty()

@@ -4,13 +4,14 @@ use bytes::Bytes;
 use itertools::Itertools;
 
 use super::verification::{Place, Sent, Specimen};
+use crate::copies::Comparison;
 use crate::edit::duplicates::dismissals_of;
 use crate::error::Result;
 use crate::library::Library;
 use crate::record::{Image, Original};
 use crate::search::PageHit;
 use crate::store::Slot;
-use crate::store::schema::copies::{self, Likeness, Stage};
+use crate::store::schema::copies::{self, Stage};
 
 impl Library {
     pub(in crate::library) fn mark_duplicates_of_image(&self, subject: &Image, hits: &mut [PageHit]) {
@@ -49,37 +50,52 @@ impl Library {
 
     /// As [`Self::duplicates_among`], with what the store knows of a stored subject.
     pub(super) fn verified(&self, subject: Specimen, candidates: &[&Image], most: usize) -> Result<Vec<usize>> {
-        let open = match subject.place {
-            Place::Stored(image) if self.is_ready() => self.not_ruled_out(image, candidates)?,
-            _ => (0..candidates.len()).collect(),
+        let image = match subject.place {
+            Place::Stored(image) if self.is_ready() => image,
+            _ => return self.duplicates_among(subject, candidates, most),
         };
-        let found = self.duplicates_among(subject, &open.iter().map(|&place| candidates[place]).collect_vec(), most)?;
-        Ok(found.into_iter().map(|place| open[place]).collect())
+        let found = match self.copies.stages.left(self, &[Stage::Duplicates]) {
+            0 => self.duplicates_in_family(image, candidates, most)?,
+            _ => self.duplicates_among(subject, candidates, most)?,
+        };
+        if found.is_empty() {
+            return Ok(found);
+        }
+        let images = found.iter().map(|&place| candidates[place]).chain([image]).collect_vec();
+        let mut dismissals = dismissals_of(&*self.storage.entries, &images)?;
+        let own = dismissals.pop().unwrap_or_default();
+        Ok(found
+            .into_iter()
+            .zip(dismissals)
+            .filter(|(_, theirs)| theirs.is_disjoint(&own))
+            .map(|(place, _)| place)
+            .collect())
     }
 
-    fn not_ruled_out(&self, subject: &Image, candidates: &[&Image]) -> Result<Vec<usize>> {
+    /// For when every picture has been through the comparisons, so that no other can be a duplicate.
+    fn duplicates_in_family(&self, subject: &Image, candidates: &[&Image], most: usize) -> Result<Vec<usize>> {
         let entries = &*self.storage.entries;
-        let is_settled = self.copies.stages.left(self, &[Stage::Duplicates]) == 0;
         let own = copies::likeness(subject.number).read(entries)?.unwrap_or_default();
-        if is_settled && own.families.is_empty() {
+        if own.families.is_empty() {
             return Ok(Vec::new());
         }
         let slots = candidates.iter().map(|image| copies::likeness(image.number)).collect_vec();
-        let theirs: Vec<Likeness> =
-            Slot::read_all(&slots, entries)?.into_iter().map(Option::unwrap_or_default).collect();
-        self.recall_comparisons(theirs.iter().chain([&own]));
-        let own_dismissals = dismissals_of(entries, &[subject])?.remove(0);
-        let dismissals = dismissals_of(entries, candidates)?;
-        // Two families can be one by way of a third picture, so any family will do.
-        let is_open = |&place: &usize| {
-            (!is_settled || !theirs[place].families.is_empty()) && dismissals[place].is_disjoint(&own_dismissals)
-        };
-        Ok((0..candidates.len()).filter(is_open).collect())
-    }
-
-    pub(super) fn recall_comparisons<'a>(&self, stored: impl IntoIterator<Item = &'a Likeness>) {
-        for &(pair, comparison) in stored.into_iter().flat_map(|likeness| &likeness.comparisons) {
-            self.engine.comparisons.pairs.get_with(pair, || comparison);
+        let mut found = Vec::new();
+        for (place, theirs) in Slot::read_all(&slots, entries)?.into_iter().enumerate() {
+            let Some(theirs) = theirs.filter(|theirs| theirs.families.iter().any(|one| own.families.contains(one)))
+            else {
+                continue;
+            };
+            let pair = copies::pair(&subject.original.hash, &candidates[place].original.hash);
+            let comparison = match own.comparisons.iter().chain(&theirs.comparisons).find(|known| known.0 == pair) {
+                Some(&(_, known)) => Some(known),
+                None => self.compare(Specimen::stored(subject), Specimen::stored(candidates[place]))?,
+            };
+            found.extend(matches!(comparison, Some(Comparison::Same(_))).then_some(place));
+            if found.len() == most {
+                break;
+            }
         }
+        Ok(found)
     }
 }

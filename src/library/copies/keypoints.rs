@@ -2,20 +2,20 @@
 
 use hashbrown::HashSet;
 use itertools::Itertools;
-use parking_lot::{RwLock, RwLockWriteGuard};
+use parking_lot::RwLock;
 use rayon::prelude::*;
 
 use super::stages::Due;
 use super::verification::Specimen;
 use crate::catalog::{Extracted, registry};
 use crate::copies::{Additions, Candidate, KEYPOINTS, KeypointIndex, Keypoints, Sought};
-use crate::edit::pictures::{self, Computed};
+use crate::edit::findings::{Finding, Seen};
 use crate::error::{Error, Result};
 use crate::library::Library;
 use crate::record::ImageNumber;
-use crate::store::Slot;
 use crate::store::images::{self, Described, Parts};
 use crate::store::schema::{self, DescriptorId};
+use crate::store::{Slot, StoreError};
 
 #[derive(Default)]
 pub struct LoadedKeypoints(RwLock<Option<Loaded>>);
@@ -29,25 +29,26 @@ struct Loaded {
 }
 
 impl LoadedKeypoints {
-    /// Among all that was committed before the call. Also returns where their keypoints are stored.
-    pub fn candidates(&self, library: &Library, sought: &Sought) -> Result<(Vec<Candidate>, DescriptorId)> {
-        let is_current = |slot: &Option<Loaded>| {
-            slot.as_ref().is_some_and(|loaded| loaded.reloads == library.writer.reloads())
-                && !library.writer.changed_pictures().has_any()
-        };
-        let mut slot = self.0.read();
-        if !is_current(&slot) {
-            drop(slot);
-            let mut writing = self.0.write();
-            // After a failure it has missed changes, and stays away until it is loaded again.
-            let held = writing.take().filter(|loaded| loaded.reloads == library.writer.reloads());
-            *writing = Some(match held {
-                Some(loaded) => loaded.updated(library)?,
-                None => Loaded::new(library)?,
-            });
-            slot = RwLockWriteGuard::downgrade(writing);
+    /// Takes in all that has been committed. A pool's task must not call it, since it waits for tasks under its lock.
+    pub fn refresh(&self, library: &Library) -> Result<()> {
+        let is_usable = |loaded: &Loaded| loaded.reloads == library.writer.reloads();
+        if self.0.read().as_ref().is_some_and(is_usable) && !library.writer.changed_pictures().has_any() {
+            return Ok(());
         }
-        let loaded = slot.as_ref().expect("it has just been loaded");
+        let mut slot = self.0.write();
+        // After a failure it has missed changes, and stays away until it is loaded again.
+        *slot = Some(match slot.take().filter(is_usable) {
+            Some(loaded) => loaded.updated(library)?,
+            None => Loaded::new(library)?,
+        });
+        Ok(())
+    }
+
+    /// Also returns where their keypoints are stored.
+    pub fn candidates(&self, sought: &Sought) -> Result<(Vec<Candidate>, DescriptorId)> {
+        let slot = self.0.read();
+        let lost = || StoreError::Unavailable { service: "the store", cause: "keypoints could not be read".into() };
+        let loaded = slot.as_ref().ok_or_else(lost)?;
         Ok((loaded.index.candidates(sought), loaded.descriptor))
     }
 }
@@ -102,23 +103,15 @@ fn descriptor_id(library: &Library) -> Result<DescriptorId> {
 }
 
 /// An upload brings its own, unless it went to a server without matching. An unreadable original is passed over.
-pub fn fill_in(library: &Library, due: &[Due]) -> Result<()> {
+pub fn compute_lacking(library: &Library, due: &[Due]) -> Result<Vec<(Seen, Finding)>> {
     let descriptor = descriptor_id(library)?;
     let slots = due.iter().map(|one| schema::vector(descriptor, one.image.number)).collect_vec();
     let stored = Slot::read_all(&slots, &*library.storage.entries)?;
-    let compute = |one: &Due| -> Result<Option<Computed>> {
+    let compute = |one: &Due| {
         let file = library.file(Specimen::stored(&one.image))?;
         let decoded = file.and_then(|file| library.engine.extractor.decoder.decode(&file, None).ok());
-        Ok(decoded.map(|decoded| Computed {
-            number: one.image.number,
-            hash: one.image.original.hash,
-            vectors: vec![Extracted::keypoints(&decoded.picture)],
-        }))
+        Ok(decoded.map(|decoded| (Seen::from(&*one.image), Finding::Keypoints(Extracted::keypoints(&decoded.picture)))))
     };
     let lacking = due.par_iter().zip(stored).filter(|(_, stored)| stored.is_none());
-    let computed: Vec<Computed> = lacking.filter_map(|(one, _)| compute(one).transpose()).collect::<Result<_>>()?;
-    if !computed.is_empty() {
-        library.writer.write(move |batch| pictures::fill_in(batch, &computed))?;
-    }
-    Ok(())
+    lacking.filter_map(|(one, _)| compute(one).transpose()).collect()
 }

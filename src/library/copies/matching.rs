@@ -75,6 +75,7 @@ impl Library {
                 self.whole_matches(Specimen { original, place: Place::Sent(&sent) }, &is_wanted, options.limit)?
             }
         };
+        self.copies.keypoints.refresh(self)?;
         let duplicates: HashSet<_> = matches.iter().map(|found| found.record.number).collect();
         let is_further = |record: &Record| !duplicates.contains(&record.number) && is_wanted(record);
         for mut found in self.partial_matches(&sought, &is_further, options.limit - matches.len())? {
@@ -106,7 +107,7 @@ impl Library {
     }
 
     fn partial_matches(&self, sought: &Sought, is_wanted: &dyn Fn(&Record) -> bool, most: usize) -> Result<Vec<Match>> {
-        let (candidates, descriptor) = self.copies.keypoints.candidates(self, sought)?;
+        let (candidates, descriptor) = self.copies.keypoints.candidates(sought)?;
         let catalog = self.catalog();
         let mut matches = Vec::<Match>::new();
         let mut unaligned = 0;

@@ -139,7 +139,7 @@ impl Stages {
         self.are_edits_wanted.store(true, SeqCst);
     }
 
-    /// Does a batch of each stage that can go on, and returns whether more follow.
+    /// Does a batch of each stage whose forerunners have caught up, and returns whether more follow.
     pub fn step(&self, library: &Library) -> bool {
         let mut pace = self.pace.lock();
         let moment = self.moment(library);
@@ -212,28 +212,26 @@ impl Stages {
         let entries = &*library.storage.entries;
         let reloads = library.writer.reloads();
         let next_image = ImageNumber(Counters::read(entries)?.next_image);
-        let mut has_all_keypoints = false;
         for stage in Stage::ALL {
             let Some((stored, next)) = self.next(library, stage)? else { continue };
-            if stage == Stage::EditedCopies && !has_all_keypoints {
-                continue;
-            }
             let (due, progress) = next_batch(entries, stage, Cursor { next, ..stored }, next_image)?;
             let reached = progress.cursor.next;
             let is_last = reached >= next_image && progress.revisited.len() < batch_size(stage);
-            has_all_keypoints = stage == Stage::Keypoints && is_last;
             pace.has_new_duplicates |= advance(library, &due, stored, progress)?;
             self.unstored.lock()[stage as usize] = (reloads, reached);
-            if stage == Stage::Duplicates && is_last && std::mem::take(&mut pace.has_new_duplicates) {
+            if !is_last {
+                break;
+            }
+            if std::mem::take(&mut pace.has_new_duplicates) {
                 // Ordering the groups takes further comparisons, for which no request should wait.
-                library.engine.upkeep_pool.install(|| library.groups(Kinship::Duplicates))?;
+                library.groups(Kinship::Duplicates)?;
             }
         }
         self.count(library)
     }
 }
 
-/// Small enough that a slow stage does not keep the others waiting for long.
+/// Small enough that a slow stage does not keep a more urgent one waiting for long.
 fn batch_size(stage: Stage) -> usize {
     match stage {
         Stage::Duplicates => 1024,
@@ -261,11 +259,14 @@ fn advance(library: &Library, due: &[Due], stored: Cursor, progress: Progress) -
     if !due.is_empty() {
         // The batch came from the store, which the catalog may still be following.
         library.writer.catch_up()?;
+        if progress.stage == Stage::EditedCopies {
+            library.copies.keypoints.refresh(library)?;
+        }
     }
     let found = library.engine.upkeep_pool.install(|| match progress.stage {
         _ if due.is_empty() => Ok(Vec::new()),
         Stage::Duplicates => discovery::find_duplicates(library, due),
-        Stage::Keypoints => keypoints::fill_in(library, due).map(|()| Vec::new()),
+        Stage::Keypoints => keypoints::compute_lacking(library, due),
         Stage::EditedCopies => matching::find_edited_copies(library, due),
     })?;
     let has_duplicates = found.iter().any(|(_, finding)| matches!(finding, Finding::Compared(_, Comparison::Same(_))));

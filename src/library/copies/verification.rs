@@ -13,8 +13,19 @@ use crate::record::{Image, Original};
 use crate::store::Slot;
 use crate::store::schema::copies::{pair, sketch};
 
-/// Candidates are tried in the order of their sketches, and no further after this many have differed.
-const MAX_DIFFERENT: usize = 3;
+/// Candidates are tried in the order of their sketches, for as long as this allows.
+#[derive(Clone, Copy)]
+pub struct Effort {
+    /// So many lookalikes are a crowd, of which only the nearest are tried.
+    pub crowd: usize,
+    /// How many may turn out to differ, when they are no crowd.
+    pub most_different: usize,
+    pub most_duplicates: usize,
+}
+
+const MOST_DIFFERENT_IN_CROWD: usize = 3;
+/// For a request, which is waiting.
+const QUICK: Effort = Effort { crowd: 8, most_different: MOST_DIFFERENT_IN_CROWD, most_duplicates: usize::MAX };
 
 /// A picture that came with a request.
 pub struct Sent {
@@ -104,7 +115,7 @@ impl Library {
         let Some(own) = stored.map_or_else(|| self.draw_sketch(subject), Ok)? else { return Ok(found) };
         let near = others.iter().zip(self.sketches(&others)?);
         let near = near.filter_map(|(&image, sketch)| Some((own.gap(&*sketch?)?, image))).collect();
-        for (image, comparison) in self.compare_nearest(subject, near, most)? {
+        for (image, comparison) in self.compare_nearest(subject, near, Effort { most_duplicates: most, ..QUICK })? {
             if comparison != Comparison::Different {
                 found.extend(&by_hash[&image.original.hash]);
             }
@@ -112,17 +123,18 @@ impl Library {
         Ok(found)
     }
 
-    /// Goes by the gaps between their sketches, until `most` are duplicates or too many are none.
     pub(super) fn compare_nearest<'a>(
         &self,
         subject: Specimen,
         candidates: Vec<(Gap, &'a Image)>,
-        most: usize,
+        effort: Effort,
     ) -> Result<Vec<(&'a Image, Comparison)>> {
+        let most_different =
+            if candidates.len() < effort.crowd { effort.most_different } else { MOST_DIFFERENT_IN_CROWD };
         let mut compared = Vec::new();
         let mut different = 0;
-        for image in copies::shortlist(candidates) {
-            if different == MAX_DIFFERENT || compared.len() - different == most {
+        for image in copies::shortlist(candidates, effort.crowd) {
+            if different == most_different || compared.len() - different == effort.most_duplicates {
                 break;
             }
             if let Some(comparison) = self.compare(subject, Specimen::stored(image))? {
