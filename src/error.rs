@@ -42,7 +42,7 @@ pub enum Error {
     Contradiction { name: String, one: &'static str, other: &'static str },
     #[error("`{field}` {rule}")]
     Impossible { field: &'static str, rule: String },
-    #[error("{id:?} is no duplicate of the image to keep: {reason}")]
+    #[error("{id:?} is no duplicate of the others: {reason}")]
     NotDuplicates { id: String, reason: &'static str },
     #[error("this server does not match edited copies: it runs with `--matching off` or with `--index postgres`")]
     NoMatching,

@@ -25,6 +25,9 @@ const FEWEST_WINDOWS: usize = 12;
 const PHOTO_SHARE: f32 = 0.2;
 /// The least overlap, as a share of one of the two pictures.
 const PHOTO_OVERLAP: f32 = 0.3;
+/// A photo that covers less of the overlap than this is a badge or a banner, if this much around it conflicts.
+const BADGE_AREA: f32 = 0.4;
+const BADGE_CONFLICTS: f32 = 0.3;
 /// Text and drawings are what templates are made of, so they count only if next to nothing speaks against them.
 const DRAWN_OVERLAP: f32 = 0.5;
 const DRAWN_SHARE: f32 = 0.5;
@@ -66,7 +69,8 @@ pub fn shared_part(sought: &Sought, stored: &Picture, alignment: Homography) -> 
     let look = |area| Some(Evidence::new(Overlay::new(sought, &stored, alignment, overlap.bounds(), area)?.windows()));
     let evidence = look(PHOTO_AREA)?;
     let may_be_same_drawing = || extent >= DRAWN_OVERLAP && evidence.share() >= DRAWN_SHARE;
-    let is_shared = evidence.shows_same_photo() || (may_be_same_drawing() && look(DRAWN_AREA)?.shows_same_drawing());
+    let is_shared = evidence.shows_same_photo(overlap.bounds())
+        || (may_be_same_drawing() && look(DRAWN_AREA)?.shows_same_drawing());
     if !is_shared {
         return None;
     }
@@ -91,30 +95,53 @@ impl Evidence {
         self.agreeing.len() as f32 / (self.agreeing.len() + self.differing.len()).max(1) as f32
     }
 
-    fn shows_same_photo(&self) -> bool {
-        let photos = self.agreeing.iter().filter(|window| !window.is_drawn).count();
-        photos >= FEWEST_WINDOWS && photos as f32 >= PHOTO_SHARE * (photos + self.differing.len()) as f32
+    fn shows_same_photo(&self, overlap: Bounds) -> bool {
+        let photos = self.agreeing.iter().filter(|window| !window.is_drawn).collect_vec();
+        let count = photos.len() as f32;
+        if photos.len() < FEWEST_WINDOWS || count < PHOTO_SHARE * (count + self.differing.len() as f32) {
+            return false;
+        }
+        let core = bounds_of_most(&photos);
+        let around = self.differing.iter().filter(|window| is_outside(window, core));
+        area(core) >= BADGE_AREA * area(overlap) || conflicts(around) as f32 <= BADGE_CONFLICTS * count
     }
 
     fn shows_same_drawing(&self) -> bool {
         self.agreeing.len() >= FEWEST_WINDOWS
             && self.share() >= DRAWN_SHARE
-            && self.conflicts() as f32 <= DRAWN_CONFLICTS * self.agreeing.len() as f32
+            && conflicts(self.differing.iter()) as f32 <= DRAWN_CONFLICTS * self.agreeing.len() as f32
     }
 
-    /// The windows that cannot be explained by writing on one of the two pictures.
-    fn conflicts(&self) -> usize {
-        let contradicting = self.differing.iter().filter(|window| window.correlation < CONTRADICTS).collect_vec();
-        let blank_in = |side: usize| contradicting.iter().filter(|window| window.detail[side] < FAINTEST).count();
-        contradicting.len() - blank_in(0).max(blank_in(1))
-    }
-
-    /// All of the overlap, unless what agrees is a small part of it, as when two collages share a photo.
+    /// All of the overlap, unless what agrees is the smaller part of it.
     fn bounds(&self) -> Bounds {
-        let [least, most] = bounds_of(self.agreeing.iter().flat_map(|window| window.bounds));
-        let is_outside = |window: &&Window| {
-            (0..2).any(|axis| window.bounds[0][axis] < least[axis] || window.bounds[1][axis] > most[axis])
-        };
-        if self.differing.iter().filter(is_outside).count() > self.agreeing.len() { [least, most] } else { WHOLE }
+        let agreeing = bounds_of(self.agreeing.iter().flat_map(|window| window.bounds));
+        let outside = self.differing.iter().filter(|window| is_outside(window, agreeing));
+        if conflicts(outside) > self.agreeing.len() / 2 { agreeing } else { WHOLE }
     }
+}
+
+/// How many of these differing windows cannot be explained by writing on one of the two pictures.
+fn conflicts<'a>(windows: impl Iterator<Item = &'a Window>) -> usize {
+    let contradicting = windows.filter(|window| window.correlation < CONTRADICTS).collect_vec();
+    let blank_in = |side: usize| contradicting.iter().filter(|window| window.detail[side] < FAINTEST).count();
+    contradicting.len() - blank_in(0).max(blank_in(1))
+}
+
+/// Without the few that lie furthest out on each side, which may agree by chance.
+fn bounds_of_most(windows: &[&Window]) -> Bounds {
+    let strays = windows.len() / 32;
+    let sorted =
+        |end: usize, axis: usize| windows.iter().map(move |window| window.bounds[end][axis]).sorted_by(f32::total_cmp);
+    [
+        [0, 1].map(|axis| sorted(0, axis).nth(strays).unwrap_or(0.0)),
+        [0, 1].map(|axis| sorted(1, axis).nth_back(strays).unwrap_or(0.0)),
+    ]
+}
+
+fn is_outside(window: &Window, [least, most]: Bounds) -> bool {
+    (0..2).any(|axis| window.bounds[0][axis] < least[axis] || window.bounds[1][axis] > most[axis])
+}
+
+fn area([least, most]: Bounds) -> f32 {
+    (most[0] - least[0]) * (most[1] - least[1])
 }

@@ -8,8 +8,8 @@ use crate::picture::{Bounds, Crop, Decoder, PictureError};
 /// JPEG's block, and the side of the part that is looked at.
 const BLOCK: usize = 8;
 const SIDE: u32 = 2048;
-/// Rounding to whole levels stays below this.
-const SIGNIFICANT: f32 = 3.0;
+/// What rounding and a further, gentle compression add stays below this.
+const SIGNIFICANT: f32 = 5.0;
 const UNCLIPPED: std::ops::Range<f32> = 8.0..247.0;
 
 /// How many frequencies of its blocks are left. Compression sets them to zero, and no later format brings them back.

@@ -35,11 +35,21 @@ const COARSE_LUMA: Tolerance = Tolerance { flat: 6.0, of_detail: 0.3 };
 const COLOUR: Tolerance = Tolerance { flat: 8.5, of_detail: 1.2 };
 /// Of that, a place may use this share in a clean copy, and so many times what the picture uses on average.
 const CLEAN_SHARE: f32 = 0.25;
+const EXACT_SHARE: f32 = 0.05;
 const STANDS_OUT: f32 = 9.5;
 
 /// A picture is worked through in bands, which keeps its planes small. The margin covers the blurs.
 const BAND_ROWS: usize = 160;
 const MARGIN_ROWS: usize = 10;
+
+/// What the two files' formats lead one to expect.
+#[derive(Clone, Copy)]
+pub struct Noise {
+    /// Multiplies all that is allowed.
+    pub scale: f32,
+    /// Neither was resampled, and both are lossless, so only noise elsewhere excuses a difference.
+    pub may_be_none: bool,
+}
 
 /// How much of the tolerance is used.
 #[derive(Default)]
@@ -48,10 +58,12 @@ struct Usage {
     /// The sum over all places, weighted by their detail, and the sum of those weights.
     total: f32,
     weight: f32,
+    /// Unweighted.
+    squares: f32,
 }
 
-/// The share of the tolerance that the worst place uses; `None` if they differ. `slack` multiplies all that is allowed.
-pub fn difference(one: &Picture, other: &Picture, slack: f32) -> Option<f32> {
+/// The mean square of the share of the tolerance that each place uses; `None` if they differ.
+pub fn difference(one: &Picture, other: &Picture, noise: Noise) -> Option<f32> {
     let (width, height) = one.rgb().dimensions();
     let reduced = |picture: &Picture| picture.resized(width.div_ceil(COARSE), height.div_ceil(COARSE));
     let pictures = match gain(one.rgb(), other.rgb()) {
@@ -64,12 +76,12 @@ pub fn difference(one: &Picture, other: &Picture, slack: f32) -> Option<f32> {
         return None;
     }
     let uses = [
-        worst_use::<0>(coarse.each_ref(), COARSE_LUMA, slack)?,
-        worst_use::<1>(coarse.each_ref(), COLOUR, slack)?,
-        worst_use::<2>(coarse.each_ref(), COLOUR, slack)?,
-        worst_use::<0>(fine, FINE_LUMA, slack)?,
+        mean_use::<0>(coarse.each_ref(), COARSE_LUMA, noise)?,
+        mean_use::<1>(coarse.each_ref(), COLOUR, noise)?,
+        mean_use::<2>(coarse.each_ref(), COLOUR, noise)?,
+        mean_use::<0>(fine, FINE_LUMA, noise)?,
     ];
-    uses.into_iter().reduce(f32::max)
+    Some(uses.into_iter().sum())
 }
 
 /// By how much the second is brighter, where neither is white.
@@ -112,19 +124,21 @@ fn shift(pictures: [&Picture; 2]) -> f32 {
     along(&across).max(along(&down))
 }
 
-fn worst_use<const CHANNEL: usize>(pictures: [&Picture; 2], tolerance: Tolerance, slack: f32) -> Option<f32> {
+fn mean_use<const CHANNEL: usize>(pictures: [&Picture; 2], tolerance: Tolerance, noise: Noise) -> Option<f32> {
     let height = pictures[0].rgb().height() as usize;
     let mut usage = Usage::default();
     for first in (0..height).step_by(BAND_ROWS) {
         let rows = first.saturating_sub(MARGIN_ROWS)..height.min(first + BAND_ROWS + MARGIN_ROWS);
         let [one, other] = pictures.map(|picture| channel::<CHANNEL>(picture, rows.clone()));
         add_band(&mut usage, &one, &other, first - rows.start, tolerance);
-        if usage.worst > slack {
+        if usage.worst > noise.scale {
             return None;
         }
     }
     let typical = usage.total / (usage.weight + 1.0);
-    (usage.worst <= slack * (CLEAN_SHARE + STANDS_OUT * typical)).then_some(usage.worst / slack)
+    let least = if noise.may_be_none { EXACT_SHARE } else { CLEAN_SHARE };
+    let pixels = height as f32 * pictures[0].rgb().width() as f32;
+    (usage.worst <= noise.scale * (least + STANDS_OUT * typical)).then_some(usage.squares / pixels)
 }
 
 #[multiversion(targets("x86_64+avx2"))]
@@ -145,5 +159,6 @@ fn add_band(usage: &mut Usage, one: &Plane, other: &Plane, margin: usize, tolera
     let worst = used.values.iter().fold(usage.worst.to_bits(), |worst, used| worst.max(used.to_bits()));
     usage.worst = f32::from_bits(worst);
     usage.total += sum([&used, &weights], |[used, weight]| used * weight);
+    usage.squares += sum([&used], |[used]| used * used);
     usage.weight += sum([&weights], |[weight]| weight);
 }

@@ -191,7 +191,7 @@ impl Segment {
             let start = &mut starts[bucket_of(&entry)];
             *start -= 1;
             signatures[*start as usize] = entry.signature;
-            owners[*start as usize] = entry.owner << spare_bits | entry.key % (1 << spare_bits);
+            owners[*start as usize] = (entry.owner << spare_bits) | (entry.key % (1 << spare_bits));
         }
         Self { pictures, spare_bits, starts, signatures, owners }
     }

@@ -3,16 +3,19 @@
 use image::{Rgb, RgbImage, imageops};
 use serde::{Deserialize, Serialize};
 
-use super::difference::difference;
+use super::difference::{Noise, difference};
 use super::grey::size_with_area;
-use crate::picture::{Bounds, Decoder, Format, Picture, PictureError, holds_more_than_a_picture};
+use crate::picture::{Bounds, Decoded, Decoder, Format, Ground, Picture, PictureError, holds_more_than_a_picture};
 
 /// Pictures are compared at the size of the smaller, up to this many pixels: a page at 200 dots to the inch.
 const MOST_PIXELS: f32 = 4e6;
 /// A crude reduction is looked for only if the larger picture is small enough to hold whole.
 const MOST_PIXELS_HELD: f32 = 26e6;
 /// A palette shifts colours about this much further than compression does.
-const PALETTE_SLACK: f32 = 2.5;
+const PALETTE_NOISE: f32 = 2.5;
+/// Lossless pictures whose levels span less than this are held to a tolerance in proportion.
+const FAINT_RANGE: f32 = 32.0;
+const PROPORTION_TOLERANCE: f32 = 0.007;
 
 #[derive(Clone, Copy)]
 pub struct PictureFile<'a> {
@@ -23,7 +26,7 @@ pub struct PictureFile<'a> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Comparison {
-    /// With how far they are apart all the same, from 0 to 1.
+    /// With how far they are apart all the same.
     Same(f32),
     Different,
 }
@@ -42,32 +45,71 @@ impl PictureFile<'_> {
         self.size.0 as f32 * self.size.1 as f32
     }
 
-    fn at(&self, decoder: &Decoder, (width, height): (u32, u32)) -> Result<Picture, PictureError> {
-        let picture = decoder.preview(self.bytes, width.max(height))?;
-        Ok(if picture.rgb().dimensions() == (width, height) { picture } else { picture.resized(width, height) })
+    fn at(&self, decoder: &Decoder, ground: Ground, (width, height): (u32, u32)) -> Result<Decoded, PictureError> {
+        let bounds = Bounds { shorter: u32::MAX, longer: width.max(height) };
+        let mut decoded = decoder.decode_on(ground, self.bytes, None, bounds)?;
+        if decoded.picture.rgb().dimensions() != (width, height) {
+            decoded.picture = decoded.picture.resized(width, height);
+        }
+        Ok(decoded)
+    }
+
+    /// As far as rounding a smaller picture's sides allows.
+    fn has_proportions_of(&self, larger: &Self) -> bool {
+        let slope = larger.size.1 as f32 / larger.size.0 as f32;
+        let expected = slope * self.size.0 as f32;
+        (self.size.1 as f32 - expected).abs() <= (1.0 + slope).max(PROPORTION_TOLERANCE * expected)
     }
 }
 
 pub fn compare(decoder: &Decoder, one: PictureFile, other: PictureFile) -> Result<Comparison, PictureError> {
-    if holds_more_than_a_picture(one.bytes) || holds_more_than_a_picture(other.bytes) {
-        return Ok(Comparison::Different);
-    }
-    let is_gif = |file: PictureFile| matches!(Format::sniff(file.bytes), Ok(Format::Gif));
-    let slack = if is_gif(one) == is_gif(other) { 1.0 } else { PALETTE_SLACK };
     let (small, large) =
         if (one.pixels(), one.size) <= (other.pixels(), other.size) { (one, other) } else { (other, one) };
-    let size = if small.pixels() > MOST_PIXELS { size_with_area(small.size, MOST_PIXELS) } else { small.size };
-    let copy = small.at(decoder, size)?;
-    // A large JPEG decodes faster at a reduced size, and is mostly not needed whole.
-    let whole = || Ok::<_, PictureError>(decoder.decode_within(large.bytes, None, Bounds::NONE)?.picture);
-    let held = (large.pixels() <= MOST_PIXELS).then(whole).transpose()?;
-    let smooth = held.as_ref().map_or_else(|| large.at(decoder, size), |held| Ok(held.resized(size.0, size.1)))?;
-    let mut found = difference(&copy, &smooth, slack);
-    if found.is_none() && size == small.size && size != large.size && large.pixels() <= MOST_PIXELS_HELD {
-        let whole = held.map_or_else(whole, Ok)?;
-        found = CrudeReduction::ALL.into_iter().find_map(|way| difference(&copy, &way.apply(whole.rgb(), size), slack));
+    if !small.has_proportions_of(&large) || [one, other].iter().any(|file| holds_more_than_a_picture(file.bytes)) {
+        return Ok(Comparison::Different);
     }
-    Ok(found.map_or(Comparison::Different, Comparison::Same))
+    let (on_light, has_alpha) = compare_on(Ground::Light, decoder, small, large)?;
+    // White letters on nothing do not show on white, and nor does the loss of transparency.
+    if has_alpha && on_light != Comparison::Different {
+        return Ok(compare_on(Ground::Black, decoder, small, large)?.0);
+    }
+    Ok(on_light)
+}
+
+/// Also returns whether either may be transparent.
+fn compare_on(
+    ground: Ground,
+    decoder: &Decoder,
+    small: PictureFile,
+    large: PictureFile,
+) -> Result<(Comparison, bool), PictureError> {
+    let size = if small.pixels() > MOST_PIXELS { size_with_area(small.size, MOST_PIXELS) } else { small.size };
+    let copy = small.at(decoder, ground, size)?;
+    // A large JPEG decodes faster at a reduced size, and is mostly not needed whole.
+    let is_held_whole = large.pixels() <= MOST_PIXELS;
+    let held = large.at(decoder, ground, if is_held_whole { large.size } else { size })?;
+    let has_alpha = copy.has_alpha || held.has_alpha;
+    let noise = expected_noise(&copy, &held);
+    let mut found = difference(&copy.picture, &held.picture.resized(size.0, size.1), noise);
+    if found.is_none() && size == small.size && size != large.size && large.pixels() <= MOST_PIXELS_HELD {
+        let whole = if is_held_whole { held } else { large.at(decoder, ground, large.size)? };
+        let mut reductions = CrudeReduction::ALL.into_iter().map(|way| way.apply(whole.picture.rgb(), size));
+        found = reductions.find_map(|reduced| difference(&copy.picture, &reduced, noise));
+    }
+    Ok((found.map_or(Comparison::Different, Comparison::Same), has_alpha))
+}
+
+fn expected_noise(one: &Decoded, other: &Decoded) -> Noise {
+    if !one.format.is_lossless() || !other.format.is_lossless() {
+        let has_one_palette = (one.format == Format::Gif) != (other.format == Format::Gif);
+        return Noise { scale: if has_one_palette { PALETTE_NOISE } else { 1.0 }, may_be_none: false };
+    }
+    // In a mask of 0 and 1, one level is all the difference that there can be.
+    let levels = || one.picture.rgb().iter().chain(other.picture.rgb().iter());
+    let range =
+        levels().fold(0, |most, &level| most.max(level)) - levels().fold(u8::MAX, |least, &level| least.min(level));
+    let scale = (f32::from(range.max(1)) / FAINT_RANGE).min(1.0);
+    Noise { scale, may_be_none: (one.width, one.height) == (other.width, other.height) }
 }
 
 impl CrudeReduction {

@@ -8,11 +8,10 @@ use crate::descriptor::plane::byte;
 use crate::picture::Picture;
 
 const SIDE: u32 = 64;
-/// In grey levels: what a cell may differ by between copies of one size, and of two sizes.
-const SAME_SIZE_NOISE: f32 = 5.0;
-const RESAMPLING_NOISE: f32 = 20.0;
-/// What compression adds to that if a cell is one pixel across. It falls as cells grow.
-const PIXEL_NOISE: f32 = 70.0;
+/// In grey levels, what a cell may differ by between copies of one size, and of two sizes: the first number, and the
+/// second divided by the pixels across a cell.
+const SAME_SIZE_NOISE: (f32, f32) = (5.0, 70.0);
+const RESAMPLING_NOISE: (f32, f32) = (12.0, 170.0);
 const CELLS_AT_ONCE: usize = 256;
 
 const VERY_NEAR: f32 = 0.4;
@@ -45,9 +44,9 @@ impl Sketch {
     /// `None` if it is far more than copies show.
     pub fn gap(&self, other: &Self) -> Option<Gap> {
         let cell_side = |(width, height): (u32, u32)| (width as f32 * height as f32).sqrt() / SIDE as f32;
-        let noise = if self.size == other.size { SAME_SIZE_NOISE } else { RESAMPLING_NOISE };
+        let (least, of_pixel) = if self.size == other.size { SAME_SIZE_NOISE } else { RESAMPLING_NOISE };
         let gain = (self.brightness - other.brightness).abs() / self.brightness.min(other.brightness).max(1.0);
-        let allowed = noise + PIXEL_NOISE / cell_side(self.size).min(cell_side(other.size)) + 300.0 * gain.min(0.15);
+        let allowed = least + of_pixel / cell_side(self.size).min(cell_side(other.size)) + 300.0 * gain.min(0.15);
         let widest = widest_gap(&self.cells, &other.cells, (2.0 * allowed) as u8)?;
         Some(Gap { levels: four_norm(&self.cells, &other.cells), share: f32::from(widest) / allowed })
     }

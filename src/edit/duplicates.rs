@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::findings::Seen;
 use super::{Batch, trash};
 use crate::error::{Error, Result};
-use crate::record::{Image, ImageNumber, Label, Mark, Marks, Metadata, Record, check_length};
+use crate::record::{Image, ImageNumber, Label, Mark, Marks, Metadata, Record, Source, Verdict, check_length};
 use crate::store::schema::Digest;
 use crate::store::schema::copies::{self, Dismissal};
 use crate::store::schema::history::{Action, Before, Edit};
@@ -44,20 +44,25 @@ pub fn merge(batch: &mut Batch, verified: &[(String, Seen)]) -> Result<Merged> {
     batch.cause = Some(Action::Deduplicate.into());
     let records = existing(batch, verified.iter().map(|(id, _)| id))?;
     let dismissals = dismissals_of(batch, &records.iter().map(|record| &*record.image).collect_vec())?;
-    for (place, (record, (_, seen))) in records.iter().zip(verified).enumerate() {
+    let mut all_dismissals = HashSet::new();
+    for ((record, (_, seen)), own) in records.iter().zip(verified).zip(&dismissals) {
         let refusal = |reason| Error::NotDuplicates { id: record.id.to_string(), reason };
         if Seen::from(&*record.image) != *seen {
             return Err(refusal("its picture has just been replaced"));
         }
-        if place > 0 && !dismissals[0].is_disjoint(&dismissals[place]) {
-            return Err(refusal("the two were dismissed; undo that first"));
+        if !own.is_disjoint(&all_dismissals) {
+            return Err(refusal("it and one of them were dismissed; undo that first"));
         }
+        all_dismissals.extend(own);
     }
     let (kept, copies) = records.split_first().expect("one is kept");
     let mut conflicts = Vec::new();
     let marks = merged_marks(kept, copies, &mut conflicts)?;
     let metadata = merged_metadata(kept, copies, &mut conflicts)?;
     let kept = batch.annotate(kept, marks, metadata);
+    for &number in all_dismissals.difference(&dismissals[0]).sorted() {
+        set_dismissal(batch, kept.number, number, Some(Digest::of_picture(&kept.original.hash)))?;
+    }
     for copy in copies {
         trash::put(batch, copy, &copy.id, None)?;
     }
@@ -78,6 +83,10 @@ fn merged_marks(kept: &Record, copies: &[Record], conflicts: &mut Vec<Conflict>)
             }
         }
         marks = Marks::new(all)?;
+        // An import may withdraw its own labels, but not those that a person gave too.
+        let of_person = copy.marks.all().iter().filter(|mark| mark.verdict == Verdict::Given(Source::Person));
+        let confirmed = of_person.map(|mark| mark.label.clone()).filter(|label| marks.has(label)).collect_vec();
+        marks = marks.giving(&confirmed, Source::Person)?;
     }
     Ok(marks)
 }

@@ -9,7 +9,7 @@ use crate::copies::{Comparison, Sketch};
 use crate::error::Result;
 use crate::record::{ContentHash, Image, ImageNumber, Time};
 use crate::store::Slot;
-use crate::store::schema::copies::{self, Cursor, Likeness, Stage};
+use crate::store::schema::copies::{self, Compared, Cursor, Likeness, Stage};
 use crate::store::schema::{self, Digest};
 
 /// An image's oldest comparisons and edited copies are forgotten past this.
@@ -58,8 +58,13 @@ pub fn record(batch: &mut Batch, findings: Vec<(Seen, Finding)>) -> Result<()> {
     let before: HashMap<Seen, Likeness> =
         unchanged.map(|(seen, _, stored)| (seen, stored.unwrap_or_default())).collect();
     let mut after = before.clone();
-    for finding in findings.into_iter().filter(|finding| both(finding).iter().all(|one| before.contains_key(one))) {
-        apply(batch, &mut after, finding)?;
+    for finding in findings {
+        match both(&finding).map(|seen| before.contains_key(&seen)) {
+            [true, true] => apply(batch, &mut after, finding)?,
+            // The one that is gone may have stood for further images with its file.
+            [true, false] => revisit(batch, finding.0.number),
+            [false, _] => {}
+        }
     }
     for (seen, likeness) in after.iter().filter(|(seen, likeness)| before[*seen] != **likeness) {
         batch.push(copies::likeness(seen.number).set(likeness));
@@ -78,8 +83,9 @@ fn apply(batch: &mut Batch, all: &mut HashMap<Seen, Likeness>, (own, finding): (
         Finding::Sketch(sketch) => batch.push(copies::sketch(own.number).set(&(own.hash, sketch))),
         Finding::SurvivingDetail(detail) => likeness.surviving_detail = Some(detail),
         Finding::Compared(other, _) if other.hash == own.hash => {}
-        Finding::Compared(other, comparison) => {
-            keep_latest(&mut likeness.comparisons, (copies::pair(&own.hash, &other.hash), comparison));
+        Finding::Compared(other, result) => {
+            let pair = copies::pair(&own.hash, &other.hash);
+            keep_latest(&mut likeness.comparisons, Compared { with: other.number, pair, result });
         }
         Finding::EditedCopy(other) => {
             keep_latest(&mut likeness.edited, (other.number, copies::pair(&own.hash, &other.hash)))

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
@@ -12,11 +13,12 @@ use crate::store::{Blobs, Result, StoreError};
 pub struct Originals {
     blobs: Arc<dyn Blobs>,
     damaged: Mutex<HashSet<ContentHash>>,
+    failed_reads: AtomicU64,
 }
 
 impl Originals {
     pub fn new(blobs: Arc<dyn Blobs>) -> Self {
-        Self { blobs, damaged: Mutex::default() }
+        Self { blobs, damaged: Mutex::default(), failed_reads: AtomicU64::new(0) }
     }
 
     /// `None` if it is missing, changed or unreadable. An error means that the place itself is away.
@@ -25,6 +27,7 @@ impl Originals {
             Ok(bytes) => bytes.filter(|bytes| blake3::hash(bytes) == *hash),
             Err(error @ StoreError::Io { .. }) => {
                 tracing::warn!(%error, %hash, "an original could not be read");
+                self.failed_reads.fetch_add(1, SeqCst);
                 None
             }
             Err(error) => return Err(error),
@@ -42,6 +45,11 @@ impl Originals {
     pub fn needs_mending(&self, hash: &ContentHash) -> Result<bool> {
         let is_suspect = self.damaged.lock().contains(hash);
         Ok(if is_suspect { self.read(hash)?.is_none() } else { !self.blobs.has_original(hash)? })
+    }
+
+    /// How often a file was there but could not be read, which may pass.
+    pub fn failed_reads(&self) -> u64 {
+        self.failed_reads.load(SeqCst)
     }
 
     pub fn is_damaged(&self, hash: &ContentHash) -> bool {

@@ -7,7 +7,8 @@ use image::{DynamicImage, RgbImage};
 
 use super::budget::Budget;
 use super::colour::Converter;
-use super::job::{Bounds, Job};
+use super::job::{Bounds, Ground, Job};
+use super::raster::Alpha;
 use super::{Crop, Format, Picture, PictureError, codec};
 
 /// What concurrent decodes may hold between them. With their files and the rest of a server, that stays under 2 GB.
@@ -34,6 +35,8 @@ pub struct Decoded {
     pub format: Format,
     pub width: u32,
     pub height: u32,
+    /// Whether the file has an opacity for each pixel.
+    pub has_alpha: bool,
 }
 
 /// Decodes pictures on any number of threads, within one memory budget. A call blocks until there is room for it.
@@ -59,25 +62,36 @@ impl Decoder {
     }
 
     pub fn decode_within(&self, bytes: &[u8], crop: Option<Crop>, bounds: Bounds) -> Result<Decoded, PictureError> {
+        self.decode_on(Ground::Light, bytes, crop, bounds)
+    }
+
+    pub fn decode_on(
+        &self,
+        ground: Ground,
+        bytes: &[u8],
+        crop: Option<Crop>,
+        bounds: Bounds,
+    ) -> Result<Decoded, PictureError> {
         if bytes.len() > self.limits.max_bytes {
             return Err(PictureError::TooManyBytes { found: bytes.len(), limit: self.limits.max_bytes });
         }
         let format = Format::sniff(bytes)?;
         let mut job = Job::new(crop.unwrap_or(Crop::WHOLE), bounds, self.limits.max_pixels, &self.budget);
         // The budget and the converter, which outlive a panic, are never locked while a codec runs.
-        catch_unwind(AssertUnwindSafe(|| self.run(format, bytes, &mut job)))
+        catch_unwind(AssertUnwindSafe(|| self.run(format, bytes, &mut job, ground)))
             .unwrap_or_else(|_| Err(PictureError::damaged(format_args!("the {} decoder failed on it", format.name()))))
     }
 
-    fn run(&self, format: Format, bytes: &[u8], job: &mut Job) -> Result<Decoded, PictureError> {
+    fn run(&self, format: Format, bytes: &[u8], job: &mut Job, ground: Ground) -> Result<Decoded, PictureError> {
         let stored = codec::read(format, bytes, job)?;
         let (width, height) = upright_size(stored.size, stored.orientation);
         let plan = job.plan(stored.size, stored.orientation);
-        let small = stored.reduced(&plan)?;
+        let has_alpha = stored.alpha != Alpha::None;
+        let small = stored.reduced(&plan, ground)?;
         let srgb = self.converter.to_srgb(small.samples, small.model, small.profile);
         let mut image = DynamicImage::from(RgbImage::from_raw(plan.size.0, plan.size.1, srgb).expect("as planned"));
         image.apply_orientation(small.orientation);
-        Ok(Decoded { picture: Picture::new(image.into_rgb8()), format, width, height })
+        Ok(Decoded { picture: Picture::new(image.into_rgb8()), format, width, height, has_alpha })
     }
 }
 

@@ -40,6 +40,11 @@ impl Format {
         }
     }
 
+    /// Whether it always keeps pixels exactly. Other formats may, too.
+    pub fn is_lossless(self) -> bool {
+        matches!(self, Self::Png | Self::Bmp | Self::Tiff)
+    }
+
     pub fn media_type(self) -> &'static str {
         match self {
             Self::Jpeg => "image/jpeg",

@@ -19,6 +19,14 @@ impl Bounds {
     pub const NONE: Self = Self { shorter: u32::MAX, longer: u32::MAX };
 }
 
+/// What shows through where a picture is transparent.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ground {
+    /// White, unless the picture would vanish on that.
+    Light,
+    Black,
+}
+
 /// The wanted part of the stored pixels, and the size to reduce it to.
 pub(super) struct Plan {
     pub part: [u32; 4],

@@ -20,6 +20,6 @@ pub use crop::Crop;
 pub use decoder::{Decoded, Decoder, Limits};
 pub use error::PictureError;
 pub use format::{Format, SNIFF_BYTES};
-pub use job::Bounds;
+pub use job::{Bounds, Ground};
 pub use pixels::Picture;
 pub use resample::resized_grey;

@@ -5,7 +5,7 @@ use image::metadata::Orientation;
 
 use super::PictureError;
 use super::colour::{Model, Profile};
-use super::job::Plan;
+use super::job::{Ground, Plan};
 use super::resample::resample;
 
 const WHITE: u8 = 255;
@@ -50,7 +50,7 @@ impl Raster {
     }
 
     /// The planned part at the planned size, opaque.
-    pub fn reduced(mut self, plan: &Plan) -> Result<Self, PictureError> {
+    pub fn reduced(mut self, plan: &Plan, ground: Ground) -> Result<Self, PictureError> {
         let held = (self.size.0.div_ceil(self.step), self.size.1.div_ceil(self.step));
         let channels = self.model.channels() + usize::from(self.alpha != Alpha::None);
         if self.samples.len() != held.0 as usize * held.1 as usize * channels {
@@ -58,9 +58,9 @@ impl Raster {
         }
         match (self.alpha, self.model) {
             (Alpha::None, _) => {}
-            (_, Model::Grey) => self.flatten::<2>(),
-            (_, Model::Rgb) => self.flatten::<4>(),
-            (_, Model::Cmyk) => self.flatten::<5>(),
+            (_, Model::Grey) => self.flatten::<2>(ground),
+            (_, Model::Rgb) => self.flatten::<4>(ground),
+            (_, Model::Cmyk) => self.flatten::<5>(ground),
         }
         if plan.size != self.size || self.step != 1 {
             let part = plan.part.map(|value| f64::from(value) / f64::from(self.step));
@@ -74,10 +74,12 @@ impl Raster {
     }
 
     /// Lays pixels of `N` samples on a plain ground and drops the last sample, in place.
-    fn flatten<const N: usize>(&mut self) {
+    fn flatten<const N: usize>(&mut self, ground: Ground) {
         let premultiplied = self.alpha == Alpha::Premultiplied;
         let ground = u16::from(match self.model {
+            Model::Cmyk if ground == Ground::Black => u8::MAX,
             Model::Cmyk => 0,
+            _ if ground == Ground::Black => 0,
             _ if vanishes_on_white(self.samples.as_chunks::<N>().0, premultiplied) => DARK_GREY,
             _ => WHITE,
         });

@@ -28,7 +28,7 @@ pub struct Filter {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a filter, which is a JSON object")]
 struct Typed {
     #[serde(default)]
     labels: Vec<String>,

@@ -65,6 +65,10 @@ pub struct Original {
 }
 
 impl Original {
+    pub fn pixels(&self) -> u64 {
+        u64::from(self.width) * u64::from(self.height)
+    }
+
     /// As a person's, and without a file name.
     pub fn new(hash: ContentHash, bytes: &[u8], decoded: &Decoded, fingerprint: Fingerprint) -> Self {
         let Decoded { format, width, height, .. } = *decoded;

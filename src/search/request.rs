@@ -17,7 +17,7 @@ pub const PAGE: usize = 16;
 const MAX_LAMBDA: f32 = 100.0;
 
 pub fn check_limit(limit: usize) -> Result<usize> {
-    let refusal = || Error::impossible("limit", format!("must be from 1 to {MAX_LIMIT}; use `next` for more"));
+    let refusal = || Error::impossible("limit", format!("must be from 1 to {MAX_LIMIT}"));
     (1..=MAX_LIMIT).contains(&limit).then_some(limit).ok_or_else(refusal)
 }
 

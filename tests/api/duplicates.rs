@@ -1,13 +1,14 @@
 //! Which pictures are duplicates, and what can be done with them.
 
 use image::codecs::gif::GifEncoder;
-use image::imageops::FilterType;
-use image::{DynamicImage, Frame, RgbImage};
+use image::codecs::png::PngEncoder;
+use image::imageops::{self, FilterType};
+use image::{DynamicImage, Frame, RgbImage, Rgba, RgbaImage};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::support::families::*;
-use crate::support::pictures::flat;
+use crate::support::pictures::{flat, png};
 use crate::support::server::{Server, ids};
 
 type Draw = fn(u64) -> RgbImage;
@@ -137,6 +138,55 @@ fn files_that_share_only_their_first_frame_or_page_are_no_duplicates() {
 }
 
 #[test]
+fn what_white_or_faintness_hides_is_a_difference_and_so_is_a_stretch() {
+    let logo = |word: &str, ground: u8| {
+        let mut letters = RgbImage::new(200, 100);
+        write(&mut letters, [70, 30], 4, word, WHITE);
+        let pixel = |x, y| match (x, y) {
+            (10..60, 20..70) => Rgba([200, 0, 0, 255]),
+            _ => Rgba([255, 255, 255, letters[(x, y)][0].max(ground)]),
+        };
+        let mut bytes = Vec::new();
+        RgbaImage::from_fn(200, 100, pixel).write_with_encoder(PngEncoder::new(&mut bytes)).unwrap();
+        bytes
+    };
+    let mask = |left| {
+        let mut image = RgbImage::new(128, 128);
+        fill(&mut image, [left, 30, 40, 40], [1; 3]);
+        lossless(&image)
+    };
+    let server = Server::start(&[]);
+    for (id, bytes) in [
+        ("logo", logo("acme", 0)),
+        ("logo again", [logo("acme", 0), vec![0]].concat()),
+        ("other logo", logo("other", 0)),
+        ("flattened", logo("acme", 255)),
+        ("mask", mask(10)),
+        ("other mask", mask(70)),
+        ("photo", lossless(&photo(1))),
+        ("stretched", lossless(&imageops::resize(&photo(1), 394, 256, FilterType::CatmullRom))),
+    ] {
+        server.put(id, &bytes).ok();
+    }
+    assert_eq!(groups(&server), json!([["logo again", "logo"]]));
+}
+
+#[test]
+fn a_thumbnail_joins_its_own_original_and_cannot_stand_for_two() {
+    let stamped = |text| {
+        let mut image = scaled(&photo(1), 3.0, FilterType::CatmullRom);
+        write(&mut image, [900, 700], 1, text, WHITE);
+        image
+    };
+    let server = Server::start(&[]);
+    server.put("a", &lossless(&stamped("monday"))).ok();
+    server.put("b", &lossless(&stamped("friday"))).ok();
+    server.put("small", &jpeg(&scaled(&stamped("friday"), 0.125, FilterType::Lanczos3), 95)).ok();
+    assert_eq!(groups(&server), json!([["b", "small"]]));
+    server.post("/duplicates/merge", json!({"keep": "small", "ids": ["a", "b"]})).refused(409, "differ");
+}
+
+#[test]
 fn flat_pictures_are_duplicates_only_in_one_colour_and_shape() {
     let server = Server::start(&[]);
     for (id, width, height, level) in [("a", 64, 64, 0), ("b", 32, 32, 0), ("grey", 64, 64, 9), ("wide", 64, 48, 0)] {
@@ -231,6 +281,27 @@ fn a_merge_is_refused_whole_unless_all_are_still_duplicates() {
     server.post("/duplicates/dismiss", json!({"ids": ["a", "b"]})).ok();
     merge(json!(["b"])).refused(409, "dismissed");
     assert_eq!(server.get("/images").ok(), before);
+
+    server.put("d", &jpeg(&photo(1), 90)).ok();
+    let into_d = |ids: Value| server.post("/duplicates/merge", json!({"keep": "d", "ids": ids}));
+    into_d(json!(["a", "b"])).refused(409, "dismissed");
+    into_d(json!(["a"])).ok();
+    into_d(json!(["b"])).refused(409, "dismissed");
+}
+
+#[test]
+fn a_label_that_a_person_gave_to_a_copy_is_not_the_sheets_to_withdraw() {
+    let server = Server::with_classes(1, 1);
+    let sheet = server.scratch.path().join("sheet.csv");
+    let import = |labels: &str| {
+        std::fs::write(&sheet, format!("id,labels\nc0/0.png,{labels}\n")).unwrap();
+        assert!(server.import(&server.pictures(), &["--metadata", sheet.to_str().unwrap()]).status.success());
+    };
+    import("boot|sale");
+    server.call("PUT", "/images/copy?labels=boot", &[], &png(0, 0)).ok();
+    server.post("/duplicates/merge", json!({"keep": "c0/0.png", "ids": ["copy"]})).ok();
+    import("");
+    assert_eq!(server.record("c0/0.png")["labels"], json!(["boot"]));
 }
 
 #[test]

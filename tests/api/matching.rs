@@ -108,13 +108,21 @@ fn the_corners_go_round_the_shared_part_in_corresponding_order() {
 }
 
 #[test]
-fn a_shared_frame_caption_or_template_is_no_match() {
+fn a_shared_frame_caption_badge_or_template_is_no_match() {
     let server = with_photos(&[]);
     server.put("framed", &lossless(&framed(&photo(20)))).ok();
     server.put("captioned", &lossless(&captioned(photo(21)))).ok();
     server.put("invoice", &lossless(&invoice(1))).ok();
+    let with_badge = |seed| {
+        let mut image = photo(seed);
+        imageops::replace(&mut image, &cut(&photo(60), [0, 0, 160, 160]), 10, 10);
+        image
+    };
+    server.put("with badge", &lossless(&with_badge(24))).ok();
     server.put("sky", &lossless(&sky(1))).ok();
-    for (number, stranger) in [framed(&photo(22)), captioned(photo(23)), invoice(742), sky(2)].iter().enumerate() {
+    for (number, stranger) in
+        [framed(&photo(22)), captioned(photo(23)), invoice(742), sky(2), with_badge(25)].iter().enumerate()
+    {
         assert_eq!(found(&server, stranger), [""; 0], "picture {number}");
     }
     assert_eq!(found(&server, &photo(20)), ["framed"]);

@@ -81,7 +81,7 @@ pub async fn list(app: State, Params(params): Params<DuplicatesParams>) -> Resul
 /// Waits only for the images that were there when it began, and holds no thread. Returns how many of them are left.
 async fn wait_for_comparisons(app: &State, kinship: Kinship, seconds: u16) -> Result<usize, Problem> {
     let deadline = Instant::now() + Duration::from_secs(seconds.into());
-    let goal = app.run(Lane::Search, move |library| library.start_grouping(kinship)).await?;
+    let goal = app.run(Lane::Write, move |library| library.start_grouping(kinship)).await?;
     loop {
         let left = app.library.left_until(goal);
         if left == 0 || Instant::now() >= deadline || app.library.is_grouping_stuck() {

@@ -7,23 +7,18 @@ use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use super::family::{self, Group, Member};
 use super::stages::Goal;
-use super::verification::{Specimen, picture_file};
-use crate::copies::{Comparison, surviving_detail};
 use crate::disjoint_sets::DisjointSets;
 use crate::edit::duplicates::dismissals_of;
-use crate::edit::findings::{self, Finding, Seen};
+use crate::edit::findings;
 use crate::error::Result;
 use crate::library::Library;
-use crate::picture::Format;
 use crate::record::terms::Matcher;
-use crate::record::{Filter, Image, ImageNumber, Original};
+use crate::record::{Filter, Image, ImageNumber};
 use crate::store::schema::copies::{self, Likeness, Stage};
 use crate::store::schema::{Counters, Digest};
 use crate::store::{KeyRange, Part, images};
-
-/// An image is compared anew with no more than this many of its family's groups.
-const MAX_NEW_COMPARISONS: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kinship {
@@ -45,18 +40,6 @@ struct State {
     reloads: u64,
     revision: u64,
     progress: u64,
-}
-
-struct Member {
-    image: Arc<Image>,
-    likeness: Likeness,
-    dismissals: HashSet<u64>,
-}
-
-/// Its members are places in the list of all, and its first is the one that the others are duplicates of.
-struct Group {
-    members: Vec<usize>,
-    dismissals: HashSet<u64>,
 }
 
 impl Library {
@@ -150,10 +133,7 @@ impl Library {
                 families.join(place, *first_of.entry(family).or_insert(place));
             }
         }
-        let split = |family: Vec<usize>| {
-            let mut sorter = Sorter::new(self, members, &family);
-            Ok((sorter.split(family)?, sorter.found))
-        };
+        let split = |family: Vec<usize>| family::split(self, members, family);
         let split_all = || families.into_sets().into_par_iter().map(split).collect::<Result<Vec<_>>>();
         let sorted = self.engine.upload_pool.install(split_all)?;
         let (groups, found): (Vec<Vec<Group>>, Vec<Vec<_>>) = sorted.into_iter().unzip();
@@ -165,101 +145,6 @@ impl Library {
         }
         Ok(groups.into_iter().flatten().collect())
     }
-}
-
-/// Splits one family into groups. A thumbnail can be a duplicate of two pages that are none of each other.
-struct Sorter<'a> {
-    library: &'a Library,
-    members: &'a [Member],
-    known: HashMap<Digest, Comparison>,
-    found: Vec<(Seen, Finding)>,
-}
-
-impl<'a> Sorter<'a> {
-    fn new(library: &'a Library, members: &'a [Member], family: &[usize]) -> Self {
-        let known = family.iter().flat_map(|&place| members[place].likeness.comparisons.iter().copied()).collect();
-        Self { library, members, known, found: Vec::new() }
-    }
-
-    fn split(&mut self, family: Vec<usize>) -> Result<Vec<Group>> {
-        let mut groups = Vec::<Group>::new();
-        for place in self.best_first(family)? {
-            let dismissals = &self.members[place].dismissals;
-            match self.closest(place, &groups)? {
-                Some(closest) => {
-                    groups[closest].members.push(place);
-                    groups[closest].dismissals.extend(dismissals);
-                }
-                None => groups.push(Group { members: vec![place], dismissals: dismissals.clone() }),
-            }
-        }
-        Ok(groups)
-    }
-
-    /// The most pixels first, then full colour before a palette, then the least damaged. Where damage cannot be
-    /// measured, a lossless format comes first, and then the larger file.
-    fn best_first(&mut self, family: Vec<usize>) -> Result<Vec<usize>> {
-        let members = self.members;
-        let mut details = HashMap::new();
-        for rivals in family.iter().map(|&place| &members[place]).into_group_map_by(|one| pixels(&one.image)).values() {
-            let rivals = rivals.iter().unique_by(|one| one.image.original.hash).collect_vec();
-            if rivals.len() > 1 {
-                let measured: Vec<u32> = rivals.iter().map(|rival| self.surviving_detail(rival)).try_collect()?;
-                if !measured.contains(&0) {
-                    details.extend(rivals.iter().map(|rival| rival.image.original.hash).zip(measured));
-                }
-            }
-        }
-        let rank = |&place: &usize| {
-            let image = &*members[place].image;
-            let Original { hash, format, bytes, .. } = image.original;
-            let is_lossless = matches!(format, Format::Png | Format::Bmp | Format::Tiff);
-            (Reverse((pixels(image), format != Format::Gif, details.get(&hash), is_lossless, bytes)), &image.id)
-        };
-        Ok(family.into_iter().sorted_by_key(rank).collect())
-    }
-
-    /// 0 if it cannot be measured.
-    fn surviving_detail(&mut self, member: &Member) -> Result<u32> {
-        if let Some(known) = member.likeness.surviving_detail {
-            return Ok(known);
-        }
-        let decoder = &self.library.engine.extractor.decoder;
-        let file = self.library.file(Specimen::stored(&member.image))?;
-        let detail = file.and_then(|file| surviving_detail(decoder, picture_file(&member.image.original, &file)).ok());
-        self.found.extend(detail.map(|detail| (Seen::from(&*member.image), Finding::SurvivingDetail(detail))));
-        Ok(detail.unwrap_or(0))
-    }
-
-    /// The group whose first is the member's closest duplicate.
-    fn closest(&mut self, place: usize, groups: &[Group]) -> Result<Option<usize>> {
-        let Member { image, dismissals, .. } = &self.members[place];
-        let mut closest = None;
-        for (number, group) in groups.iter().enumerate().filter(|(_, group)| group.dismissals.is_disjoint(dismissals)) {
-            let first = &self.members[group.members[0]].image;
-            if first.original.hash == image.original.hash {
-                return Ok(Some(number));
-            }
-            let pair = copies::pair(&image.original.hash, &first.original.hash);
-            if !self.known.contains_key(&pair)
-                && number < MAX_NEW_COMPARISONS
-                && let Some(comparison) = self.library.compare(Specimen::stored(image), Specimen::stored(first))?
-            {
-                self.known.insert(pair, comparison);
-                self.found.push((Seen::from(&**image), Finding::Compared(Seen::from(&**first), comparison)));
-            }
-            if let Some(&Comparison::Same(gap)) = self.known.get(&pair)
-                && closest.is_none_or(|(_, least)| gap < least)
-            {
-                closest = Some((number, gap));
-            }
-        }
-        Ok(closest.map(|(number, _)| number))
-    }
-}
-
-fn pixels(image: &Image) -> u64 {
-    u64::from(image.original.width) * u64::from(image.original.height)
 }
 
 /// Joins the groups that share a picture, unless that would put dismissed images together.
@@ -284,7 +169,7 @@ fn join_edited(members: &[Member], mut groups: Vec<Group>) -> Vec<Group> {
         }
     }
     for group in &mut groups {
-        group.members.sort_by_key(|&place| Reverse(pixels(&members[place].image)));
+        group.members.sort_by_key(|&place| Reverse(members[place].image.original.pixels()));
     }
     groups
 }

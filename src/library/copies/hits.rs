@@ -87,8 +87,8 @@ impl Library {
                 continue;
             };
             let pair = copies::pair(&subject.original.hash, &candidates[place].original.hash);
-            let comparison = match own.comparisons.iter().chain(&theirs.comparisons).find(|known| known.0 == pair) {
-                Some(&(_, known)) => Some(known),
+            let comparison = match own.comparisons.iter().chain(&theirs.comparisons).find(|known| known.pair == pair) {
+                Some(known) => Some(known.result),
                 None => self.compare(Specimen::stored(subject), Specimen::stored(candidates[place]))?,
             };
             found.extend(matches!(comparison, Some(Comparison::Same(_))).then_some(place));

@@ -4,12 +4,15 @@
 //! and `hits` then mostly read.
 
 mod discovery;
+mod family;
 mod groups;
 mod hits;
 mod keypoints;
 mod matching;
 mod stages;
 mod verification;
+
+use std::cmp::Reverse;
 
 use itertools::Itertools;
 use parking_lot::Mutex;
@@ -26,7 +29,7 @@ use crate::copies::Comparison;
 use crate::edit::duplicates::{self, Merged};
 use crate::edit::findings::Seen;
 use crate::error::{Error, Result};
-use crate::record::check_length;
+use crate::record::{Record, check_length};
 use crate::store::StoreError;
 
 const MAX_MERGED: usize = 1000;
@@ -50,18 +53,22 @@ impl Library {
         }
         self.writer.catch_up()?;
         let records: Vec<_> = ids.iter().map(|id| self.record(id)).try_collect()?;
-        let kept = Specimen::stored(&records[0]);
-        if self.file(kept)?.is_none() {
+        if self.file(Specimen::stored(&records[0]))?.is_none() {
             let cause = format!("the original of {:?} is missing or changed, so it cannot stand for others", ids[0]);
             return Err(StoreError::damaged(cause).into());
         }
-        self.engine.upload_pool.install(|| {
-            records[1..].par_iter().try_for_each(|copy| match self.compare(kept, Specimen::stored(copy))? {
+        // A thumbnail can be a duplicate of two pages that differ, so all must also be duplicates of the largest.
+        let largest = records.iter().min_by_key(|record| Reverse(record.original.pixels())).unwrap_or(&records[0]);
+        let verify =
+            |copy: &Record, model: &Record| match self.compare(Specimen::stored(model), Specimen::stored(copy))? {
                 Some(Comparison::Same(_)) => Ok(()),
                 Some(Comparison::Different) => Err(not_duplicates(&copy.id, "their pictures differ")),
-                None => Err(not_duplicates(&copy.id, "its original cannot be read")),
-            })
-        })?;
+                None => Err(not_duplicates(&copy.id, "an original cannot be read")),
+            };
+        let verify_all = || {
+            records[1..].par_iter().try_for_each(|copy| verify(copy, &records[0]).and_then(|()| verify(copy, largest)))
+        };
+        self.engine.upload_pool.install(verify_all)?;
         let verified = ids.into_iter().zip(records.iter().map(|record| Seen::from(&*record.image))).collect_vec();
         self.writer.write(move |batch| duplicates::merge(batch, &verified))
     }

@@ -3,6 +3,7 @@
 //! A stored cursor says how far a stage has come, and an image that changes behind it asks for a revisit. A restart, or
 //! another server, therefore goes on where this stopped.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
@@ -12,18 +13,19 @@ use parking_lot::Mutex;
 
 use super::{Kinship, discovery, keypoints, matching};
 use crate::copies::{Comparison, KEYPOINTS};
-use crate::edit::findings::{self, Finding, Progress};
+use crate::edit::findings::{self, Finding, Progress, Seen};
 use crate::error::Result;
 use crate::library::Library;
 use crate::record::{Image, ImageNumber};
 use crate::store::schema::Counters;
 use crate::store::schema::copies::{self, Cursor, Stage};
-use crate::store::{KeyRange, Part, Reader, Slot, schema};
+use crate::store::{KeyRange, Part, Reader, Slot, StoreError, schema};
 
 /// While pictures keep coming, they are gathered for this long.
 const GATHERING: Duration = Duration::from_secs(1);
 /// A commit is not spent on fewer images in which nothing was found. After a restart they are looked at again.
 const UNSTORED_IMAGES: u64 = 1024;
+const MOST_PUT_OFF: usize = 3;
 const RETRY: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
@@ -76,6 +78,8 @@ struct Pace {
     last_seen: Option<Moment>,
     last_step: Option<Instant>,
     has_new_duplicates: bool,
+    /// How often in a row a batch was put off because an original could not be read.
+    put_off: usize,
 }
 
 /// An image whose turn has come.
@@ -109,6 +113,7 @@ impl Backlog {
 
 impl Stages {
     pub fn goal(&self, library: &Library, stages: &'static [Stage]) -> Result<Goal> {
+        library.writer.catch_up()?;
         Ok(Goal {
             stages,
             moment: self.moment(library),
@@ -151,7 +156,8 @@ impl Stages {
         if is_done || is_early || !library.is_ready() {
             return false;
         }
-        let worked = self.work(library, &mut pace);
+        let worked = catch_unwind(AssertUnwindSafe(|| self.work(library, &mut pace)))
+            .unwrap_or_else(|_| Err(StoreError::Io { cause: "a comparison failed".into() }.into()));
         pace.last_step = Some(Instant::now());
         if let Err(error) = &worked
             && !backlog.is_stuck
@@ -217,7 +223,8 @@ impl Stages {
             let (due, progress) = next_batch(entries, stage, Cursor { next, ..stored }, next_image)?;
             let reached = progress.cursor.next;
             let is_last = reached >= next_image && progress.revisited.len() < batch_size(stage);
-            pace.has_new_duplicates |= advance(library, &due, stored, progress)?;
+            let found = pace.find(library, stage, &due)?;
+            store(library, found, stored, progress)?;
             self.unstored.lock()[stage as usize] = (reloads, reached);
             if !is_last {
                 break;
@@ -254,22 +261,35 @@ fn next_batch(reader: &dyn Reader, stage: Stage, cursor: Cursor, end: ImageNumbe
     Ok((due, Progress { stage, cursor: Cursor { next, ..cursor }, revisited }))
 }
 
-/// Returns whether it found duplicates.
-fn advance(library: &Library, due: &[Due], stored: Cursor, progress: Progress) -> Result<bool> {
-    if !due.is_empty() {
+impl Pace {
+    fn find(&mut self, library: &Library, stage: Stage, due: &[Due]) -> Result<Vec<(Seen, Finding)>> {
+        if due.is_empty() {
+            return Ok(Vec::new());
+        }
         // The batch came from the store, which the catalog may still be following.
         library.writer.catch_up()?;
-        if progress.stage == Stage::EditedCopies {
+        if stage == Stage::EditedCopies {
             library.copies.keypoints.refresh(library)?;
         }
+        let failed_reads = library.originals.failed_reads();
+        let found = library.engine.upkeep_pool.install(|| match stage {
+            Stage::Duplicates => discovery::find_duplicates(library, due),
+            Stage::Keypoints => keypoints::compute_lacking(library, due),
+            Stage::EditedCopies => matching::find_edited_copies(library, due),
+        })?;
+        if library.originals.failed_reads() > failed_reads && self.put_off < MOST_PUT_OFF {
+            self.put_off += 1;
+            return Err(StoreError::Io { cause: "an original could not be read".into() }.into());
+        }
+        self.put_off = 0;
+        let is_duplicate =
+            |(_, finding): &(Seen, Finding)| matches!(finding, Finding::Compared(_, Comparison::Same(_)));
+        self.has_new_duplicates |= found.iter().any(is_duplicate);
+        Ok(found)
     }
-    let found = library.engine.upkeep_pool.install(|| match progress.stage {
-        _ if due.is_empty() => Ok(Vec::new()),
-        Stage::Duplicates => discovery::find_duplicates(library, due),
-        Stage::Keypoints => keypoints::compute_lacking(library, due),
-        Stage::EditedCopies => matching::find_edited_copies(library, due),
-    })?;
-    let has_duplicates = found.iter().any(|(_, finding)| matches!(finding, Finding::Compared(_, Comparison::Same(_))));
+}
+
+fn store(library: &Library, found: Vec<(Seen, Finding)>, stored: Cursor, progress: Progress) -> Result<()> {
     let worth_a_commit = if progress.stage == Stage::EditedCopies { 1 } else { UNSTORED_IMAGES };
     let has_come_far = progress.cursor.next.0 - stored.next.0 >= worth_a_commit;
     if has_come_far || !found.is_empty() || !progress.revisited.is_empty() {
@@ -278,5 +298,5 @@ fn advance(library: &Library, due: &[Due], stored: Cursor, progress: Progress) -
             findings::note_progress(batch, progress)
         })?;
     }
-    Ok(has_duplicates)
+    Ok(())
 }

@@ -24,6 +24,9 @@ pub struct Effort {
 }
 
 const MOST_DIFFERENT_IN_CROWD: usize = 3;
+const SKETCHES_AT_ONCE: usize = 1024;
+/// By one request, while the background work has yet to reach them.
+const MOST_SKETCHES_DRAWN: usize = 32;
 /// For a request, which is waiting.
 const QUICK: Effort = Effort { crowd: 8, most_different: MOST_DIFFERENT_IN_CROWD, most_duplicates: usize::MAX };
 
@@ -111,10 +114,17 @@ impl Library {
         if others.is_empty() {
             return Ok(found);
         }
-        let stored = if let Place::Stored(image) = subject.place { self.sketches(&[image])?.pop() } else { None };
-        let Some(own) = stored.map_or_else(|| self.draw_sketch(subject), Ok)? else { return Ok(found) };
-        let near = others.iter().zip(self.sketches(&others)?);
-        let near = near.filter_map(|(&image, sketch)| Some((own.gap(&*sketch?)?, image))).collect();
+        let mut draws_left = MOST_SKETCHES_DRAWN;
+        let own = match subject.place {
+            Place::Stored(image) => self.sketches(&[image], &mut draws_left)?.pop().flatten(),
+            _ => self.draw_sketch(subject)?,
+        };
+        let Some(own) = own else { return Ok(found) };
+        let mut near = Vec::new();
+        for others in others.chunks(SKETCHES_AT_ONCE) {
+            let sketched = others.iter().zip(self.sketches(others, &mut draws_left)?);
+            near.extend(sketched.filter_map(|(&image, sketch)| Some((own.gap(&*sketch?)?, image))));
+        }
         for (image, comparison) in self.compare_nearest(subject, near, Effort { most_duplicates: most, ..QUICK })? {
             if comparison != Comparison::Different {
                 found.extend(&by_hash[&image.original.hash]);
@@ -146,7 +156,7 @@ impl Library {
     }
 
     /// From memory, the store or the originals. Searches go on while a database is away.
-    fn sketches(&self, images: &[&Image]) -> Result<Vec<Option<Arc<Sketch>>>> {
+    fn sketches(&self, images: &[&Image], draws_left: &mut usize) -> Result<Vec<Option<Arc<Sketch>>>> {
         let cache = &self.engine.comparisons.sketches;
         let mut sketches = images.iter().map(|image| cache.get(&image.original.hash)).collect_vec();
         let lacking = sketches.iter().positions(Option::is_none).collect_vec();
@@ -159,7 +169,11 @@ impl Library {
             // The image may have another picture by now.
             sketches[place] = match stored.next().flatten().filter(|(drawn_from, _)| *drawn_from == hash) {
                 Some((_, sketch)) => Some(cache.get_with(hash, || Arc::new(sketch))),
-                None => self.draw_sketch(Specimen::stored(image))?,
+                None if *draws_left == 0 => None,
+                None => {
+                    *draws_left -= 1;
+                    self.draw_sketch(Specimen::stored(image))?
+                }
             };
         }
         Ok(sketches)

@@ -11,8 +11,12 @@ use crate::picture::Format;
 
 /// Further frames or pages, a video, or a patient's record. When that cannot be told, it is taken to.
 pub fn holds_more_than_a_picture(bytes: &[u8]) -> bool {
+    std::panic::catch_unwind(|| look_for_more(bytes)).ok().flatten().unwrap_or(true)
+}
+
+fn look_for_more(bytes: &[u8]) -> Option<bool> {
     let file = Cursor::new(bytes);
-    let found = match Format::sniff(bytes) {
+    match Format::sniff(bytes) {
         Ok(Format::Jpeg) => jpeg_has_sequel(bytes),
         Ok(Format::Png) => PngDecoder::new(file).and_then(|png| png.is_apng()).ok(),
         Ok(Format::Webp) => WebPDecoder::new(file).map(|webp| webp.has_animation()).ok(),
@@ -22,8 +26,7 @@ pub fn holds_more_than_a_picture(bytes: &[u8]) -> bool {
         Ok(Format::Heic | Format::Avif) => heif::has_further_pictures(bytes).ok(),
         Ok(Format::Jxl) => jxl::is_animated(bytes).ok(),
         Ok(Format::Dicom) | Err(_) => None,
-    };
-    found.unwrap_or(true)
+    }
 }
 
 /// A motion photo's video, or the other half of a stereo pair. Previews and gain maps are smaller than the picture.

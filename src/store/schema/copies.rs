@@ -12,11 +12,18 @@ use crate::store::{Key, KeyRange, Part, Slot};
 pub struct Likeness {
     /// Pictures that were found to be duplicates share one of these, which outlasts the picture that joined them.
     pub families: Vec<Digest>,
-    /// By [`pair`].
-    pub comparisons: Vec<(Digest, Comparison)>,
+    pub comparisons: Vec<Compared>,
     /// Its edited copies, each with the [`pair`] of pictures that they had then.
     pub edited: Vec<(ImageNumber, Digest)>,
     pub surviving_detail: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Compared {
+    pub with: ImageNumber,
+    /// The [`pair`] of pictures that the two had then.
+    pub pair: Digest,
+    pub result: Comparison,
 }
 
 /// Images that share a dismissal are not duplicates of each other, for as long as they keep their pictures.

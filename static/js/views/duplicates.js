@@ -81,7 +81,10 @@ function group(copies, ids) {
   const title = size > copies.length ? `${copies.length} of ${number(size)} copies` : `${size} copies`;
   const dismisser =
     overview.canWrite &&
-    button({ "aria-label": `Not duplicates: ${ids[0]} and its group`, onclick: () => dismiss(copies) }, "Not duplicates");
+    button(
+      { "aria-label": `Not duplicates: ${ids[0]} and its group`, onclick: () => dismiss(copies) },
+      "Not duplicates",
+    );
   return h("div", { class: "group" }, h("h2", {}, title), h("ul", { class: "grid copies" }, tiles), dismisser);
 }
 
