@@ -93,8 +93,9 @@ fn compare_on(
     let mut found = difference(&copy.picture, &held.picture.resized(size.0, size.1), noise);
     if found.is_none() && size == small.size && size != large.size && large.pixels() <= MOST_PIXELS_HELD {
         let whole = if is_held_whole { held } else { large.at(decoder, ground, large.size)? };
-        let mut reductions = CrudeReduction::ALL.into_iter().map(|way| way.apply(whole.picture.rgb(), size));
-        found = reductions.find_map(|reduced| difference(&copy.picture, &reduced, noise));
+        let reductions = CrudeReduction::ALL.into_iter().map(|way| way.apply(whole.picture.rgb(), size));
+        // Each try counts as further off, so that a page which passes at once wins over one with another digit.
+        found = reductions.zip(1_u8..).find_map(|(reduced, tries)| Some(difference(&copy.picture, &reduced, noise)? + f32::from(tries)));
     }
     Ok((found.map_or(Comparison::Different, Comparison::Same), has_alpha))
 }

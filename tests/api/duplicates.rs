@@ -179,7 +179,7 @@ fn a_thumbnail_joins_its_own_original_and_cannot_stand_for_two() {
         image
     };
     let server = Server::start(&[]);
-    server.put("a", &lossless(&stamped("monday"))).ok();
+    server.put("a", &lossless(&stamped(""))).ok();
     server.put("b", &lossless(&stamped("friday"))).ok();
     server.put("small", &jpeg(&scaled(&stamped("friday"), 0.125, FilterType::Lanczos3), 95)).ok();
     assert_eq!(groups(&server), json!([["b", "small"]]));
