@@ -14,6 +14,7 @@ use crate::record::{Label, Metadata, check_id};
 use crate::sheet::{self, Row, Sheet};
 
 const LARGEST_FILE: u64 = 2 << 30;
+const STRAYS_SHOWN: usize = 20;
 const FOLDER_SOURCE: &str = "folder";
 
 pub struct Sources {
@@ -98,6 +99,12 @@ fn read(path: &Path) -> Result<Sheet> {
     let sheet = sheet::read(&std::fs::read(path)?)?;
     if sheet.rows.is_empty() {
         eprintln!("{} has no rows", path.display());
+    }
+    for stray in sheet.strays.iter().take(STRAYS_SHOWN) {
+        eprintln!("{}: {stray}", path.display());
+    }
+    if let more @ 1.. = sheet.strays.len().saturating_sub(STRAYS_SHOWN) {
+        eprintln!("{}: and {more} more such cells", path.display());
     }
     for (line, row) in &sheet.rows {
         let checked =

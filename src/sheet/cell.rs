@@ -7,6 +7,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use super::date::{self, Readings};
 use super::number::{self, Numeral};
 
 const FORMULA_STARTS: [char; 4] = ['=', '+', '-', '@'];
@@ -18,6 +19,7 @@ const LOCAL_FALSE: [&str; 4] = ["FALSCH", "FAUX", "FALSO", "ONWAAR"];
 pub enum Spelling {
     Text,
     Numeral(Numeral),
+    Date(Readings),
     /// A boolean, unless it stands among other words, as `FAUX` does beside `LEATHER`.
     LocalBoolean(bool),
     /// A boolean, null, array or object.
@@ -32,7 +34,10 @@ pub fn spelling(cell: &str) -> Spelling {
         _ if LOCAL_TRUE.contains(&cell) => Spelling::LocalBoolean(true),
         _ if LOCAL_FALSE.contains(&cell) => Spelling::LocalBoolean(false),
         _ if cell.starts_with(['[', '{']) => serde_json::from_str(cell).map_or(Spelling::Text, Spelling::Json),
-        _ => number::parse(cell).map_or(Spelling::Text, Spelling::Numeral),
+        _ => number::parse(cell)
+            .map(Spelling::Numeral)
+            .or_else(|| date::parse(cell).map(Spelling::Date))
+            .unwrap_or(Spelling::Text),
     }
 }
 

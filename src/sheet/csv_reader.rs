@@ -5,7 +5,7 @@ use serde_json::Map;
 use super::header::{self, Heading};
 use super::records::{CsvRecord, records};
 use super::typing::{Doubt, Typing};
-use super::{Row, Sheet, SheetError, cell, labels};
+use super::{Row, Sheet, SheetError, Stray, cell, labels};
 
 /// In order of preference. The one that sets `id` apart is right, which makes a `sep=` line just another title.
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
@@ -30,13 +30,16 @@ pub fn read(text: &str) -> Result<Sheet, SheetError> {
             }
         }
     }
-    let rows = body().map(|record| record.and_then(|record| Ok((record.line, row(&record, &columns, &typing)?))));
+    let mut strays = Vec::new();
+    let rows =
+        body().map(|record| record.and_then(|record| Ok((record.line, row(&record, &columns, &typing, &mut strays)?))));
     let keys =
         columns.iter().filter_map(|column| if let Heading::Key(key) = column { Some(key.clone()) } else { None });
     Ok(Sheet {
         rows: rows.collect::<Result<_, _>>()?,
         has_labels: columns.contains(&Heading::Labels),
         keys: keys.collect(),
+        strays,
     })
 }
 
@@ -59,7 +62,7 @@ fn header_with(text: &str, delimiter: u8) -> Option<CsvRecord<'_>> {
     })
 }
 
-fn row(record: &CsvRecord, columns: &[Heading], typing: &Typing) -> Result<Row, SheetError> {
+fn row(record: &CsvRecord, columns: &[Heading], typing: &Typing, strays: &mut Vec<Stray>) -> Result<Row, SheetError> {
     let line = record.line;
     let mut row = Row::default();
     for (at, cell) in record.filled() {
@@ -82,8 +85,13 @@ fn row(record: &CsvRecord, columns: &[Heading], typing: &Typing) -> Result<Row, 
                     match doubt {
                         Doubt::Mark(mark) => SheetError::AmbiguousNumber { line, column, found, mark },
                         Doubt::Currency(first) => SheetError::MixedCurrencies { line, column, found, first },
+                        Doubt::DateOrder => SheetError::AmbiguousDate { line, column, found },
+                        Doubt::CutShort => SheetError::CutShort { line, column, found },
                     }
                 })?;
+                if typing.is_stray(at, cell) {
+                    strays.push(Stray { line, column: key.clone(), found: cell.to_owned() });
+                }
                 row.add_metadata(line, [(key.clone(), value)])?;
             }
             Heading::Unnamed => return Err(SheetError::UnnamedColumn { line, column: at + 1, found: cell.to_owned() }),

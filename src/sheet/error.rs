@@ -49,6 +49,18 @@ pub enum SheetError {
         shown(.found), shown(.column)
     )]
     MixedCurrencies { line: usize, column: String, found: String, first: char },
+    #[error(
+        "line {line}: {} in column {} is ambiguous, as the column does not show whether the day or the month comes \
+         first; write dates as 2024-03-04",
+        shown(.found), shown(.column)
+    )]
+    AmbiguousDate { line: usize, column: String, found: String },
+    #[error(
+        "line {line}: {} in column {} is what a spreadsheet leaves of a long number, whose other digits are lost; \
+         load that column as text from its source or, if this is a measurement, write a small `e`",
+        shown(.found), shown(.column)
+    )]
+    CutShort { line: usize, column: String, found: String },
     #[error("line {line}: the row {} has no id; fill in its `id` or remove the row", shown(.found))]
     MissingId { line: usize, found: String },
     #[error("line {line}: the id {} is also on line {first_line}; merge the two rows or remove one", shown(.id))]
@@ -61,6 +73,15 @@ pub enum SheetError {
     Json { line: usize, found: String, reason: String },
     #[error("this is one JSON array; write one object on each line instead, for example with `jq -c '.[]'`")]
     JsonArray,
+}
+
+/// A cell that is read, but perhaps not as it was meant.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("line {line}: {} in column {} stays text, so no range of numbers or dates matches it", shown(.found), shown(.column))]
+pub struct Stray {
+    pub line: usize,
+    pub column: String,
+    pub found: String,
 }
 
 /// The start of a user's text, made safe to print on one line of a terminal.

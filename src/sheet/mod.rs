@@ -4,6 +4,7 @@
 mod cell;
 mod csv_reader;
 mod csv_writer;
+mod date;
 mod error;
 mod header;
 mod json_lines;
@@ -19,7 +20,7 @@ use std::collections::HashMap;
 use serde_json::{Map, Value};
 
 pub use csv_writer::CsvWriter;
-pub use error::SheetError;
+pub use error::{SheetError, Stray};
 pub use json_lines::write_json_line;
 
 /// How .xlsx, .ods and .numbers (all ZIP) and .xls files begin.
@@ -32,6 +33,7 @@ pub struct Sheet {
     /// Whether rows have a place for labels, and the keys that they have a place for: an empty one says "none".
     pub has_labels: bool,
     pub keys: Vec<String>,
+    pub strays: Vec<Stray>,
 }
 
 /// What a file says about one image.

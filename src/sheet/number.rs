@@ -1,6 +1,9 @@
 //! Numbers as spreadsheets spell them, and the digit strings that only look like numbers.
 
+use std::borrow::Cow;
+
 use serde_json::Number;
+use unicode_normalization::UnicodeNormalization;
 
 /// Spreadsheets and JavaScript round longer whole numbers, so those are serial numbers rather than quantities.
 const MAX_WHOLE_DIGITS: usize = 15;
@@ -29,7 +32,16 @@ pub enum Numeral {
 }
 
 pub fn parse(text: &str) -> Option<Numeral> {
-    plain(text).or_else(|| amount(text))
+    let has_wide_digits = text.contains(|c| ('０'..='９').contains(&c));
+    let text = if has_wide_digits { Cow::Owned(text.nfkc().collect()) } else { Cow::Borrowed(text) };
+    plain(&text).or_else(|| amount(&text))
+}
+
+/// Whether it is what a spreadsheet leaves of a barcode or a serial number of 12 to 20 digits: `4.00638E+12`.
+pub fn is_cut_short(text: &str) -> bool {
+    let Some((mantissa, exponent)) = text.split_once("E+") else { return false };
+    mantissa.contains(['.', ','])
+        && exponent.parse().is_ok_and(|zeros: usize| (11..20).contains(&zeros) && mantissa.len() - 2 < zeros)
 }
 
 pub fn currency(text: &str) -> Option<char> {

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::cell::{self, Spelling};
+use super::date::{self, Readings};
 use super::number::{self, Numeral};
 
 /// The decimal marks that were seen in numbers that can be read in only one way.
@@ -28,7 +29,12 @@ struct Seen {
     marks: DecimalMarks,
     codes: bool,
     lists: bool,
-    words: bool,
+    words: usize,
+    numbers: usize,
+    dates: usize,
+    /// Whether some date can be read only so.
+    day_first: bool,
+    month_first: bool,
     first_currency: Option<char>,
 }
 
@@ -38,6 +44,9 @@ pub enum Doubt {
     Mark(char),
     /// The column began in this other currency, and a bare number would lose the difference.
     Currency(char),
+    /// The column does not show whether the day or the month comes first.
+    DateOrder,
+    CutShort,
 }
 
 /// What the cells of a file show about its conventions. Observe every cell before asking for a value.
@@ -58,9 +67,15 @@ impl Typing {
         let spelling = cell::spelling(cell);
         if matches!(spelling, Spelling::Numeral(_)) {
             seen.first_currency = seen.first_currency.or_else(|| number::currency(cell));
+            seen.numbers += 1;
         }
         match spelling {
-            Spelling::Text => seen.words = true,
+            Spelling::Text => seen.words += 1,
+            Spelling::Date(Readings { day_first, month_first }) => {
+                seen.dates += 1;
+                seen.day_first |= month_first.is_none();
+                seen.month_first |= day_first.is_none();
+            }
             Spelling::Numeral(Numeral::Code) => seen.codes = true,
             Spelling::Numeral(Numeral::List) => seen.lists = true,
             Spelling::Numeral(Numeral::Certain(_, Some(mark))) => {
@@ -81,7 +96,14 @@ impl Typing {
         }
         Ok(match spelling {
             Spelling::Json(value) => value,
-            Spelling::LocalBoolean(value) if !seen.words => value.into(),
+            Spelling::LocalBoolean(value) if seen.words == 0 => value.into(),
+            Spelling::Date(readings) if seen.dates >= seen.words => match (seen.day_first, seen.month_first) {
+                (true, false) => readings.day_first.into(),
+                (false, true) => readings.month_first.into(),
+                _ if readings.day_first == readings.month_first => readings.day_first.into(),
+                _ => return Err(Doubt::DateOrder),
+            },
+            Spelling::Numeral(_) if number::is_cut_short(cell) => return Err(Doubt::CutShort),
             Spelling::Numeral(numeral) => match numeral {
                 Numeral::Whole(number) if !seen.codes => number.into(),
                 Numeral::Certain(_, Some(',')) | Numeral::DecimalOrThousands(_, ',') if seen.lists => {
@@ -95,8 +117,17 @@ impl Typing {
                 }
                 Numeral::Whole(_) | Numeral::Code | Numeral::List | Numeral::Groups(_) => cell.into(),
             },
-            Spelling::Text | Spelling::LocalBoolean(_) => cell::read_text(cell).into(),
+            Spelling::Text | Spelling::LocalBoolean(_) | Spelling::Date(_) => cell::read_text(cell).into(),
         })
+    }
+
+    /// Whether it stays text where its column, or its own look, leads one to expect a number or a date.
+    pub fn is_stray(&self, column: usize, cell: &str) -> bool {
+        let seen = &self.columns[column];
+        let is_outnumbered = seen.dates >= seen.words || (seen.numbers >= seen.words && !seen.codes);
+        let is_error = cell.starts_with('#') && (cell.ends_with(['!', '?']) || cell == "#N/A");
+        let is_text = matches!(cell::spelling(cell), Spelling::Text) && !cell.starts_with('"');
+        is_text && (is_outnumbered || is_error || date::has_short_year(cell))
     }
 
     fn marks_decimals(&self, column: &Seen, mark: char) -> bool {

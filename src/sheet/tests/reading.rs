@@ -102,3 +102,25 @@ fn a_json_id_keeps_its_digits_and_keys_their_case() {
     let found = rows(r#"{"id": 123456789012345678901234567890, "Price": "5"}"#);
     assert_eq!(found, [row("123456789012345678901234567890", &[], json!({"Price": "5"}))]);
 }
+
+#[test]
+fn dates_are_stored_so_that_they_compare_as_dates() {
+    let column = |cells: &str| {
+        let lines = cells.split('|').enumerate().map(|(id, cell)| format!("{id},{cell}\n"));
+        let rows = rows(format!("id,day\n{}", lines.collect::<String>()));
+        rows.iter().map(|row| row.metadata["day"].as_str().unwrap().to_owned()).collect::<Vec<_>>().join("|")
+    };
+    assert_eq!(column("04/03/2024|25/12/2022"), "2024-03-04|2022-12-25");
+    assert_eq!(column("4/3/2024 1:05 PM|12/25/2022"), "2024-04-03T13:05:00|2022-12-25");
+    assert_eq!(column("04.03.2024|2024/3/4|2024-03-04 10:00"), "2024-03-04|2024-03-04|2024-03-04 10:00");
+    assert_eq!(column("alpha|beta|1.2.2024"), "alpha|beta|1.2.2024");
+}
+
+#[test]
+fn wide_digits_are_numbers_and_text_among_numbers_is_named() {
+    let file = "id,price,name,day\na,８０．５０,x,04/03/24\nb,#DIV/0!,5,\nc,45.99,#REF!,\nd,n/a,y,\n";
+    let sheet = super::read(file.as_bytes()).unwrap();
+    assert_eq!(sheet.rows[0].1.metadata["price"], 80.5);
+    let strays: Vec<_> = sheet.strays.iter().map(|stray| (stray.line, stray.found.as_str())).collect();
+    assert_eq!(strays, [(2, "04/03/24"), (3, "#DIV/0!"), (4, "#REF!"), (5, "n/a")]);
+}

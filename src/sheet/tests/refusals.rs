@@ -43,6 +43,14 @@ fn ambiguous_numbers() {
 }
 
 #[test]
+fn ambiguous_dates_and_numbers_that_have_lost_digits() {
+    assert_refused("id,added\na,04/03/2024\nb,09/07/2022\n", &["line 2", "`04/03/2024`", "`added`", "2024-03-04"]);
+    assert_refused("id,added\na,13/03/2024\nb,03/13/2024\n", &["line 2", "day or the month"]);
+    assert_refused("id,barcode\na,4.00638E+12\n", &["line 2", "`4.00638E+12`", "digits are lost"]);
+    assert_refused("id;barcode\na;4,00638E+12\n", &["line 2", "digits are lost"]);
+}
+
+#[test]
 fn faults_in_json_lines() {
     assert_refused("{\"id\": \"a\"}\n{\"id\": ", &["line 2", "not a JSON object"]);
     assert_refused(r#"{"id": "a"} {"id": "b"}"#, &["line 1", "on each line"]);

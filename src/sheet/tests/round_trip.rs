@@ -8,7 +8,7 @@ use crate::sheet::{CsvWriter, Row, write_json_line};
 
 /// Fragments, between `~`, that mean something to CSV, to a spreadsheet or to the reader.
 const PIECES: &str = "id~ID~labels~metadata~metadata.~sep=~a~Price~inStock~ß~İ~true~FALSE~FAUX~null~0~5~00123~234~\
-    1234567890123456~1.234~1,234~12,5~.~,~;~|~e+0~E~=~+~-~−~@~$~€~(~)~'~\"~\\~[~]~{~}~[]~ ~\t~\r~\n~\0~\u{a0}~\u{85}~\u{feff}~\u{fffd}";
+    1234567890123456~04/03/2024~2024/3/4~８０~4.00638E+12~1.234~1,234~12,5~.~,~;~|~e+0~E~=~+~-~−~@~$~€~(~)~'~\"~\\~[~]~{~}~[]~ ~\t~\r~\n~\0~\u{a0}~\u{85}~\u{feff}~\u{fffd}";
 
 fn text(rng: &mut Rng) -> String {
     let pieces: Vec<_> = PIECES.split('~').collect();
