@@ -110,7 +110,7 @@ impl Import<'_> {
             let Some(file) = file else { break };
             match self.upload_of(&file, max_bytes) {
                 Ok(Some(upload)) => {
-                    bytes += file.bytes as usize + text_bytes(&upload);
+                    bytes += upload.content.bytes().map_or(0, |picture| picture.len()) + text_bytes(&upload);
                     batch.push(upload);
                 }
                 Ok(None) => self.progress.skip(),
