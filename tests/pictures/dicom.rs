@@ -127,3 +127,25 @@ fn impossible_lengths_and_endless_nesting_are_damage() {
         assert!(matches!(decode(&[whole.clone(), field].concat()), Err(PictureError::Damaged { .. })));
     }
 }
+
+#[test]
+fn padding_is_no_part_of_the_range() {
+    let padding = [shorts(tags::PIXEL_PADDING_VALUE, &[0]), shorts(tags::PIXEL_PADDING_RANGE_LIMIT, &[5])];
+    assert_eq!(shown("MONOCHROME2", &[3, 3000, 3051, 3255], padding), [0, 0, 51, 255]);
+}
+
+#[test]
+fn compressed_colours_are_what_the_file_names_unless_the_stream_says_otherwise() {
+    let card = card(96, 64);
+    let compressed = |syntax, model, mut stream: Vec<u8>| {
+        stream.resize(stream.len().next_multiple_of(2), 0);
+        let pixels = DataElement::new(tags::PIXEL_DATA, VR::OB, PixelFragmentSequence::new(vec![], vec![stream]));
+        read(&file(syntax, layout(model, (96, 64), 3, 8), [pixels]))
+    };
+    // The encoder passes these samples through, and its JFIF segment is cut out.
+    let mut plain = jpeg_of(&card, (96, 64), jpeg_encoder::ColorType::Ycbcr, |_| {});
+    plain.drain(2..20);
+    assert_close(&compressed(uids::JPEG_BASELINE8_BIT, "RGB", plain), &card, LOSSY, "RGB");
+    assert_close(&compressed(uids::JPEG_BASELINE8_BIT, "RGB", jpeg(&card)), &card, LOSSY, "JFIF");
+    assert_close(&compressed(uids::JPEG2000, "YBR_FULL", fixture("ycbcr.j2k")), &card, LOSSY, "JPEG 2000");
+}

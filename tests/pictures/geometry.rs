@@ -57,6 +57,28 @@ fn all_eight_orientations_come_out_upright_also_in_previews_and_crops() {
 }
 
 #[test]
+fn an_orientation_counts_wherever_and_however_it_is_written() {
+    let stored = card(64, 96);
+    let exif = |kind: u8, value: [u8; 4]| {
+        [b"MM\0*\0\0\0\x08\0\x01\x01\x12\0".as_slice(), &[kind, 0, 0, 0, 1], &value, &[0; 4]].concat()
+    };
+    let [turned, upright, long] = [exif(3, [0, 6, 0, 0]), exif(3, [0, 1, 0, 0]), exif(4, [0, 0, 0, 6])];
+    let with_segments = |blocks: &[&[u8]]| {
+        jpeg_with(&stored, |encoder| blocks.iter().for_each(|block| encoder.add_exif_metadata(block).unwrap()))
+    };
+    let mut late = png(stored.clone());
+    let chunk = [b"eXIf".as_slice(), &turned].concat();
+    let end = late.len() - 12;
+    late.splice(
+        end..end,
+        [&(turned.len() as u32).to_be_bytes()[..], &chunk, &crc32fast::hash(&chunk).to_be_bytes()].concat(),
+    );
+    for (case, bytes) in [with_segments(&[&turned, &upright]), with_segments(&[&long]), late].iter().enumerate() {
+        assert_close(&read(bytes), &imageops::rotate90(&stored), LOSSY, case);
+    }
+}
+
+#[test]
 fn pictures_are_reduced_and_never_enlarged() {
     let cases = [
         ((1, 1), (1, 1)),

@@ -47,3 +47,18 @@ fn samples_of_one_picture_agree() {
         assert_close(&sample(name), &sample(twin), tolerance, name);
     }
 }
+
+#[test]
+#[ignore = "needs ../shared/cases/misread"]
+fn files_that_are_easy_to_misread_look_as_they_should() {
+    let file = |name: &str| read(&fs::read(formats().join("../../cases/misread").join(name)).unwrap());
+    for name in [
+        "dicom-jpeg-rgb.dcm",
+        "dicom-padding.dcm",
+        "exif-after-pixels.png",
+        "grey-extra-sample.tif",
+        "two-exif-segments.jpg",
+    ] {
+        assert_close(&file(name), &file(&format!("{name}.expected.jpg")), 2.0 * LOSSY, name);
+    }
+}

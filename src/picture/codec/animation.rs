@@ -1,17 +1,24 @@
-//! Whether an animation is cut off, and how long it is. Only its first frame is decoded, which tells neither.
+//! What lies past the first frame of a PNG or a GIF, where the decoder stops reading.
+
+/// Each chunk's type and data, up to the last one or to where the file ends. A chunk that is cut off has no data.
+fn png_chunks(bytes: &[u8]) -> impl Iterator<Item = (&[u8], Option<&[u8]>)> {
+    let mut rest = bytes.get(8..);
+    std::iter::from_fn(move || {
+        let (length, body) = rest?.split_first_chunk().filter(|(_, body)| !body.starts_with(b"IEND"))?;
+        let length = u32::from_be_bytes(*length) as usize;
+        rest = body.get(8 + length..);
+        Some((body.get(..4).unwrap_or_default(), rest.map(|_| &body[4..4 + length])))
+    })
+}
 
 /// Whether a PNG ends inside a chunk, before its last one.
 pub fn png_is_cut_off(bytes: &[u8]) -> bool {
-    let mut rest = bytes.get(8..);
-    while let Some(chunk) = rest {
-        match chunk.split_first_chunk() {
-            Some((length, body)) if !body.starts_with(b"IEND") => {
-                rest = body.get(8 + u32::from_be_bytes(*length) as usize..);
-            }
-            _ => return false,
-        }
-    }
-    true
+    bytes.len() < 8 || png_chunks(bytes).any(|(_, data)| data.is_none())
+}
+
+/// It may come after the pixels.
+pub fn png_exif(bytes: &[u8]) -> Option<&[u8]> {
+    png_chunks(bytes).find(|(kind, _)| kind == b"eXIf")?.1
 }
 
 /// `None` if it ends inside a block. Like browsers, this does without the trailer.

@@ -40,8 +40,7 @@ pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&*bytes), options.set_strict_mode(false));
     decoder.decode_headers()?;
     decoder.set_options(options.set_strict_mode(true).jpeg_set_out_colorspace(colour_space));
-    let orientation = decoder.exif().and_then(|exif| Orientation::from_exif_chunk(exif));
-    let orientation = orientation.unwrap_or(Orientation::NoTransforms);
+    let orientation = outline.orientation.unwrap_or(Orientation::NoTransforms);
 
     let scale = smallest_scale(&job.plan(outline.size, orientation)).filter(|_| !outline.is_lossless());
     let step = scale.map_or(1, |scale| scale.denominator() as u32);
@@ -63,6 +62,16 @@ pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
     }
     let profile = decoder.icc_profile().map(Profile::Icc);
     Ok(Raster { step, profile, orientation, ..Raster::new(samples, outline.size, model) })
+}
+
+/// The samples of a stream that holds red, green and blue without saying so.
+pub fn plain_rgb(stream: &[u8]) -> Result<Vec<u8>, PictureError> {
+    let options = DecoderOptions::default().set_max_width(usize::MAX).set_max_height(usize::MAX);
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(stream), options);
+    decoder.decode_headers()?;
+    // Asking for whatever the decoder takes them for leaves them alone.
+    decoder.set_options(options.jpeg_set_out_colorspace(decoder.input_colorspace().unwrap_or(ColorSpace::YCbCr)));
+    Ok(decoder.decode()?)
 }
 
 /// No Huffman code is all ones. A whole last scan never reads those before the marker, and a cut one fails on them.

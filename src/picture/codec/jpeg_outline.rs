@@ -1,5 +1,8 @@
 //! What the markers of a JPEG say, without decoding it.
 
+use image::metadata::Orientation;
+
+use super::exif;
 use crate::picture::PictureError;
 
 const START_OF_SCAN: u8 = 0xDA;
@@ -16,6 +19,10 @@ pub struct Outline {
     finished: u32,
     /// Where the first picture ends, if it has an end marker. A video or more pictures may follow.
     pub end: Option<usize>,
+    /// From the first Exif segment that has one, as browsers take it.
+    pub orientation: Option<Orientation>,
+    /// A JFIF or Adobe segment names its colour model, or subsampling shows that it is luma and chroma.
+    pub shows_colour_model: bool,
 }
 
 impl Outline {
@@ -45,9 +52,16 @@ impl Outline {
     fn note(&mut self, marker: u8, segment: &[u8]) {
         match (marker, segment) {
             (0xC4 | 0xC8 | 0xCC, _) => {}
+            (0xE1, _) if segment.starts_with(exif::PREFIX) => {
+                self.orientation = self.orientation.or(exif::orientation(segment))
+            }
+            (0xE0, [b'J', b'F', b'I', b'F', ..]) | (0xEE, [b'A', b'd', b'o', b'b', b'e', ..]) => {
+                self.shows_colour_model = true
+            }
             (0xC0..=0xCF | 0xF7, &[bits, h0, h1, w0, w1, components, ..]) if self.process == 0 => {
                 self.size = (u16::from_be_bytes([w0, w1]).into(), u16::from_be_bytes([h0, h1]).into());
                 (self.process, self.bits, self.components) = (marker, bits, components);
+                self.shows_colour_model |= segment.get(7).is_some_and(|&sampling| sampling != 0x11);
             }
             (START_OF_SCAN, &[components, .., first, last, approximation]) => {
                 let band = match (self.is_progressive(), approximation & 0x0F) {

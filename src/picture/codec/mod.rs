@@ -3,6 +3,7 @@
 mod animation;
 mod av1;
 mod dicom;
+mod exif;
 mod further;
 mod heif;
 mod jpeg;

@@ -14,6 +14,7 @@ use crate::picture::colour::{Model, Profile};
 use crate::picture::job::Job;
 use crate::picture::raster::{Alpha, Raster};
 
+const UNSPECIFIED: u16 = 0;
 const ASSOCIATED_ALPHA: u16 = 1;
 
 pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
@@ -34,8 +35,9 @@ pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
         _ => return Err(rare(colour)),
     };
     let extra = decoder.find_tag_unsigned_vec::<u16>(Tag::ExtraSamples)?.unwrap_or_default();
+    let has_unknown_extra = channels > model.channels() && extra.first() == Some(&UNSPECIFIED);
     let alpha = match extra.first() {
-        _ if channels == model.channels() => Alpha::None,
+        _ if channels == model.channels() || has_unknown_extra => Alpha::None,
         Some(&ASSOCIATED_ALPHA) => Alpha::Premultiplied,
         _ => Alpha::Straight,
     };
@@ -67,6 +69,10 @@ pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
         DecodingResult::F64(values) => stretched(&in_pixels(values, count, planes)),
         _ => return Err(rare(colour)),
     };
+    if has_unknown_extra {
+        let mut places = (0..channels).cycle();
+        samples.retain(|_| places.next() < Some(model.channels()));
+    }
     if matches!(colour, ColorType::YCbCr(_)) {
         ycbcr_to_rgb(&mut samples);
     }

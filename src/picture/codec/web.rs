@@ -5,7 +5,8 @@ use std::io::Cursor;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
 
-use super::animation::{gif_frames, png_is_cut_off};
+use super::animation::{gif_frames, png_exif, png_is_cut_off};
+use super::exif;
 use super::samples::narrowed;
 use crate::picture::PictureError;
 use crate::picture::colour::{Model, Profile};
@@ -31,8 +32,10 @@ pub fn read(format: ImageFormat, bytes: &[u8], job: &mut Job) -> Result<Raster, 
 
     // Broken metadata is no reason to refuse good pixels.
     let profile = decoder.icc_profile().ok().flatten().map(Profile::Icc);
-    let exif = decoder.exif_metadata().ok().flatten().unwrap_or_default();
-    let orientation = Orientation::from_exif_chunk(exif.strip_prefix(b"Exif\0\0").unwrap_or(&exif));
+    let orientation = match format {
+        ImageFormat::Png => png_exif(bytes).and_then(exif::orientation),
+        _ => decoder.exif_metadata().ok().flatten().as_deref().and_then(exif::orientation),
+    };
     let model = if colour.has_color() { Model::Rgb } else { Model::Grey };
     let narrow = |wide: &[u16]| narrowed(wide, colour.channel_count().into(), model);
     let samples = match DynamicImage::from_decoder(decoder)? {

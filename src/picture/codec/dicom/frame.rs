@@ -7,6 +7,7 @@ use hayro_jpeg2000::{DecodeSettings, DecoderContext, Image};
 
 use super::{number, rare_syntax, text};
 use crate::picture::PictureError;
+use crate::picture::codec::jpeg;
 use crate::picture::codec::jpeg_outline::Outline;
 use crate::picture::codec::samples::interleaved;
 
@@ -31,15 +32,20 @@ impl Frame {
         let pixel_data = object.get(tags::PIXEL_DATA).ok_or_else(PictureError::cut_off)?;
         let count = size.0 as usize * size.1 as usize * channels;
         let syntax = object.meta().transfer_syntax();
+        let mut is_converted_to_rgb = pixel_data.fragments().is_some() && syntax != uids::RLE_LOSSLESS;
         let words = match (pixel_data.fragments(), syntax) {
             (None, _) => {
                 let bytes = pixel_data.to_bytes().map_err(PictureError::damaged)?;
                 uncompressed(object, words(&bytes, allocated, count), count, channels)?
             }
-            (Some(fragments), uids::JPEG2000 | uids::JPEG2000_LOSSLESS) => jpeg_2000(&fragments.concat(), size)?,
+            (Some(fragments), uids::JPEG2000 | uids::JPEG2000_LOSSLESS) => {
+                let stream = fragments.concat();
+                is_converted_to_rgb = has_colour_transform(&stream);
+                jpeg_2000(&stream, size)?
+            }
             (Some(_), uids::RLE_LOSSLESS) => decompressed(object, allocated, count)?,
             (
-                Some([first, ..]),
+                Some(fragments @ [first, ..]),
                 uids::JPEG_BASELINE8_BIT | uids::JPEG_EXTENDED12_BIT | uids::JPEG_LOSSLESS | uids::JPEG_LOSSLESS_SV1,
             ) => {
                 let outline = Outline::of(first)?;
@@ -47,7 +53,11 @@ impl Frame {
                 if let Some(variant) = outline.rare_variant().filter(|_| !outline.is_lossless()) {
                     return Err(PictureError::unsupported(format_args!("DICOM compressed with {variant}")));
                 }
-                decompressed(object, allocated, count)?
+                let is_rgb = text(object, tags::PHOTOMETRIC_INTERPRETATION) == "RGB" && outline.components == 3;
+                match is_rgb && !outline.shows_colour_model && !outline.is_lossless() {
+                    true => words(&jpeg::plain_rgb(&fragments.concat())?, 8, count),
+                    false => decompressed(object, allocated, count)?,
+                }
             }
             _ => return Err(rare_syntax(syntax)),
         };
@@ -55,7 +65,7 @@ impl Frame {
             words,
             bits: number(object, tags::BITS_STORED).map_or(allocated, |bits| bits as u32).clamp(1, allocated),
             signed: number(object, tags::PIXEL_REPRESENTATION) == Some(1.0),
-            is_converted_to_rgb: pixel_data.fragments().is_some() && syntax != uids::RLE_LOSSLESS,
+            is_converted_to_rgb,
         })
     }
 
@@ -70,7 +80,7 @@ impl Frame {
         self.words.iter().map(|word| shown[usize::from(word & mask)]).collect()
     }
 
-    fn value(&self, word: u16) -> f64 {
+    pub fn value(&self, word: u16) -> f64 {
         let unused = 16 - self.bits;
         let top = word << unused;
         if self.signed { f64::from(top.cast_signed() >> unused) } else { f64::from(top >> unused) }
@@ -108,6 +118,11 @@ fn uncompressed(
 fn decompressed(object: &DefaultDicomObject, bits_allocated: u32, count: usize) -> Result<Vec<u16>, PictureError> {
     let frame = object.decode_pixel_data_frame(0).map_err(PictureError::damaged)?;
     Ok(words(frame.data(), bits_allocated, count))
+}
+
+/// Whether the codec itself turns luma and chroma back into colours, as its coding style segment says.
+fn has_colour_transform(stream: &[u8]) -> bool {
+    memchr::memmem::find(stream, b"\xFF\x52\x00").and_then(|start| stream.get(start + 8)) == Some(&1)
 }
 
 fn jpeg_2000(stream: &[u8], size: (u32, u32)) -> Result<Vec<u16>, PictureError> {

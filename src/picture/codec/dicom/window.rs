@@ -1,5 +1,7 @@
 //! From stored values to greys: the modality's units first, then the window that the file asks for.
 
+use std::ops::RangeInclusive;
+
 use dicom_core::Tag;
 use dicom_dictionary_std::tags;
 use dicom_object::InMemDicomObject;
@@ -26,10 +28,24 @@ pub fn greys(object: &InMemDicomObject, frame: &Frame) -> Vec<u8> {
         let span = if frame.bits == 8 {
             range([0.0, 255.0].into_iter().map(in_units))
         } else {
-            range(frame.values().map(in_units))
+            let padding = padding(object, frame);
+            range(
+                frame
+                    .values()
+                    .filter(|value| padding.as_ref().is_none_or(|padding| !padding.contains(value)))
+                    .map(in_units),
+            )
         };
         frame.mapped(|value| level(in_units(value), span))
     }
+}
+
+/// The stored values that stand for "outside the scan". Files give them as signed or unsigned, whatever the pixels are.
+fn padding(object: &InMemDicomObject, frame: &Frame) -> Option<RangeInclusive<f64>> {
+    let stored = |tag| number(object, tag).map(|value| frame.value(value as i32 as u16));
+    let first = stored(tags::PIXEL_PADDING_VALUE)?;
+    let last = stored(tags::PIXEL_PADDING_RANGE_LIMIT).unwrap_or(first);
+    Some(first.min(last)..=first.max(last))
 }
 
 fn window(view: &InMemDicomObject) -> Option<WindowLevelTransform> {
