@@ -6,7 +6,9 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::{fs, thread};
 
+use itertools::Itertools;
 use lookalike::descriptor::neural::{Hub, Model, ModelError, ModelOptions};
+use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, SHA256, digest};
 use tempfile::TempDir;
 
 use crate::tiny_model::write_siglip;
@@ -18,6 +20,7 @@ struct State {
     bytes_per_answer: Option<usize>,
     /// No answer carries a file's bytes past this offset.
     stall_at: Option<usize>,
+    busy_answers: usize,
     requests: Vec<String>,
 }
 
@@ -66,9 +69,17 @@ fn answer(mut stream: &TcpStream, files: &[(String, Vec<u8>)], storage: &str, st
     let lines = BufReader::new(stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty());
     let request = lines.collect::<Vec<_>>().join("\n");
     let (name, content) = files.iter().find(|(name, _)| request.contains(&format!("/{name} "))).unwrap();
-    let (size, etag) = (content.len(), blake3::hash(content));
+    let size = content.len();
+    let hash = match name.ends_with(".json") {
+        true => digest(&SHA1_FOR_LEGACY_USE_ONLY, &[format!("blob {size}\0").as_bytes(), content].concat()),
+        false => digest(&SHA256, content),
+    };
+    let etag = format!("{:02x}", hash.as_ref().iter().format(""));
     let facts = format!("x-repo-commit: abc123\r\nx-linked-etag: \"{etag}\"\r\nx-linked-size: {size}");
-    let (head, mut body) = if !request.contains("/resolve/") {
+    let (head, mut body) = if state.busy_answers > 0 {
+        state.busy_answers -= 1;
+        ("429 Too Many Requests\r\nretry-after: 0\r\ncontent-length: 0".to_owned(), &[][..])
+    } else if !request.contains("/resolve/") {
         let range = request.lines().find_map(|line| line.strip_prefix("range: bytes=")?.strip_suffix('-'));
         let start: usize = range.map_or(0, |start| start.parse().unwrap());
         let end = state.bytes_per_answer.map(|count| start + count).or(state.stall_at).unwrap_or(size).min(size);
@@ -90,9 +101,11 @@ fn a_model_is_downloaded_once_into_the_usual_layout() {
     let hub = MockHub::start(State::default());
     assert_eq!(hub.load().unwrap(), hub.identity);
     let repository = hub.options.hub.cache.join("models--google--siglip-base-patch16-224");
-    assert_eq!(fs::read_to_string(repository.join("refs/main")).unwrap(), "abc123");
-    assert!(repository.join("snapshots/abc123/model.safetensors").is_file());
+    assert!(repository.join("snapshots/7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed/model.safetensors").is_file());
 
+    // Another tool moves on to newer weights.
+    fs::create_dir(repository.join("refs")).unwrap();
+    fs::write(repository.join("refs/main"), "abc123").unwrap();
     hub.take_requests();
     assert_eq!(hub.load().unwrap(), hub.identity);
     assert!(hub.take_requests().is_empty());
@@ -122,6 +135,24 @@ fn a_failed_download_says_what_to_do_and_is_resumed() {
     *hub.state.lock().unwrap() = State::default();
     assert_eq!(hub.load().unwrap(), hub.identity);
     assert!(hub.take_requests().last().unwrap().contains("bytes=100000-"));
+}
+
+#[test]
+fn a_partial_file_with_a_hole_never_becomes_the_model() {
+    let hub = MockHub::start(State { stall_at: Some(100_000), ..State::default() });
+    hub.load().unwrap_err();
+    let files = walkdir::WalkDir::new(&hub.options.hub.cache).into_iter().flatten().map(|file| file.into_path());
+    let partial = files.filter(|file| file.extension().is_some_and(|ending| ending == "incomplete")).exactly_one();
+    fs::File::options().write(true).open(partial.ok().unwrap()).unwrap().set_len(110_000).unwrap();
+    *hub.state.lock().unwrap() = State::default();
+    assert!(hub.load().unwrap_err().to_string().contains("hash"));
+    assert_eq!(hub.load().unwrap(), hub.identity);
+}
+
+#[test]
+fn a_busy_hub_is_waited_out() {
+    let hub = MockHub::start(State { busy_answers: 3, ..State::default() });
+    assert_eq!(hub.load().unwrap(), hub.identity);
 }
 
 #[test]

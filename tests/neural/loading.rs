@@ -94,6 +94,7 @@ fn settings_that_do_not_fit_are_refused() {
         ("config.json", r#""num_hidden_layers":2"#, r#""num_hidden_layers":3"#, "no tensor"),
         ("config.json", r#""num_attention_heads":2"#, r#""num_attention_heads":0"#, "0 heads"),
         ("preprocessor_config.json", r#""width":32"#, r#""width":48"#, "square"),
+        ("tokenizer.json", r#"["a",-1.0]"#, r#"["<eos>",-1.0]"#, "SigLIP 2"),
         ("tokenizer.json", r#"["a",-1.0]"#, r#"["a",-1.0],["ab",-1.0]"#, "more than"),
     ] {
         assert_refused(

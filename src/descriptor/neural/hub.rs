@@ -1,7 +1,7 @@
 //! Fetches models from the Hugging Face hub, into the cache that its other clients use.
 //!
-//! A repository's folder there holds `blobs/ETAG` (the content), `snapshots/COMMIT/FILE` (links to it) and `refs/main`
-//! (the commit). The `hf-hub` crate does not fit: 0.5 ignores the system's certificates, and 1.0 starts an interrupted
+//! A repository's folder there holds `blobs/ETAG` (the content) and `snapshots/COMMIT/FILE` (links to it).
+//! The `hf-hub` crate does not fit: 0.5 ignores the system's certificates, and 1.0 starts an interrupted
 //! download again from its first byte, where docs/models.md promises that it resumes.
 
 use std::fs::{self, File};
@@ -10,14 +10,18 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use itertools::Itertools;
 use reqwest::blocking::{Client, RequestBuilder, Response};
 use reqwest::redirect::Policy;
 use reqwest::{Method, StatusCode};
+use ring::digest;
 
 use super::error::{Cause, ModelError};
 
 /// How long the hub may stay silent. A download that has advanced by then goes on in another request.
 const PATIENCE: Duration = Duration::from_secs(60);
+const MAX_WAITS: usize = 5;
+const DEFAULT_WAIT: Duration = Duration::from_secs(5);
 const MAX_REDIRECTS: usize = 5;
 
 /// Where models come from and where they are kept.
@@ -45,35 +49,26 @@ impl Hub {
         }
     }
 
-    /// The folder that holds `files` of `repository`, after downloading those that the cache lacks.
-    pub(super) fn fetch(&self, repository: &str, files: &[&str]) -> Result<PathBuf, ModelError> {
+    /// The folder that holds `files` of `repository` at `commit`, after downloading those that the cache lacks.
+    pub(super) fn fetch(&self, repository: &str, commit: &str, files: &[&str]) -> Result<PathBuf, ModelError> {
         let root = self.cache.join(format!("models--{}", repository.replace('/', "--")));
-        let snapshot = |commit: &str| root.join("snapshots").join(commit);
-        let main = root.join("refs/main");
-        // A cached model stays at its commit: newer weights would outdate every stored vector.
-        let mut commit =
-            fs::read_to_string(&main).ok().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
-        for file in files {
-            if commit.as_ref().is_some_and(|commit| snapshot(commit).join(file).is_file()) {
-                continue;
-            }
+        let snapshot = root.join("snapshots").join(commit);
+        for file in files.iter().filter(|file| !snapshot.join(file).is_file()) {
             if self.offline {
                 return Err(ModelError::Offline { repository: repository.into(), cache: self.cache.clone() });
             }
-            let revision = commit.as_deref().unwrap_or("main");
-            let url = format!("{}/{repository}/resolve/{revision}/{file}", self.endpoint.trim_end_matches('/'));
+            let url = format!("{}/{repository}/resolve/{commit}/{file}", self.endpoint.trim_end_matches('/'));
             let remote = self.describe(&url).map_err(|cause| ModelError::Download { url: url.clone(), cause })?;
             let blob = root.join("blobs").join(&remote.etag);
-            let pointer = snapshot(commit.insert(remote.commit.clone())).join(file);
+            let pointer = snapshot.join(file);
             let _lock = self.lock(&root, &remote.etag)?;
             if !blob.is_file() {
                 tracing::info!(repository, file, bytes = remote.size, "downloading");
-                self.download(&url, remote.size, &blob, file)?;
+                self.download(&url, &remote, &blob, file)?;
             }
             writing(&pointer, || link(&blob, &pointer))?;
-            writing(&main, || fs::write(&main, &remote.commit))?;
         }
-        Ok(snapshot(&commit.unwrap_or_default()))
+        Ok(snapshot)
     }
 
     /// Keeps other processes from downloading the same blob meanwhile.
@@ -95,8 +90,9 @@ impl Hub {
         Err("it redirects too often".into())
     }
 
-    /// Continues whatever an earlier attempt left, and gives the blob its name only when it is whole.
-    fn download(&self, url: &str, size: u64, blob: &Path, label: &str) -> Result<(), ModelError> {
+    /// Continues whatever an earlier attempt left, and gives the blob its name only when it has its hash.
+    fn download(&self, url: &str, remote: &RemoteFile, blob: &Path, label: &str) -> Result<(), ModelError> {
+        let size = remote.size;
         let failed = |cause: Cause| ModelError::Download { url: url.into(), cause };
         let path = blob.with_extension("incomplete");
         let unwritable = |cause| ModelError::Cache { path: path.clone(), cause };
@@ -127,6 +123,10 @@ impl Hub {
                 return Err(failed(cause));
             }
         }
+        if !remote.is_hash_of(&path).map_err(unwritable)? {
+            fs::remove_file(&path).map_err(unwritable)?;
+            return Err(failed("what arrived does not have the hash that the hub names, and was discarded".into()));
+        }
         part.sync_all().and_then(|()| fs::rename(&path, blob)).map_err(unwritable)
     }
 
@@ -144,7 +144,6 @@ impl Hub {
 }
 
 struct RemoteFile {
-    commit: String,
     etag: String,
     size: u64,
 }
@@ -157,10 +156,24 @@ impl RemoteFile {
             (!value.is_empty() && value.bytes().all(|byte| byte.is_ascii_alphanumeric())).then(|| value.to_owned())
         };
         Some(Self {
-            commit: hash(&["x-repo-commit"])?,
             etag: hash(&["x-linked-etag", "etag"])?,
             size: header(response, &["x-linked-size", "content-length"])?.parse().ok()?,
         })
+    }
+
+    /// The tag of a large file is its SHA-256, and that of a small one is Git's name for it.
+    fn is_hash_of(&self, path: &Path) -> io::Result<bool> {
+        let is_git = self.etag.len() == 2 * digest::SHA1_OUTPUT_LEN;
+        let mut hasher = digest::Context::new(if is_git { &digest::SHA1_FOR_LEGACY_USE_ONLY } else { &digest::SHA256 });
+        if is_git {
+            hasher.update(format!("blob {}\0", self.size).as_bytes());
+        }
+        let mut file = File::open(path)?;
+        let mut buffer = vec![0; 1 << 16];
+        while let count @ 1.. = file.read(&mut buffer)? {
+            hasher.update(&buffer[..count]);
+        }
+        Ok(format!("{:02x}", hasher.finish().as_ref().iter().format("")) == self.etag)
     }
 }
 
@@ -168,9 +181,25 @@ fn header<'a>(response: &'a Response, names: &[&str]) -> Option<&'a str> {
     names.iter().find_map(|name| response.headers().get(*name))?.to_str().ok()
 }
 
-/// The error names the root cause, such as a refused connection, which reqwest's own message leaves out.
+/// Waits out a hub that is asked too often.
 fn send(request: RequestBuilder) -> Result<Response, Cause> {
-    let response = request.send().and_then(Response::error_for_status);
+    for _ in 0..MAX_WAITS {
+        let Some(again) = request.try_clone() else { break };
+        match again.send() {
+            Ok(busy) if busy.status() == StatusCode::TOO_MANY_REQUESTS => {
+                let asked = header(&busy, &["retry-after"]).and_then(|seconds| seconds.parse().ok());
+                tracing::warn!("the hub asks for a pause");
+                std::thread::sleep(asked.map_or(DEFAULT_WAIT, Duration::from_secs).min(PATIENCE));
+            }
+            answer => return checked(answer),
+        }
+    }
+    checked(request.send())
+}
+
+/// The error names the root cause, such as a refused connection, which reqwest's own message leaves out.
+fn checked(answer: reqwest::Result<Response>) -> Result<Response, Cause> {
+    let response = answer.and_then(Response::error_for_status);
     response.map_err(|error| format!("{:#}", anyhow::Error::from(error.without_url())).into())
 }
 

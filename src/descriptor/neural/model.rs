@@ -14,6 +14,29 @@ use super::scheduler::{Scheduler, Urgency};
 use super::siglip::{Siglip, TextTower};
 use crate::picture::Picture;
 
+struct Published {
+    name: &'static str,
+    repository: &'static str,
+    /// Fixed, since other weights would outdate every stored vector.
+    commit: &'static str,
+    files: &'static [&'static str],
+}
+
+const PUBLISHED: [Published; 2] = [
+    Published {
+        name: "siglip",
+        repository: "google/siglip-base-patch16-224",
+        commit: "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+        files: &[CONFIG, PREPROCESSOR, TOKENIZER, WEIGHTS],
+    },
+    Published {
+        name: "dinov2",
+        repository: "facebook/dinov2-small",
+        commit: "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+        files: &[CONFIG, PREPROCESSOR, WEIGHTS],
+    },
+];
+
 /// The defaults suit this machine and follow the environment.
 #[derive(Clone)]
 pub struct ModelOptions {
@@ -106,12 +129,10 @@ impl Model {
 
 /// The name and the folder of the model that `spec` stands for.
 fn locate(spec: &str, hub: &Hub) -> Result<(String, PathBuf), ModelError> {
-    const PUBLISHED: [(&str, &str, &[&str]); 2] = [
-        ("siglip", "google/siglip-base-patch16-224", &[CONFIG, PREPROCESSOR, TOKENIZER, WEIGHTS]),
-        ("dinov2", "facebook/dinov2-small", &[CONFIG, PREPROCESSOR, WEIGHTS]),
-    ];
-    if let Some((_, repository, files)) = PUBLISHED.iter().find(|(short, full, _)| [*short, *full].contains(&spec)) {
-        return Ok((repository.to_string(), hub.fetch(repository, files)?));
+    if let Some(Published { repository, commit, files, .. }) =
+        PUBLISHED.iter().find(|one| [one.name, one.repository].contains(&spec))
+    {
+        return Ok((repository.to_string(), hub.fetch(repository, commit, files)?));
     }
     match Path::new(spec).canonicalize() {
         Ok(folder) if folder.is_dir() => Ok((folder.display().to_string(), folder)),

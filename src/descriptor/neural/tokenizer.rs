@@ -22,6 +22,9 @@ impl Tokenizer {
             if pieces.get_vocab(true).values().any(|id| *id as usize >= vocabulary) {
                 return Err(format!("it has more than the model's {vocabulary} tokens").into());
             }
+            if pieces.token_to_id("<eos>").is_some() {
+                return Err("it is that of SigLIP 2, which is not supported".into());
+            }
             let end = pieces.token_to_id(END).ok_or("it has no </s> token")?;
             Ok(Self { pieces, end, length })
         })
