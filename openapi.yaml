@@ -11,7 +11,7 @@ components:
         application/problem+json:
           schema:
             $ref: '#/components/schemas/Problem'
-      description: 400 malformed or unknown field, 401 and 403 key, 404 not found, 408 too slow, 409 conflict, 410 expired search, 413 too large, 415 not a picture, 422 damaged picture or impossible value
+      description: 400 malformed or unknown field, 401 and 403 key, 404 not found, 408 too slow, 409 conflict, 410 expired search, 412 If-Match or If-None-Match, 413 too large, 415 not a picture, 422 damaged picture or impossible value
   schemas:
     Action:
       description: What kind of request made a change.
@@ -121,6 +121,7 @@ components:
       - timeout
       - conflict
       - search_expired
+      - precondition_failed
       - too_large
       - not_a_picture
       - unsupported_picture
@@ -2203,10 +2204,10 @@ paths:
       responses:
         '200':
           content:
-            text/plain:
+            application/openmetrics-text:
               schema:
                 type: string
-          description: Prometheus text
+          description: OpenMetrics text
         4XX:
           $ref: '#/components/responses/Refused'
         5XX:

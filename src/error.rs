@@ -3,7 +3,7 @@
 use crate::descriptor::Name;
 use crate::descriptor::neural::ModelError;
 use crate::picture::PictureError;
-use crate::record::{Invalid, Label};
+use crate::record::{Invalid, Label, Precondition, Record};
 use crate::store::StoreError;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -30,6 +30,8 @@ pub enum Error {
     Conflict { id: String },
     #[error("the id {id:?} is taken; restore the image under another with {{\"as\": \"new id\"}}")]
     IdTaken { id: String },
+    #[error("the id {id:?} does not hold the picture that If-Match or If-None-Match asks for; read it again")]
+    Unexpected { id: String },
     #[error("this search has expired; send the query again, with the judgements if there were any")]
     ExpiredSearch,
     #[error("descriptor: unknown name `{name}`, expected {known}")]
@@ -57,6 +59,10 @@ impl Error {
 
     pub fn no_label(label: &Label) -> Self {
         Self::NoLabel { label: label.as_str().to_owned() }
+    }
+
+    pub fn unless(precondition: &Precondition, id: &str, held: Option<&Record>) -> Result<()> {
+        precondition.holds_for(held).then_some(()).ok_or_else(|| Self::Unexpected { id: id.to_owned() })
     }
 
     pub fn impossible(field: &'static str, rule: impl Into<String>) -> Self {

@@ -95,7 +95,9 @@ fn compare_on(
         let whole = if is_held_whole { held } else { large.at(decoder, ground, large.size)? };
         let reductions = CrudeReduction::ALL.into_iter().map(|way| way.apply(whole.picture.rgb(), size));
         // Each try counts as further off, so that a page which passes at once wins over one with another digit.
-        found = reductions.zip(1_u8..).find_map(|(reduced, tries)| Some(difference(&copy.picture, &reduced, noise)? + f32::from(tries)));
+        found = reductions
+            .zip(1_u8..)
+            .find_map(|(reduced, tries)| Some(difference(&copy.picture, &reduced, noise)? + f32::from(tries)));
     }
     Ok((found.map_or(Comparison::Different, Comparison::Same), has_alpha))
 }

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use super::history;
 use crate::catalog::{Catalog, Column, registry};
 use crate::error::{Error, Result};
-use crate::record::{ContentHash, Label, Marks, Metadata, Record, Source, Time};
+use crate::record::{ContentHash, Label, Marks, Metadata, Precondition, Record, Source, Time};
 use crate::store::schema::history::{Action, ChangeId, Edit};
 use crate::store::schema::{self, Counters, DescriptorId, Digest};
 use crate::store::{self, Change, Key, KeyRange, Reader, Slot, Visitor, images};
@@ -169,6 +169,11 @@ impl<'a> Batch<'a> {
 
     pub(super) fn existing(&self, id: &str) -> Result<Record> {
         self.record(id)?.ok_or_else(|| Error::no_image(id))
+    }
+
+    /// Fails if the image is not there, or not with the picture that the caller expects.
+    pub fn expect(&self, id: &str, precondition: &Precondition) -> Result<()> {
+        Error::unless(precondition, id, Some(&self.existing(id)?))
     }
 
     /// Notes what an id holds, for the rest of the commit.

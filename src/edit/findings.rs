@@ -3,7 +3,8 @@
 use hashbrown::HashMap;
 use itertools::Itertools;
 
-use super::{Batch, pictures};
+use super::Batch;
+use super::pictures::{self, NewPicture};
 use crate::catalog::Extracted;
 use crate::copies::{Comparison, Sketch};
 use crate::error::Result;
@@ -30,6 +31,8 @@ impl From<&Image> for Seen {
 
 pub enum Finding {
     Keypoints(Extracted),
+    /// How its file is read now.
+    Misread(Box<NewPicture>),
     Sketch(Sketch),
     SurvivingDetail(u32),
     Compared(Seen, Comparison),
@@ -80,6 +83,7 @@ fn apply(batch: &mut Batch, all: &mut HashMap<Seen, Likeness>, (own, finding): (
     let likeness = all.entry(own).or_default();
     match finding {
         Finding::Keypoints(keypoints) => pictures::fill_in_one(batch, own.number, &[keypoints])?,
+        Finding::Misread(picture) => pictures::mend(batch, own.number, *picture)?,
         Finding::Sketch(sketch) => batch.push(copies::sketch(own.number).set(&(own.hash, sketch))),
         Finding::SurvivingDetail(detail) => likeness.surviving_detail = Some(detail),
         Finding::Compared(other, _) if other.hash == own.hash => {}

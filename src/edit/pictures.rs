@@ -93,6 +93,20 @@ fn set_original(batch: &mut Batch, record: &Record, original: Original, kept: Op
     Ok(record)
 }
 
+/// Takes a new reading of the same file. That is nobody's edit, so it enters no history.
+pub(super) fn mend(batch: &mut Batch, number: ImageNumber, picture: NewPicture) -> Result<()> {
+    let Some(image) = batch.get(schema::image(number))? else { return Ok(()) };
+    let image = Image { original: picture.original, ..image };
+    batch.push(schema::image(number).set(&image));
+    write_vectors(batch, number, &vec![None; batch.descriptors().count()]);
+    add_vectors(batch, number, &picture.vectors)?;
+    findings::forget(batch, number);
+    findings::revisit(batch, number);
+    let record = images::records(batch, vec![image])?.remove(0);
+    batch.bind(&record.id.clone(), Some(record));
+    Ok(())
+}
+
 /// Vectors that were computed in the background, for an image that had this picture then.
 pub struct Computed {
     pub number: ImageNumber,

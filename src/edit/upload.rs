@@ -9,7 +9,7 @@ use super::imported::ImportedImage;
 use super::pictures::{self, NewPicture};
 use super::{Batch, Cause, NewOriginal, Statement, findings, trash};
 use crate::error::{Error, Result};
-use crate::record::{ContentHash, Label, Marks, Metadata, Record, Source};
+use crate::record::{ContentHash, Label, Marks, Metadata, Precondition, Record, Source};
 use crate::store::schema::{self, Digest, Imported};
 use crate::store::{Reader, images};
 
@@ -29,6 +29,7 @@ pub struct Upload {
     pub trash: bool,
     /// Whether to overrule what people did since an earlier import, such as deleting the picture or rejecting a label.
     pub restore: bool,
+    pub precondition: Precondition,
 }
 
 #[derive(Clone)]
@@ -104,6 +105,7 @@ impl Upload {
             replace: false,
             trash: false,
             restore: true,
+            precondition: Precondition::default(),
         }
     }
 
@@ -124,6 +126,7 @@ impl Upload {
         hash: Option<ContentHash>,
         held: Option<&Record>,
     ) -> Result<Fate> {
+        Error::unless(&self.precondition, id, held)?;
         let Some(hash) = hash.filter(|&hash| held.is_none_or(|held| held.original.hash != hash)) else {
             return held.map(|_| Fate::Held).ok_or_else(|| Error::no_image(id));
         };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
-use axum::http::{Uri, header};
+use axum::http::{HeaderMap, Uri, header};
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde::de::value::MapDeserializer;
@@ -64,7 +64,7 @@ impl Fields {
                 return Err(Problem::new(Code::TooLarge, format!("a request takes at most {MAX_PARTS} parts")));
             }
             let name = part.name().unwrap_or_default().to_owned();
-            let filename = part.file_name().map(str::to_owned);
+            let filename = encoded_filename(part.headers()).or_else(|| part.file_name().map(str::to_owned));
             let bytes = part.bytes().await.map_err(malformed)?;
             if name == "image" {
                 images.push(ImagePart { filename, bytes: Bytes::from_owner(Copied(bytes, body.clone())) });
@@ -82,6 +82,15 @@ impl Fields {
     fn parse<T: DeserializeOwned>(self) -> Result<T, Problem> {
         serde_path_to_error::deserialize(MapDeserializer::new(self.0.into_iter())).map_err(Problem::bad_request)
     }
+}
+
+/// `filename*=UTF-8''na%C3%AFve.jpg`, which some clients send beside a plain name, or in its place.
+fn encoded_filename(headers: &HeaderMap) -> Option<String> {
+    let disposition = String::from_utf8_lossy(headers.get(header::CONTENT_DISPOSITION)?.as_bytes());
+    let value = disposition.split(';').find_map(|parameter| parameter.trim().strip_prefix("filename*="))?;
+    let [charset, _language, name] = value.splitn(3, '\'').collect::<Vec<_>>()[..] else { return None };
+    let bytes: Vec<u8> = percent_encoding::percent_decode_str(name).collect();
+    Some(encoding_rs::Encoding::for_label(charset.as_bytes())?.decode(&bytes).0.into_owned())
 }
 
 struct Copied(Bytes, #[expect(dead_code, reason = "held for its share of the budget")] Bytes);

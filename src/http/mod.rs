@@ -2,6 +2,7 @@
 
 mod access;
 mod body;
+mod conditional;
 mod field;
 mod fields;
 mod gate;

@@ -25,6 +25,7 @@ pub enum Code {
     Timeout,
     Conflict,
     SearchExpired,
+    PreconditionFailed,
     TooLarge,
     NotAPicture,
     UnsupportedPicture,
@@ -50,6 +51,7 @@ impl Code {
             Self::Timeout => StatusCode::REQUEST_TIMEOUT,
             Self::Conflict => StatusCode::CONFLICT,
             Self::SearchExpired => StatusCode::GONE,
+            Self::PreconditionFailed => StatusCode::PRECONDITION_FAILED,
             Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Self::NotAPicture | Self::UnsupportedPicture => StatusCode::UNSUPPORTED_MEDIA_TYPE,
             Self::DamagedPicture | Self::InvalidValue | Self::NoModel | Self::NoMatching => {
@@ -82,6 +84,7 @@ impl Code {
                 Self::NotFound
             }
             Error::Conflict { .. } | Error::IdTaken { .. } | Error::NotDuplicates { .. } => Self::Conflict,
+            Error::Unexpected { .. } => Self::PreconditionFailed,
             Error::ExpiredSearch => Self::SearchExpired,
             Error::Store(StoreError::DiskFull) => Self::DiskFull,
             Error::Store(StoreError::Unavailable { .. }) => Self::Unavailable,

@@ -83,14 +83,20 @@ impl Library {
 
     /// A JPEG whose longer side is at most `side`.
     pub fn thumbnail(&self, image: &Image, side: u32) -> Result<Bytes> {
-        let blobs = &self.storage.blobs;
-        let hash = image.original.hash;
-        let is_kept = side == THUMBNAIL_SIDE;
-        if is_kept && let Some(jpeg) = blobs.thumbnail(&hash)? {
-            return Ok(jpeg);
+        if side != THUMBNAIL_SIDE {
+            return self.draw_thumbnail(image, side);
         }
-        let jpeg = Bytes::from(self.engine.extractor.decoder.preview(&self.original(image)?, side)?.to_jpeg());
-        if is_kept && blobs.put_thumbnail(&hash, jpeg.clone()).is_ok() && !self.is_held(&hash)? {
+        self.storage.blobs.thumbnail(&image.original.hash)?.map_or_else(|| self.draw_kept_thumbnail(image), Ok)
+    }
+
+    fn draw_thumbnail(&self, image: &Image, side: u32) -> Result<Bytes> {
+        Ok(self.engine.extractor.decoder.preview(&self.original(image)?, side)?.to_jpeg().into())
+    }
+
+    pub(super) fn draw_kept_thumbnail(&self, image: &Image) -> Result<Bytes> {
+        let hash = image.original.hash;
+        let jpeg = self.draw_thumbnail(image, THUMBNAIL_SIDE)?;
+        if self.storage.blobs.put_thumbnail(&hash, jpeg.clone()).is_ok() && !self.is_held(&hash)? {
             // The image was erased meanwhile, and must leave no thumbnail behind.
             self.writer.write(move |batch| {
                 trash::note_erasure(batch, &hash);

@@ -109,7 +109,9 @@ impl Recomputation {
             match result {
                 Ok(one) => computed.push(one),
                 Err(Error::NoImage { .. }) => {}
-                Err(error @ Error::Store(StoreError::Unavailable { .. })) => return Err(error),
+                Err(error @ Error::Store(StoreError::Unavailable { .. } | StoreError::Refused { .. })) => {
+                    return Err(error);
+                }
                 Err(error) => {
                     tracing::warn!(id = ?record.id, %error, "descriptors could not be computed");
                     self.edit_unreadable(|unreadable| unreadable.insert(record.number, record.original.hash));

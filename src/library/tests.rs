@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::{Library, Targets};
+use super::{Library, THUMBNAIL_SIDE, Targets};
 use crate::catalog::{Searched, registry};
 use crate::descriptor::{BUILT_IN, Descriptor, Producer};
 use crate::edit::labels::LabelEdit;
@@ -18,6 +18,7 @@ use crate::error::Error;
 use crate::picture::Picture;
 use crate::record::{Label, Time};
 use crate::search::{Options, Subject};
+use crate::store::schema::copies::Stage;
 use crate::store::schema::history::{Action, ChangeId};
 use crate::store::schema::{self, Counters, DescriptorId, Vector};
 use crate::store::{self, Change};
@@ -98,10 +99,10 @@ fn an_image_keeps_its_number_and_no_number_is_used_twice() {
     put(&library, "a", 1);
     let number = library.record("a").unwrap().number;
     put(&library, "a", 2);
-    library.move_to_trash("a".into()).unwrap();
+    library.move_to_trash("a".into(), Default::default()).unwrap();
     let restored = library.restore(TrashedName { id: "a".into(), number: None }, Some("b".into())).unwrap();
     assert_eq!(restored.value.number, number);
-    library.erase("b".into()).unwrap();
+    library.erase("b".into(), Default::default()).unwrap();
     put(&library, "b", 2);
     assert_ne!(library.record("b").unwrap().number, number);
 }
@@ -111,7 +112,7 @@ fn a_label_edit_writes_neither_metadata_nor_vectors() {
     let folder = TempDir::new().unwrap();
     let library = open(&engine(), folder.path());
     put(&library, "a", 1);
-    library.patch("a".into(), Some(json!({"note": "x".repeat(60_000)})), None).unwrap();
+    library.patch("a".into(), Some(json!({"note": "x".repeat(60_000)})), None, Default::default()).unwrap();
     let journal_bytes = || folder.path().join("journal").metadata().unwrap().len();
     let before = journal_bytes();
     label(&library, "a", "cat");
@@ -139,7 +140,7 @@ fn a_large_descriptor_outside_the_table_follows_its_image() {
     assert_eq!(stored(), None);
     library.undo(replaced).unwrap();
     assert_eq!(stored(), Some(value));
-    library.erase("a".into()).unwrap();
+    library.erase("a".into(), Default::default()).unwrap();
     assert_eq!(stored(), None);
 }
 
@@ -182,7 +183,7 @@ fn the_trash_and_the_history_last_thirty_days() {
     put(&library, "kept", 1);
     put(&library, "trashed", 2);
     let change = label(&library, "kept", "cat");
-    library.move_to_trash("trashed".into()).unwrap();
+    library.move_to_trash("trashed".into(), Default::default()).unwrap();
     let counts = || (library.history(None, 10).unwrap().changes.len(), library.trash(None, 10).unwrap().len());
 
     library.housekeeping.step(&library, Time::now().plus(29 * DAY));
@@ -200,11 +201,39 @@ fn an_erasure_is_wiped_out_by_itself_within_a_day_also_after_a_restart() {
     let folder = TempDir::new().unwrap();
     let library = open(&engine(), folder.path());
     put(&library, "patient-4711", 1);
-    library.erase("patient-4711".into()).unwrap();
+    library.erase("patient-4711".into(), Default::default()).unwrap();
     drop(library);
     let library = open(&engine(), folder.path());
     assert!(holds(folder.path(), "patient-4711"));
     library.housekeeping.step(&library, Time::now().plus(DAY.mul_f32(0.9)));
     wait_for(|| Counters::read(&*library.storage.entries).unwrap().erased_since.is_none().then_some(()));
     assert!(!holds(folder.path(), "patient-4711"));
+}
+
+#[test]
+fn a_picture_that_was_misread_gets_its_size_vectors_and_thumbnail_mended() {
+    let folder = TempDir::new().unwrap();
+    let library = open(&engine(), folder.path());
+    put(&library, "a", 1);
+    put(&library, "b", 2);
+    label(&library, "a", "kept");
+    settle(&library);
+    let [right, other] = ["a", "b"].map(|id| library.record(id).unwrap());
+    let classic = schema::vector(DescriptorId(0), right.number);
+    let vector = classic.read(&*library.storage.entries).unwrap();
+    let thumbnail = library.thumbnail(&right, THUMBNAIL_SIDE).unwrap();
+    let mut wrong = (*right.image).clone();
+    wrong.original.fingerprint = other.original.fingerprint.clone();
+    wrong.original.width = 99;
+    library.storage.blobs.put_thumbnail(&right.original.hash, library.thumbnail(&other, 4).unwrap()).unwrap();
+    let wrong_vector = schema::vector(DescriptorId(0), other.number).read(&*library.storage.entries).unwrap();
+    let revisit = schema::copies::revisit(Stage::Rereading, right.number).set(&0);
+    commit(&library, &[schema::image(right.number).set(&wrong), classic.set_or_remove(wrong_vector.as_ref()), revisit]);
+    drop(library);
+
+    let library = open(&engine(), folder.path());
+    settle(&library);
+    assert_eq!(library.record("a").unwrap(), right);
+    assert_eq!(schema::vector(DescriptorId(0), right.number).read(&*library.storage.entries).unwrap(), vector);
+    assert_eq!(library.thumbnail(&right, THUMBNAIL_SIDE).unwrap(), thumbnail);
 }

@@ -10,7 +10,7 @@ use crate::edit::trash::{self, TrashedName};
 use crate::edit::undo::{self, Undone};
 use crate::edit::upload::Upload;
 use crate::error::{Error, Result};
-use crate::record::{self, Label, Record, Time};
+use crate::record::{self, Label, Precondition, Record, Time};
 use crate::search::{MAX_JUDGEMENTS, SearchId};
 use crate::store::schema::history::ChangeId;
 
@@ -27,8 +27,15 @@ impl Library {
     }
 
     /// Applies a JSON merge patch to the metadata (null empties it), and replaces the labels if any list is given.
-    pub fn patch(&self, id: String, metadata: Option<Value>, labels: Option<Vec<Label>>) -> Result<Written<Record>> {
-        self.writer.write(move |batch| labels::patch(batch, &id, metadata, labels))
+    pub fn patch(
+        &self,
+        id: String,
+        metadata: Option<Value>,
+        labels: Option<Vec<Label>>,
+        only_if: Precondition,
+    ) -> Result<Written<Record>> {
+        self.writer
+            .write(move |batch| batch.expect(&id, &only_if).and_then(|()| labels::patch(batch, &id, metadata, labels)))
     }
 
     /// Annotates all targets or none, and returns those that exist.
@@ -53,8 +60,8 @@ impl Library {
         self.writer.write_alone(move |batch| labels::rename(batch, &from, &to))
     }
 
-    pub fn move_to_trash(&self, id: String) -> Result<Written<()>> {
-        self.writer.write(move |batch| trash::move_to_trash(batch, &id))
+    pub fn move_to_trash(&self, id: String, only_if: Precondition) -> Result<Written<()>> {
+        self.writer.write(move |batch| batch.expect(&id, &only_if).and_then(|()| trash::move_to_trash(batch, &id)))
     }
 
     pub fn restore(&self, name: TrashedName, new_id: Option<String>) -> Result<Written<Record>> {
@@ -65,8 +72,8 @@ impl Library {
         self.writer.write_alone(move |batch| undo::undo(batch, change))
     }
 
-    pub fn erase(&self, id: String) -> Result<Written<()>> {
-        self.writer.write(move |batch| trash::erase(batch, &id))
+    pub fn erase(&self, id: String, only_if: Precondition) -> Result<Written<()>> {
+        self.writer.write(move |batch| batch.expect(&id, &only_if).and_then(|()| trash::erase(batch, &id)))
     }
 
     pub fn erase_trashed(&self, name: TrashedName) -> Result<()> {

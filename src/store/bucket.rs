@@ -19,8 +19,10 @@ const SERVICE: &str = "the bucket";
 const PARALLEL_REQUESTS: usize = 32;
 const PATIENCE: Duration = Duration::from_secs(10);
 /// An upload gets time for this rate on top, in bytes a second.
-const SLOWEST_RATE: u64 = 2 << 20;
-const DOWNLOAD_PATIENCE: Duration = Duration::from_secs(120);
+const SLOWEST_RATE: u64 = 256 << 10;
+const DOWNLOAD_PATIENCE: Duration = Duration::from_secs(400);
+/// For a provider that asks to slow down. The pauses between them come to a few seconds.
+const RETRIES: usize = 6;
 
 /// Opens `s3://bucket/prefix`, with the `AWS_*` variables, or `file:///folder`.
 pub fn open(url: &str) -> Result<Arc<dyn Blobs>> {
@@ -46,12 +48,17 @@ impl Bucket {
             // Plain HTTP is used only if AWS_ENDPOINT_URL asks for it.
             .with_allow_http(true)
             .with_config(AmazonS3ConfigKey::Client(ClientConfigKey::Timeout), "1h")
-            .with_retry(RetryConfig { max_retries: 2, retry_timeout: PATIENCE, ..RetryConfig::default() })
+            .with_retry(RetryConfig { max_retries: RETRIES, retry_timeout: PATIENCE, ..RetryConfig::default() })
+            // Not every provider has the request that deletes many at once.
+            .with_disable_bulk_delete(true)
             .build()
             .map_err(bad_option)?;
         let prefix = Path::from_url_path(url.path()).map_err(bad_option)?;
-        // A missing bucket would later look like missing files.
-        wait(within(SERVICE, PATIENCE, async { client.list_with_delimiter(Some(&prefix)).await.map_err(away) }))?;
+        // A missing bucket would later look like missing files. Nothing lies below this name, so the listing is short.
+        let nothing: Path = prefix.parts().chain(["nothing".into()]).collect();
+        wait(within(SERVICE, PATIENCE, async {
+            client.list_with_delimiter(Some(&nothing)).await.map_err(|error| bad_option(causes(&error)))
+        }))?;
         Ok(Self { client, prefix })
     }
 
@@ -121,7 +128,14 @@ async fn present<T>(request: impl Future<Output = object_store::Result<T>>) -> R
 }
 
 fn away(error: object_store::Error) -> StoreError {
-    StoreError::Unavailable { service: SERVICE, cause: causes(&error) }
+    // The provider's words name the bucket, the account and its keys, so only the log gets them.
+    tracing::warn!(cause = causes(&error), "a request to the bucket failed");
+    match error {
+        object_store::Error::PermissionDenied { .. } | object_store::Error::Unauthenticated { .. } => {
+            StoreError::Refused { service: SERVICE }
+        }
+        _ => StoreError::Unavailable { service: SERVICE, cause: "the server's log has the cause".into() },
+    }
 }
 
 fn bad_option(cause: impl ToString) -> StoreError {

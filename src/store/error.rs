@@ -11,6 +11,8 @@ pub enum StoreError {
     DiskFull,
     #[error("{service} cannot be reached ({cause}); try again shortly")]
     Unavailable { service: &'static str, cause: String },
+    #[error("{service} refuses this server's credentials or rights; the server's log has its answer")]
+    Refused { service: &'static str },
     #[error(
         "the store is damaged: {cause}. Stop the server and run `lookalike verify --repair --data DIR`, or restore a backup"
     )]

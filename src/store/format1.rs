@@ -4,6 +4,7 @@
 
 use serde::Deserialize;
 
+use super::schema::copies::{self, Stage};
 use super::schema::{self, ColumnFit, Counters, DescriptorId, Digest, Imported, RememberedStatement};
 use super::{Result, StoreError, decode, images};
 use crate::descriptor::{BUILT_IN, Descriptor, Fingerprint, NEURAL};
@@ -192,6 +193,9 @@ impl Converter {
             let index = self.register(kind, version, halves.len() / 2);
             self.descriptors[index].1 += 1;
             changes.push(schema::vector(DescriptorId(index as u64), number).set(&schema::Vector(halves)));
+        }
+        if matches!(format, Format::Jpeg | Format::Png | Format::Webp | Format::Tiff | Format::Dicom) {
+            changes.push(copies::revisit(Stage::Rereading, number).set(&0));
         }
         let imported = earlier.into_imported(Digest::of_picture(&hash));
         if imported != Imported::default() {

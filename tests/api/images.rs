@@ -129,3 +129,34 @@ fn tiny_thin_and_flat_pictures_have_finite_distances() {
         );
     }
 }
+
+#[test]
+fn a_guarded_write_happens_only_to_the_picture_that_it_names() {
+    let server = Server::start(&[]);
+    let guarded = |method, header, tag: &str, body: &[u8]| server.call(method, "/images/a", &[(header, tag)], body);
+    guarded("PUT", "if-match", "*", &png(0, 0)).refused(412, "If-Match");
+    guarded("PUT", "if-none-match", "*", &png(0, 0)).ok();
+    guarded("PUT", "if-none-match", "*", &png(0, 1)).refused(412, "If-None-Match");
+    let first = server.get("/images/a/file").header("etag").to_owned();
+    let statuses = std::thread::scope(|scope| {
+        let (guarded, first) = (&guarded, &first);
+        [1, 2]
+            .map(|seed| scope.spawn(move || guarded("PUT", "if-match", first, &png(0, seed)).status))
+            .map(|one| one.join().unwrap())
+    });
+    assert!(statuses == [200, 412] || statuses == [412, 200], "{statuses:?}");
+    guarded("PATCH", "if-match", &first, br#"{"labels": ["x"]}"#).refused(412, "If-Match");
+    guarded("DELETE", "if-match", &first, &[]).refused(412, "If-Match");
+    guarded("DELETE", "if-match", "nonsense", &[]).refused(412, "If-Match");
+    guarded("DELETE", "if-match", &format!("{first}, {}", server.get("/images/a/file").header("etag")), &[]).ok();
+}
+
+#[test]
+fn an_encoded_file_name_wins_over_a_plain_one() {
+    let server = Server::start(&[]);
+    let head = "--x\r\nContent-Disposition: form-data; name=\"image\"; filename=\"na_ve.png\"; filename*=utf-8''na%C3%AFve.png\r\n\r\n";
+    let body = [head.as_bytes(), &png(0, 0), b"\r\n--x--\r\n"].concat();
+    server.call("POST", "/upload?id=a", &[("content-type", "multipart/form-data; boundary=x")], &body).ok();
+    assert_eq!(server.record("a")["filename"], "naïve.png");
+    server.get("/labels?lable=x").refused(400, "lable");
+}

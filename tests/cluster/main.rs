@@ -3,6 +3,7 @@
 mod backups;
 mod outages;
 mod pgvector;
+mod providers;
 mod relay;
 mod rollback;
 mod servers;

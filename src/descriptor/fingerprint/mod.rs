@@ -82,6 +82,10 @@ impl Fingerprint {
         within_gain(own_size, their_size, STEP_NOISE) && error <= allowed * allowed
     }
 
+    pub fn checksum(&self) -> u32 {
+        crc32fast::hash(self.luma.as_flattened())
+    }
+
     fn brightness(&self) -> f32 {
         let cells = self.luma.as_flattened();
         cells.iter().map(|&cell| u32::from(cell)).sum::<u32>() as f32 / cells.len() as f32

@@ -33,7 +33,8 @@ pub fn openapi() -> Value {
     document["components"]["responses"] = json!({
         "Refused": {
             "description": "400 malformed or unknown field, 401 and 403 key, 404 not found, 408 too slow, 409 conflict, \
-                            410 expired search, 413 too large, 415 not a picture, 422 damaged picture or impossible value",
+                            410 expired search, 412 If-Match or If-None-Match, 413 too large, \
+                            415 not a picture, 422 damaged picture or impossible value",
             "content": problem,
         },
         "Failed": {"description": "500 fault, 503 busy (with Retry-After), 507 disk full", "content": problem},

@@ -9,6 +9,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::error;
 use crate::http::State;
+use crate::http::conditional::Conditional;
 use crate::http::fields::{JsonBody, Params, PathSegment};
 use crate::http::problem::Problem;
 use crate::http::shapes::{Image, SuggestedLabel, encoded, filter_parameter};
@@ -97,11 +98,12 @@ fn given<'de, T: Deserialize<'de>, D: Deserializer<'de>>(field: D) -> Result<Opt
 pub async fn patch(
     app: State,
     PathSegment(id): PathSegment,
+    Conditional(only_if): Conditional,
     JsonBody(patch): JsonBody<Patch>,
 ) -> Result<Undoable<Response>, Problem> {
     let labels = patch.labels.map(|labels| Label::list(&labels.unwrap_or_default())).transpose()?;
     let metadata = patch.metadata.map(|metadata| metadata.map_or(Value::Null, Value::Object));
-    app.run(Lane::Write, |library| shown(library, library.patch(id, metadata, labels)?)).await
+    app.run(Lane::Write, |library| shown(library, library.patch(id, metadata, labels, only_if)?)).await
 }
 
 /// A record that a write has left.
@@ -129,10 +131,11 @@ pub async fn delete(
     app: State,
     PathSegment(id): PathSegment,
     Params(params): Params<DeleteParams>,
+    Conditional(only_if): Conditional,
 ) -> Result<Undoable<StatusCode>, Problem> {
     let delete = move |library: &Library| match params.trash {
-        true => library.move_to_trash(id),
-        false => library.erase(id),
+        true => library.move_to_trash(id, only_if),
+        false => library.erase(id, only_if),
     };
     Ok(Undoable::new(app.run(Lane::Write, delete).await?, |()| StatusCode::NO_CONTENT))
 }

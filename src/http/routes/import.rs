@@ -17,7 +17,7 @@ use crate::http::problem::Problem;
 use crate::http::shapes::{Binary, UploadAnswer};
 use crate::http::undoable::Undoable;
 use crate::http::workers::Lane;
-use crate::record::{ContentHash, Label, Source, check_length};
+use crate::record::{ContentHash, Label, Precondition, Source, check_length};
 
 const MAX_SOURCES: usize = 4;
 
@@ -109,7 +109,18 @@ impl ImportEntry {
         check_length("an entry", sources.as_ref().map_or(0, Vec::len), MAX_SOURCES, "sources")?;
         let statements = sources.map(|all| all.into_iter().map(ImportSource::into_statement).collect()).transpose()?;
         let labels = Label::list(&labels)?;
-        Ok(Upload { id: Some(id), content, filename, labels, metadata, statements, replace, trash, restore })
+        Ok(Upload {
+            id: Some(id),
+            content,
+            filename,
+            labels,
+            metadata,
+            statements,
+            replace,
+            trash,
+            restore,
+            precondition: Precondition::default(),
+        })
     }
 }
 

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use crate::edit::labels::{Judged, LabelEdit, Renamed};
 use crate::http::State;
-use crate::http::fields::{JsonBody, PathSegment};
+use crate::http::fields::{JsonBody, Params, PathSegment};
 use crate::http::problem::Problem;
 use crate::http::undoable::Undoable;
 use crate::http::workers::Lane;
@@ -77,10 +77,14 @@ pub struct Labels {
     labels: Vec<LabelCount>,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NoParams {}
+
 /// Every label, with its number of images
 #[utoipa::path(get, path = "/labels", tag = "Labels", operation_id = "list_labels",
     responses((status = 200, description = "The labels in order", body = Labels)))]
-pub async fn list(app: State) -> Result<Json<Labels>, Problem> {
+pub async fn list(app: State, _: Params<NoParams>) -> Result<Json<Labels>, Problem> {
     let labels = app.run(Lane::Search, |library| Ok(library.catalog().labels()?)).await?;
     Ok(Json(Labels { labels: labels.into_iter().map(|(label, count)| LabelCount { label, count }).collect() }))
 }

@@ -11,12 +11,13 @@ use utoipa::IntoParams;
 use crate::descriptor::{BUILT_IN, REGIONS};
 use crate::error::{self, Error};
 use crate::http::State;
+use crate::http::conditional::tags;
 use crate::http::fields::{Params, PathSegment};
 use crate::http::problem::Problem;
 use crate::http::shapes::{Binary, encoded};
 use crate::http::workers::Lane;
 use crate::library::{Library, THUMBNAIL_SIDE};
-use crate::record::{ContentHash, Image};
+use crate::record::{ContentHash, Image, Original};
 
 const LARGEST_SIDE: u32 = 4096;
 const CACHING: (header::HeaderName, &str) = (header::CACHE_CONTROL, "private, no-cache");
@@ -28,12 +29,13 @@ impl Tag {
         Self(format!("\"{hash}{variant}\""))
     }
 
+    /// For what is drawn from the pixels, which also changes when the same file comes to be read otherwise.
+    fn of_pixels(original: &Original, variant: impl std::fmt::Display) -> Self {
+        Self::new(&original.hash, format_args!("-{variant}-{:x}", original.fingerprint.checksum()))
+    }
+
     pub fn is_known(&self, headers: &HeaderMap) -> bool {
-        let lists = headers.get_all(header::IF_NONE_MATCH).into_iter().filter_map(|value| value.to_str().ok());
-        lists
-            .flat_map(|list| list.split(','))
-            .map(|tag| tag.trim().trim_start_matches("W/"))
-            .any(|tag| tag == self.0 || tag == "*")
+        tags(headers, &header::IF_NONE_MATCH).any(|tag| tag == self.0 || tag == "*")
     }
 
     pub fn not_modified(&self) -> Response {
@@ -79,7 +81,7 @@ pub async fn thumbnail_of(
         return Err(Error::impossible("size", format!("must be from 1 to {LARGEST_SIDE}")).into());
     }
     let image = app.run(Lane::Search, find).await?;
-    let tag = Tag::new(&image.original.hash, format_args!("-{side}"));
+    let tag = Tag::of_pixels(&image.original, side);
     if tag.is_known(headers) {
         return Ok(tag.not_modified());
     }
@@ -115,7 +117,7 @@ pub async fn file(app: State, PathSegment(id): PathSegment, headers: HeaderMap) 
 pub async fn regions(app: State, PathSegment(id): PathSegment, headers: HeaderMap) -> Result<Response, Problem> {
     let record = app.run(Lane::Search, move |library| library.record(&id)).await?;
     let version = BUILT_IN.iter().find(|descriptor| *descriptor.name == *REGIONS).map_or(0, |regions| regions.version);
-    let tag = Tag::new(&record.original.hash, format_args!("-regions{version}"));
+    let tag = Tag::of_pixels(&record.original, format_args!("regions{version}"));
     if tag.is_known(&headers) {
         return Ok(tag.not_modified());
     }

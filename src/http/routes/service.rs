@@ -102,9 +102,12 @@ pub async fn stats(app: State, Extension(right): Extension<Right>) -> Json<Stats
 
 /// Metrics for Prometheus
 #[utoipa::path(get, path = "/metrics", tag = "Service",
-    responses((status = 200, description = "Prometheus text", body = String, content_type = "text/plain")))]
+    responses((status = 200, description = "OpenMetrics text", body = String, content_type = "application/openmetrics-text")))]
 pub async fn metrics(app: State) -> impl IntoResponse {
-    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], app.metrics.render(&app.library.status()))
+    (
+        [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
+        app.metrics.render(&app.library.status()),
+    )
 }
 
 #[derive(Serialize, ToSchema)]

@@ -9,6 +9,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::edit::upload::{Content, Outcome, Upload};
 use crate::http::State;
+use crate::http::conditional::Conditional;
 use crate::http::fields::{Form, Params, PathSegment};
 use crate::http::problem::Problem;
 use crate::http::shapes::{Binary, UploadAnswer, UploadResult};
@@ -109,13 +110,21 @@ pub async fn put(
     app: State,
     PathSegment(id): PathSegment,
     Params(params): Params<PutParams>,
+    Conditional(precondition): Conditional,
     body: Body,
 ) -> Result<Undoable<(StatusCode, Json<UploadResult>)>, Problem> {
     let PutParams { filename, labels, metadata, trash } = params;
     let labels = Label::list(&labels)?;
     let bytes = app.memory.read(body, app.library.engine().settings.limits.max_bytes).await?;
-    let upload =
-        Upload { filename, labels, metadata, replace: true, trash, ..Upload::new(Some(id), Content::Bytes(bytes)) };
+    let upload = Upload {
+        filename,
+        labels,
+        metadata,
+        replace: true,
+        trash,
+        precondition,
+        ..Upload::new(Some(id), Content::Bytes(bytes))
+    };
     let mut written = app.run(Lane::Write, |library| library.upload(vec![upload], Action::Upload.into())).await?;
     let Uploaded { id, result } = written.value.remove(0);
     Ok(Undoable::new(Written { value: result?, change: written.change }, |applied| {

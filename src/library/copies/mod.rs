@@ -9,6 +9,7 @@ mod groups;
 mod hits;
 mod keypoints;
 mod matching;
+mod rereading;
 mod stages;
 mod verification;
 

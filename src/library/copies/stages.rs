@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 use parking_lot::Mutex;
 
-use super::{Kinship, discovery, keypoints, matching};
+use super::{Kinship, discovery, keypoints, matching, rereading};
 use crate::copies::{Comparison, KEYPOINTS};
 use crate::edit::findings::{self, Finding, Progress, Seen};
 use crate::error::Result;
@@ -203,6 +203,9 @@ impl Stages {
     }
 
     fn stored_cursor(&self, library: &Library, stage: Stage) -> Result<Option<Cursor>> {
+        if stage == Stage::Rereading {
+            return Ok(Some(Cursor { next: ImageNumber(u64::MAX), version: 1 }));
+        }
         if stage != Stage::Duplicates && !library.engine.settings.matching {
             return Ok(None);
         }
@@ -242,7 +245,7 @@ impl Stages {
 fn batch_size(stage: Stage) -> usize {
     match stage {
         Stage::Duplicates => 1024,
-        Stage::Keypoints => 256,
+        Stage::Keypoints | Stage::Rereading => 256,
         Stage::EditedCopies => 128,
     }
 }
@@ -275,6 +278,7 @@ impl Pace {
         let found = library.engine.upkeep_pool.install(|| match stage {
             Stage::Duplicates => discovery::find_duplicates(library, due),
             Stage::Keypoints => keypoints::compute_lacking(library, due),
+            Stage::Rereading => rereading::find_misread(library, due),
             Stage::EditedCopies => matching::find_edited_copies(library, due),
         })?;
         if library.originals.failed_reads() > failed_reads && self.put_off < MOST_PUT_OFF {

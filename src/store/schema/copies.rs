@@ -38,12 +38,14 @@ pub struct Dismissal {
 pub enum Stage {
     Duplicates,
     Keypoints,
+    /// Only for the images that ask for a revisit, as all of format 1 do, whose decoder misread some files.
+    Rereading,
     EditedCopies,
 }
 
 impl Stage {
     /// The most urgent first.
-    pub const ALL: [Self; 3] = [Self::Duplicates, Self::Keypoints, Self::EditedCopies];
+    pub const ALL: [Self; 4] = [Self::Duplicates, Self::Keypoints, Self::Rereading, Self::EditedCopies];
 }
 
 /// Images from this number on have yet to go through a stage. With another `version` of it, all do.
