@@ -1,30 +1,24 @@
 //! Finds the stored pictures that have keypoints like a query's, at 8 bytes a keypoint.
 //!
-//! Keypoints are filed by the key of their code. Each one that is also near in its signature votes for its picture, and
-//! votes count together if they agree on how the picture was turned and scaled.
+//! Keypoints are filed by the key of their code. Each one that is also near in its signature votes for its picture.
 
-use std::f32::consts::TAU;
 use std::ops::Range;
 
-use hashbrown::{DefaultHashBuilder, HashMap};
 use itertools::Itertools;
 use multiversion::multiversion;
 
 use super::code::KEY_BITS;
 use super::keypoints::{Keypoint, Keypoints, Sought};
+use super::votes::{self, Candidate, MAX_SIGNATURE_DISTANCE, Partner, Vote};
 
-/// Each segment costs a search as many waits for memory, and building one takes 2.5 times its own room.
+/// Fewer segments are quicker to search, but building one takes 2.5 times its own room.
 const SEGMENT_PICTURES: usize = 1 << 18;
 /// A segment's directory has a bucket for about this many keypoints, until it has one for each key.
 const BUCKET: usize = 8;
-const MAX_SIGNATURE_DISTANCE: u32 = 7;
 /// A keypoint with more is part of a template, or of a picture that is there very often.
 const MAX_VOTES_OF_KEYPOINT: usize = 1024;
 /// The signatures in a cache line.
 const RUN: usize = 16;
-const ANGLES: u8 = 32;
-const SCALES: u8 = 8;
-const SCALES_PER_OCTAVE: f32 = 2.0;
 
 #[derive(Clone, Copy)]
 struct Entry {
@@ -60,23 +54,6 @@ pub struct Additions {
     entries: Vec<Entry>,
 }
 
-pub struct Candidate {
-    pub picture: u64,
-    pub is_mirrored: bool,
-    pub votes: f32,
-}
-
-struct Vote {
-    picture: u64,
-    is_mirrored: bool,
-    sought: u16,
-    /// Tells the picture's keypoints apart.
-    stored: u32,
-    turn: u8,
-    growth: i8,
-    weight: f32,
-}
-
 impl Additions {
     pub fn is_full(&self) -> bool {
         self.pictures.len() == SEGMENT_PICTURES
@@ -85,8 +62,7 @@ impl Additions {
     pub fn push(&mut self, picture: u64, keypoints: &Keypoints) {
         assert!(!self.is_full());
         for keypoint in &keypoints.all {
-            let (angle, scale) = pose(keypoint);
-            let owner = owner(self.pictures.len(), angle * SCALES + scale.min(SCALES - 1));
+            let owner = owner(self.pictures.len(), votes::pose_byte(keypoint));
             self.entries.push(Entry { key: keypoint.code.key(), signature: keypoint.code.signature(), owner });
         }
         self.pictures.extend((!keypoints.all.is_empty()).then_some(Some(picture)));
@@ -160,16 +136,11 @@ impl KeypointIndex {
                 let alike = alike(&self.segments, keypoint, doubtful);
                 // What is common says little.
                 let rarity = (alike.len() as f32).powf(-0.25);
-                votes.extend(alike.into_iter().map(|(picture, entry)| {
-                    let vote = Vote::new(picture, entry, keypoint, number, is_mirrored);
-                    Vote { weight: rarity * vote.weight, ..vote }
-                }));
+                votes
+                    .extend(alike.into_iter().map(|partner| Vote::new(partner, keypoint, number, is_mirrored, rarity)));
             }
         }
-        votes.sort_unstable_by_key(|vote| (vote.picture, vote.is_mirrored));
-        let ballots = votes.chunk_by(|one, other| (one.picture, one.is_mirrored) == (other.picture, other.is_mirrored));
-        let candidates = ballots.filter(|votes| votes.len() > 1).map(tally);
-        candidates.sorted_by(|one, other| other.votes.total_cmp(&one.votes)).collect()
+        votes::count(votes)
     }
 }
 
@@ -216,9 +187,9 @@ impl Segment {
     }
 }
 
-/// The entries that are near a keypoint, with their pictures.
+/// The stored keypoints that are near one.
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx512vpopcntdq+popcnt", "x86_64+avx2+popcnt"))]
-fn alike(segments: &[Segment], keypoint: &Keypoint, doubtful: u32) -> Vec<(u64, Entry)> {
+fn alike(segments: &[Segment], keypoint: &Keypoint, doubtful: u32) -> Vec<Partner> {
     let flips = std::iter::successors(Some(0), |&flips: &u32| {
         (flips != doubtful).then(|| flips.wrapping_sub(doubtful) & doubtful)
     });
@@ -241,9 +212,12 @@ fn alike(segments: &[Segment], keypoint: &Keypoint, doubtful: u32) -> Vec<(u64, 
             }
             for place in (start..places.end.min(start + RUN)).filter(|&place| is_near(&segment.signatures[place])) {
                 let entry = segment.entry(key, place);
-                found.extend(
-                    segment.pictures[entry.picture()].filter(|_| entry.key == key).map(|picture| (picture, entry)),
-                );
+                let picture = segment.pictures[entry.picture()].filter(|_| entry.key == key);
+                found.extend(picture.map(|picture| Partner {
+                    picture,
+                    signature: entry.signature,
+                    pose: entry.pose(),
+                }));
             }
             if found.len() >= MAX_VOTES_OF_KEYPOINT {
                 return found;
@@ -251,45 +225,6 @@ fn alike(segments: &[Segment], keypoint: &Keypoint, doubtful: u32) -> Vec<(u64, 
         }
     }
     found
-}
-
-fn pose(keypoint: &Keypoint) -> (u8, u8) {
-    let angle = (keypoint.angle / TAU * f32::from(ANGLES)).round() as i32 as u8 % ANGLES;
-    (angle, (keypoint.scale.log2() * SCALES_PER_OCTAVE - 1.0).round() as u8)
-}
-
-impl Vote {
-    fn new(picture: u64, entry: Entry, keypoint: &Keypoint, sought: u16, is_mirrored: bool) -> Self {
-        let (angle, scale) = pose(keypoint);
-        let distance = (entry.signature ^ keypoint.code.signature()).count_ones();
-        Self {
-            picture,
-            is_mirrored,
-            sought,
-            stored: entry.signature,
-            turn: angle.wrapping_sub(entry.pose() / SCALES) % ANGLES,
-            growth: scale.cast_signed() - (entry.pose() % SCALES).cast_signed(),
-            weight: 1.0 - distance as f32 / (MAX_SIGNATURE_DISTANCE + 3) as f32,
-        }
-    }
-}
-
-/// One picture's best sum of votes that agree. A keypoint's votes share one say, or text and foliage would outvote all.
-fn tally(votes: &[Vote]) -> Candidate {
-    let mut sums = HashMap::<(u8, i8), f32>::with_capacity(6 * votes.len().min(64));
-    let sought_counts = votes.iter().counts_by_with_hasher(|vote| vote.sought, DefaultHashBuilder::default());
-    let stored_counts = votes.iter().counts_by_with_hasher(|vote| vote.stored, DefaultHashBuilder::default());
-    for vote in votes {
-        let weight = vote.weight / sought_counts[&vote.sought].max(stored_counts[&vote.stored]) as f32;
-        for (turn, growth) in (0..3).cartesian_product(0..2) {
-            *sums.entry(((vote.turn + turn) % ANGLES, vote.growth + growth)).or_default() += weight;
-        }
-    }
-    Candidate {
-        picture: votes[0].picture,
-        is_mirrored: votes[0].is_mirrored,
-        votes: sums.into_values().fold(0.0, f32::max),
-    }
 }
 
 #[cfg(test)]

@@ -18,12 +18,14 @@ mod overlay;
 mod sameness;
 mod sketch;
 mod spectrum;
+mod votes;
 
 pub use agreement::{Shared, shared_part};
 pub use alignment::align;
 pub use damage::surviving_detail;
 pub use grey::Point;
-pub use index::{Additions, Candidate, KeypointIndex};
+pub use index::{Additions, KeypointIndex};
 pub use keypoints::{FOR_MATCHING, KEYPOINTS, Keypoints, Sought};
 pub use sameness::{Comparison, PictureFile, compare};
 pub use sketch::{Gap, Sketch, shortlist};
+pub use votes::Candidate;

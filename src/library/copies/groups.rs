@@ -7,8 +7,8 @@ use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use super::backlog::Goal;
 use super::family::{self, Group, Member};
-use super::stages::Goal;
 use crate::disjoint_sets::DisjointSets;
 use crate::edit::duplicates::dismissals_of;
 use crate::edit::findings;

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::stages::Due;
 use super::verification::{Place, Sent, Specimen};
-use crate::copies::{self, FOR_MATCHING, Keypoints, Shared, Sought};
+use crate::copies::{self, Comparison, FOR_MATCHING, Keypoints, Shared, Sought};
 use crate::descriptor::Describer;
 use crate::edit::findings::{Finding, Seen};
 use crate::error::{Error, Result};
@@ -42,6 +42,12 @@ pub struct Match {
     pub shared: Shared,
 }
 
+impl Match {
+    fn duplicate(record: Record) -> Self {
+        Self { record, is_duplicate: true, shared: Shared::whole() }
+    }
+}
+
 pub struct Matches {
     /// The best first.
     pub matches: Vec<Match>,
@@ -65,22 +71,25 @@ impl Library {
         let filter = Matcher::new(&options.filter);
         let is_wanted =
             |record: &Record| filter.passes(record) && stored.as_ref().is_none_or(|own| own.id != record.id);
-        let mut matches = match (crop, &stored) {
-            (Some(_), _) => Vec::new(),
-            (None, Some(record)) => self.whole_matches(Specimen::stored(record), &is_wanted, options.limit)?,
-            (None, None) => {
-                let fingerprint = Describer::new(&decoded.picture).fingerprint();
-                let original = &Original::new(blake3::hash(&bytes), &bytes, &decoded, fingerprint);
-                let sent = Sent { bytes, picture: decoded.picture };
-                self.whole_matches(Specimen { original, place: Place::Sent(&sent) }, &is_wanted, options.limit)?
-            }
-        };
+        let fingerprint = Describer::new(&decoded.picture).fingerprint();
+        let original = &Original::new(blake3::hash(&bytes), &bytes, &decoded, fingerprint);
+        let sent = Sent { bytes, picture: decoded.picture };
+        let subject = stored.as_deref().map_or(Specimen { original, place: Place::Sent(&sent) }, Specimen::stored);
+        let mut matches =
+            if crop.is_none() { self.whole_matches(subject, &is_wanted, options.limit)? } else { Vec::new() };
         self.copies.keypoints.refresh(self)?;
         let duplicates: HashSet<_> = matches.iter().map(|found| found.record.number).collect();
         let is_further = |record: &Record| !duplicates.contains(&record.number) && is_wanted(record);
         for mut found in self.partial_matches(&sought, &is_further, options.limit - matches.len())? {
-            found.shared.query_corners =
-                found.shared.query_corners.map(|corner| crop.unwrap_or(Crop::WHOLE).in_whole(corner));
+            // In a crowd of lookalikes the keypoints can find a duplicate that the sketches passed over.
+            if crop.is_none()
+                && stored.is_none()
+                && let Some(Comparison::Same(_)) = self.compare(subject, Specimen::stored(&found.record))?
+            {
+                found = Match::duplicate(found.record);
+            }
+            let part = crop.unwrap_or(Crop::WHOLE);
+            found.shared.query_corners = found.shared.query_corners.map(|corner| part.in_whole(corner));
             matches.push(found);
         }
         let rank = |found: &Match| (!found.is_duplicate, std::cmp::Reverse(found.shared.score.to_bits()));
@@ -101,9 +110,7 @@ impl Library {
         let records = catalog.numbered(&proposed.map(|image| image.number).collect_vec())?;
         let records = records.into_iter().flatten().filter(is_wanted).collect_vec();
         let places = self.verified(subject, &records.iter().map(|record| &*record.image).collect_vec(), most)?;
-        let whole =
-            |place: usize| Match { record: records[place].clone(), is_duplicate: true, shared: Shared::whole() };
-        Ok(places.into_iter().take(most).map(whole).collect())
+        Ok(places.into_iter().take(most).map(|place| Match::duplicate(records[place].clone())).collect())
     }
 
     fn partial_matches(&self, sought: &Sought, is_wanted: &dyn Fn(&Record) -> bool, most: usize) -> Result<Vec<Match>> {

@@ -3,6 +3,7 @@
 //! `stages` takes every picture through the comparisons once, in the background, and stores what they find. `groups`
 //! and `hits` then mostly read.
 
+mod backlog;
 mod discovery;
 mod family;
 mod groups;
@@ -19,9 +20,9 @@ use itertools::Itertools;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
+pub use backlog::Goal;
 pub use groups::{Groups, Kinship};
 pub use matching::{Match, MatchOptions, MatchSubject, Matches};
-pub use stages::Goal;
 pub(super) use verification::Sent;
 
 use self::verification::Specimen;

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 use parking_lot::Mutex;
 
+use super::backlog::{Backlog, Goal, Moment, Standing};
 use super::{Kinship, discovery, keypoints, matching, rereading};
 use crate::copies::{Comparison, KEYPOINTS};
 use crate::edit::findings::{self, Finding, Progress, Seen};
@@ -38,41 +39,6 @@ pub struct Stages {
     unstored: Mutex<[(u64, ImageNumber); Stage::ALL.len()]>,
 }
 
-/// Where each stage stood when the library was as `moment` says.
-#[derive(Clone, Copy, Default)]
-struct Backlog {
-    moment: Moment,
-    next_image: u64,
-    /// `None` for a stage that this server does not do.
-    stages: [Option<Standing>; Stage::ALL.len()],
-    /// The last step failed.
-    is_stuck: bool,
-}
-
-#[derive(Clone, Copy)]
-struct Standing {
-    next: ImageNumber,
-    revisits: usize,
-    /// No revisit was asked for before this revision.
-    earliest_revisit: u64,
-}
-
-/// The work that some stages had before them at one moment.
-#[derive(Clone, Copy)]
-pub struct Goal {
-    stages: &'static [Stage],
-    moment: Moment,
-    next_image: u64,
-}
-
-/// Later ones sort later.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Moment {
-    reloads: u64,
-    are_edits_wanted: bool,
-    revision: u64,
-}
-
 #[derive(Default)]
 struct Pace {
     last_seen: Option<Moment>,
@@ -92,22 +58,6 @@ impl Due {
     /// Later images will come to this one in their own turn, unless that is past.
     pub fn must_meet(&self, other: &Image) -> bool {
         other.number < self.image.number || (self.is_revisit && other.number != self.image.number)
-    }
-}
-
-impl Backlog {
-    /// About how many images the slowest of the goal's stages has yet to reach. It is 0 only if none is left.
-    fn left_until(&self, goal: Goal) -> usize {
-        let left_of = |standing: Standing| {
-            let revisits = if standing.earliest_revisit <= goal.moment.revision { standing.revisits } else { 0 };
-            goal.next_image.min(self.next_image).saturating_sub(standing.next.0) as usize + revisits
-        };
-        let left = goal.stages.iter().filter_map(|&stage| self.stages[stage as usize]).map(left_of).max();
-        left.unwrap_or(0).max(usize::from(self.moment < goal.moment))
-    }
-
-    fn left(&self, stages: &'static [Stage], moment: Moment) -> usize {
-        self.left_until(Goal { stages, moment, next_image: u64::MAX })
     }
 }
 
