@@ -27,5 +27,5 @@ pub use grey::Point;
 pub use index::{Additions, KeypointIndex};
 pub use keypoints::{FOR_MATCHING, KEYPOINTS, Keypoints, Sought};
 pub use sameness::{Comparison, PictureFile, compare};
-pub use sketch::{Gap, Sketch, shortlist};
+pub use sketch::{Gap, Lookalikes, Sketch};
 pub use votes::Candidate;

@@ -16,6 +16,7 @@ const CELLS_AT_ONCE: usize = 256;
 
 const VERY_NEAR: f32 = 0.4;
 const STANDS_OUT: f32 = 0.6;
+const SMALLEST_CROWD: usize = 4;
 
 /// How far two sketches are apart.
 #[derive(Clone, Copy)]
@@ -56,15 +57,26 @@ impl Gap {
     pub const NONE: Self = Self { levels: 0, share: 0.0 };
 }
 
-/// The candidates whose pixels are worth comparing, the nearest first.
-///
-/// In a `crowd` of lookalikes many come as near as a crude copy would, so there a candidate must be very near or stand out.
-pub fn shortlist<T>(mut candidates: Vec<(Gap, T)>, crowd: usize) -> impl Iterator<Item = T> {
-    candidates.sort_by_key(|(gap, _)| gap.levels);
-    let crowd = candidates.get(crowd - 1).map_or(f32::INFINITY, |(gap, _)| gap.levels.into());
-    let is_worth_it =
-        move |gap: Gap| gap.share <= VERY_NEAR || (gap.share <= 1.0 && f32::from(gap.levels) <= STANDS_OUT * crowd);
-    candidates.into_iter().filter_map(move |(gap, candidate)| is_worth_it(gap).then_some(candidate))
+/// The pictures that a fingerprint has proposed.
+#[derive(Clone)]
+pub struct Lookalikes<T> {
+    pub proposed: usize,
+    /// Those whose sketches have a gap.
+    pub near: Vec<(Gap, T)>,
+}
+
+impl<T> Lookalikes<T> {
+    /// Those whose pixels are worth comparing, the nearest first.
+    ///
+    /// In a `crowd` many come as near as a crude copy would, so there one must be very near or stand out from the rest.
+    pub fn shortlist(mut self, crowd: usize) -> impl Iterator<Item = T> {
+        self.near.sort_by_key(|(gap, _)| gap.levels);
+        let is_crowd = self.proposed >= crowd && self.near.len() >= SMALLEST_CROWD;
+        let rest = if is_crowd { self.near[crowd.min(self.near.len()) - 1].0.levels.into() } else { f32::INFINITY };
+        let is_worth_it =
+            move |gap: Gap| gap.share <= VERY_NEAR || (gap.share <= 1.0 && f32::from(gap.levels) <= STANDS_OUT * rest);
+        self.near.into_iter().filter_map(move |(gap, candidate)| is_worth_it(gap).then_some(candidate))
+    }
 }
 
 #[multiversion(targets("x86_64+avx2"))]

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::stages::Due;
 use super::verification::{Effort, Specimen};
-use crate::copies::{Gap, Sketch};
+use crate::copies::{Gap, Lookalikes, Sketch};
 use crate::edit::findings::{Finding, Seen};
 use crate::error::Result;
 use crate::library::Library;
@@ -31,23 +31,25 @@ pub fn find_duplicates(library: &Library, due: &[Due]) -> Result<Findings> {
     candidates.retain(|image| *counts.entry(image.original.hash).and_modify(|count| *count += 1).or_insert(1) <= 2);
 
     let mut sketches = Sketches { library, held: HashMap::new(), drawn: Vec::new() };
-    let mut nearest: Vec<Vec<(Gap, &Image)>> = vec![Vec::new(); due.len()];
+    let mut lookalikes = vec![Lookalikes { proposed: 0, near: Vec::new() }; due.len()];
     for candidates in candidates.chunks(CANDIDATES_AT_ONCE) {
         let proposed = propose(due, candidates);
         let pairs = due.iter().zip(&proposed).flat_map(|(one, all)| all.iter().map(|&other| [&*one.image, other]));
         sketches.hold(pairs.filter(|[one, other]| one.original.hash != other.original.hash).flatten())?;
-        nearest.par_iter_mut().zip(due).zip(proposed).for_each(|((nearest, one), proposed)| {
+        lookalikes.par_iter_mut().zip(due).zip(proposed).for_each(|((lookalikes, one), proposed)| {
+            lookalikes.proposed += proposed.len();
+            let nearest = &mut lookalikes.near;
             nearest.extend(proposed.into_iter().filter_map(|other| Some((sketches.gap(&one.image, other)?, other))));
             nearest.sort_by_key(|(gap, _)| gap.levels);
             *nearest = nearest.drain(..).unique_by(|(_, image)| image.original.hash).take(THOROUGH.crowd).collect();
         });
     }
-    let compare = |(one, nearest): (&Due, _)| -> Result<Findings> {
-        let compared = library.compare_nearest(Specimen::stored(&one.image), nearest, THOROUGH)?.into_iter();
+    let compare = |(one, lookalikes): (&Due, _)| -> Result<Findings> {
+        let compared = library.compare_nearest(Specimen::stored(&one.image), lookalikes, THOROUGH)?.into_iter();
         let own = Seen::from(&*one.image);
         Ok(compared.map(|(other, comparison)| (own, Finding::Compared(other.into(), comparison))).collect())
     };
-    let compared: Vec<Findings> = due.par_iter().zip(nearest).map(compare).collect::<Result<_>>()?;
+    let compared: Vec<Findings> = due.par_iter().zip(lookalikes).map(compare).collect::<Result<_>>()?;
     Ok(sketches.drawn.into_iter().chain(compared.into_iter().flatten()).collect())
 }
 

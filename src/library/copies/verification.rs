@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use itertools::Itertools;
 
-use crate::copies::{self, Comparison, Gap, PictureFile, Sketch};
+use crate::copies::{self, Comparison, Lookalikes, PictureFile, Sketch};
 use crate::error::Result;
 use crate::library::Library;
 use crate::picture::Picture;
@@ -125,7 +125,9 @@ impl Library {
             let sketched = others.iter().zip(self.sketches(others, &mut draws_left)?);
             near.extend(sketched.filter_map(|(&image, sketch)| Some((own.gap(&*sketch?)?, image))));
         }
-        for (image, comparison) in self.compare_nearest(subject, near, Effort { most_duplicates: most, ..QUICK })? {
+        let lookalikes = Lookalikes { proposed: others.len(), near };
+        let effort = Effort { most_duplicates: most, ..QUICK };
+        for (image, comparison) in self.compare_nearest(subject, lookalikes, effort)? {
             if comparison != Comparison::Different {
                 found.extend(&by_hash[&image.original.hash]);
             }
@@ -136,14 +138,14 @@ impl Library {
     pub(super) fn compare_nearest<'a>(
         &self,
         subject: Specimen,
-        candidates: Vec<(Gap, &'a Image)>,
+        lookalikes: Lookalikes<&'a Image>,
         effort: Effort,
     ) -> Result<Vec<(&'a Image, Comparison)>> {
         let most_different =
-            if candidates.len() < effort.crowd { effort.most_different } else { MOST_DIFFERENT_IN_CROWD };
+            if lookalikes.proposed < effort.crowd { effort.most_different } else { MOST_DIFFERENT_IN_CROWD };
         let mut compared = Vec::new();
         let mut different = 0;
-        for image in copies::shortlist(candidates, effort.crowd) {
+        for image in lookalikes.shortlist(effort.crowd) {
             if different == most_different || compared.len() - different == effort.most_duplicates {
                 break;
             }
