@@ -623,9 +623,15 @@ components:
           format: int64
           minimum: 0
           type: integer
+        memory:
+          description: What `--memory` allows the server, in bytes.
+          format: int64
+          minimum: 0
+          type: integer
       required:
       - max_bytes
       - max_pixels
+      - memory
       type: object
     Match:
       properties:

@@ -2,9 +2,11 @@
 
 use crate::descriptor::Name;
 use crate::descriptor::neural::ModelError;
+use crate::memory::Shortage;
 use crate::picture::PictureError;
 use crate::record::{Invalid, Label, Precondition, Record};
 use crate::store::StoreError;
+use crate::turn::Interrupted;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -18,6 +20,10 @@ pub enum Error {
     Invalid(#[from] Invalid),
     #[error(transparent)]
     Model(#[from] ModelError),
+    #[error(transparent)]
+    Memory(#[from] Shortage),
+    #[error(transparent)]
+    Interrupted(#[from] Interrupted),
     #[error("there is no image with the id {id:?}")]
     NoImage { id: String },
     #[error("no image has the label {label:?}; GET /labels lists those in use")]

@@ -65,10 +65,13 @@ CREATE TABLE lookalike.descriptor_counts (
     images bigint NOT NULL
 );
 
+-- An open search in parts, each with the hits that one answer added.
 CREATE TABLE lookalike.searches (
-    id bytea PRIMARY KEY,
-    progress bigint NOT NULL,
+    id bytea,
+    first_hit bigint,
+    end_hit bigint NOT NULL,
     used timestamptz NOT NULL,
     keep_seconds bigint NOT NULL,
-    state bytea NOT NULL
+    state bytea NOT NULL,
+    PRIMARY KEY (id, first_hit)
 );

@@ -1,5 +1,4 @@
--- Only `--index postgres` applies this, so other servers need no extension.
-CREATE EXTENSION IF NOT EXISTS vector SCHEMA public;
+-- Only `--index postgres` applies this, so other servers need no extension. The server has made sure of pgvector.
 
 -- Derived from lookalike.images, which it follows. The partitions may be foreign tables, so it has no key or index.
 CREATE TABLE lookalike.vectors (

@@ -28,6 +28,7 @@ use crate::feedback::Point;
 use crate::index::{Algorithm, Query};
 use crate::record::{ContentHash, Filter, Image, ImageNumber, Label, Record};
 use crate::store::{Result, StoreError};
+use crate::turn;
 
 /// A view of the library, without its trash. A column is given by its place in [`Fit::columns`].
 pub trait Catalog: Send + Sync {
@@ -112,11 +113,13 @@ impl dyn Catalog + '_ {
         filter: &Filter,
         mut visit: impl FnMut(Record) -> Result<(), E>,
     ) -> Result<(), E> {
-        const PAGE: usize = 8192;
+        // A table shares its records, and a database sends copies.
+        let size = if self.summary().exact { 8192 } else { 512 };
         let mut after = Box::<str>::default();
         loop {
-            let page = self.list(filter, &after, PAGE)?;
-            let next = page.get(PAGE - 1).map(|last| last.id.clone());
+            turn::check().map_err(StoreError::from)?;
+            let page = self.list(filter, &after, size)?;
+            let next = page.get(size - 1).map(|last| last.id.clone());
             page.into_iter().try_for_each(&mut visit)?;
             let Some(next) = next else { return Ok(()) };
             after = next;

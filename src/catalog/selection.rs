@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::{Grouping, NearestRequest, Scored};
 use crate::index::{Hit, Nearest};
 use crate::record::{Image, Marks, Metadata, Record};
+use crate::turn::{self, Interrupted};
 
 /// A record's parts, borrowed, so that a search touches reference counts only for its hits.
 ///
@@ -82,6 +83,10 @@ impl<'a> Selection<'a> {
         }
         let hit = Hit { distance, key: candidate };
         let Some(Grouping { key, taken }) = self.request.group_by else { return self.plain.push(hit) };
+        // A key with few values makes a search read the metadata of every row.
+        if turn::check().is_err() {
+            return;
+        }
         let group = candidate.metadata.group(key);
         if let Some(group) = &group {
             if taken.contains(group.as_str()) || self.leaders.get(group).is_some_and(|leader| *leader < hit) {
@@ -99,8 +104,9 @@ impl<'a> Selection<'a> {
         }
     }
 
-    pub fn finish(self) -> Vec<Scored> {
+    pub fn finish(self) -> Result<Vec<Scored>, Interrupted> {
+        turn::check()?;
         let hits = self.plain.into_sorted().into_iter().chain(self.grouped.into_keys());
-        hits.map(|hit| Scored { distance: hit.distance, record: hit.key.to_record() }).collect()
+        Ok(hits.map(|hit| Scored { distance: hit.distance, record: hit.key.to_record() }).collect())
     }
 }

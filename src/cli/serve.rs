@@ -3,10 +3,11 @@
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::BoolishValueParser;
-use clap::{ArgAction, Args};
+use clap::{ArgAction, Args, value_parser};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpSocket;
 use tokio::signal::unix::{SignalKind, signal};
@@ -15,8 +16,9 @@ use super::import::ImportFlags;
 use super::logging::Logging;
 use super::place::Place;
 use crate::engine::{DEFAULT_HISTORY_MEGABYTES, Engine, Settings};
-use crate::http::{self, Access};
+use crate::http::{self, Access, Connections};
 use crate::library::Library;
+use crate::memory;
 use crate::picture::Limits;
 use crate::store::postgres::Index;
 
@@ -62,6 +64,12 @@ pub struct Serve {
     /// The largest picture, in megapixels
     #[arg(long, env = "LOOKALIKE_MAX_MEGAPIXELS", default_value_t = 250, value_name = "N")]
     max_megapixels: u32,
+    /// What the server may use in all, such as 2GB; by default the container's limit, or the machine's memory
+    #[arg(long, env = "LOOKALIKE_MEMORY", value_parser = parse_memory, value_name = "SIZE")]
+    memory: Option<u64>,
+    /// How long a connection stays open between requests; keep it above your load balancer's
+    #[arg(long, env = "LOOKALIKE_IDLE_SECONDS", default_value_t = 650, value_parser = value_parser!(u32).range(1..), value_name = "N")]
+    idle_seconds: u32,
     /// The most that the history of changes may take; past it, the oldest can no longer be undone
     #[arg(long, env = "LOOKALIKE_HISTORY_MEGABYTES", default_value_t = DEFAULT_HISTORY_MEGABYTES, value_name = "N")]
     history_megabytes: u32,
@@ -97,6 +105,7 @@ impl Serve {
         };
         let settings = Settings {
             limits,
+            memory: self.memory.unwrap_or_else(memory::available),
             history_bytes: u64::from(self.history_megabytes) << 20,
             matching: self.matching && matches!(self.index, Index::Memory),
         };
@@ -108,11 +117,19 @@ impl Serve {
         let listener = socket.listen(BACKLOG).with_context(|| format!("cannot listen on {address}"))?;
         let images = library.catalog().summary().images;
         let model = engine.extractor.model.as_ref().map(|model| model.name());
-        tracing::info!(images, model, "listening on http://{}", listener.local_addr()?);
+        tracing::info!(
+            images,
+            model,
+            memory_mb = settings.memory >> 20,
+            "listening on http://{}",
+            listener.local_addr()?
+        );
         if let Some(folder) = self.folder {
             import_meanwhile(library.clone(), folder, self.import);
         }
-        runtime.block_on(http::serve(listener, http::router(library, access), async {
+        let idle = Duration::from_secs(self.idle_seconds.into());
+        let connections = Connections { most: engine.memory.connections(), idle };
+        runtime.block_on(http::serve(listener, http::router(library, access), connections, async {
             tokio::select! {
                 _ = terminate.recv() => {}
                 _ = interrupt.recv() => {}
@@ -147,6 +164,11 @@ impl Serve {
         let hosts = (is_loopback || !self.allow_host.is_empty()).then(|| self.allow_host.clone());
         Ok(Access { api_key: self.api_key.clone(), read_key: self.read_key.clone(), origins, hosts })
     }
+}
+
+fn parse_memory(size: &str) -> Result<u64> {
+    let bytes = parse_size::Config::new().with_binary().parse_size(size).ok().filter(|&bytes| bytes >= memory::LEAST);
+    bytes.with_context(|| format!("give at least {}MB, with its unit, as in 512MB or 2GB", memory::LEAST >> 20))
 }
 
 fn bind(address: SocketAddr) -> std::io::Result<TcpSocket> {

@@ -26,6 +26,6 @@ pub use damage::surviving_detail;
 pub use grey::Point;
 pub use index::{Additions, KeypointIndex};
 pub use keypoints::{FOR_MATCHING, KEYPOINTS, Keypoints, Sought};
-pub use sameness::{Comparison, PictureFile, compare};
+pub use sameness::{Comparison, PictureFile, compare, memory_to_compare};
 pub use sketch::{Gap, Lookalikes, Sketch};
 pub use votes::Candidate;

@@ -62,6 +62,12 @@ impl PictureFile<'_> {
     }
 }
 
+/// Beside the decoding, where the smaller picture has this many pixels.
+pub fn memory_to_compare(pixels: u64) -> u64 {
+    const BYTES_PER_PIXEL: u64 = 16;
+    BYTES_PER_PIXEL * pixels.min(MOST_PIXELS as u64)
+}
+
 pub fn compare(decoder: &Decoder, one: PictureFile, other: PictureFile) -> Result<Comparison, PictureError> {
     let (small, large) =
         if (one.pixels(), one.size) <= (other.pixels(), other.size) { (one, other) } else { (other, one) };

@@ -47,6 +47,8 @@ pub struct NewOriginal {
     pub bytes: Bytes,
     /// The stored file is known to be damaged.
     pub overwrite: bool,
+    /// It was stored ahead of the write, but may have been removed since.
+    pub was_stored: bool,
 }
 
 /// What some requests have done, and is not committed yet.

@@ -22,14 +22,14 @@ pub const LOGS_AT_ONCE: usize = 64;
 pub(super) fn mark_edits(record: &Record, marks: &Marks) -> Vec<Edit> {
     let old = record.marks.all();
     let new = marks.all();
-    let old_by_label: HashMap<&Label, &Mark> = old.iter().map(|mark| (&mark.label, mark)).collect();
+    let before = MarksBefore::new(&record.marks);
     let new_by_label: HashMap<&Label, &Mark> = new.iter().map(|mark| (&mark.label, mark)).collect();
-    let is_unchanged = |mark: &&Mark| old_by_label.get(&mark.label) == new_by_label.get(&mark.label);
+    let is_unchanged = |mark: &&Mark| before.mark(&mark.label) == new_by_label.get(&mark.label).copied();
     let changed = old.iter().filter(|mark| !is_unchanged(mark));
-    let added = new.iter().filter(|mark| !old_by_label.contains_key(&mark.label));
+    let added = new.iter().filter(|mark| before.mark(&mark.label).is_none());
     let is_reordered = !old.iter().filter(is_unchanged).eq(new.iter().filter(is_unchanged));
     let order = is_reordered.then(|| order_before(&record.marks));
-    let befores = changed.chain(added).map(|mark| mark_before(&record.marks, &mark.label)).chain(order);
+    let befores = changed.chain(added).map(|mark| before.of(&mark.label)).chain(order);
     befores.map(|before| Edit::new(record.number, before)).collect()
 }
 
@@ -37,10 +37,23 @@ pub(super) fn order_before(marks: &Marks) -> Before {
     Before::Order { labels: marks.all().iter().map(|mark| mark.label.clone()).collect() }
 }
 
-pub(super) fn mark_before(marks: &Marks, label: &Label) -> Before {
-    match marks.all().iter().find_position(|mark| mark.label == *label) {
-        Some((place, mark)) => Before::Mark { label: mark.label.clone(), held: Some((mark.verdict, place)) },
-        None => Before::Mark { label: label.clone(), held: None },
+/// An image's marks with their places, as an edit finds them.
+pub(super) struct MarksBefore<'a>(HashMap<&'a Label, (&'a Mark, usize)>);
+
+impl<'a> MarksBefore<'a> {
+    pub fn new(marks: &'a Marks) -> Self {
+        Self(marks.all().iter().zip(0..).map(|(mark, place)| (&mark.label, (mark, place))).collect())
+    }
+
+    pub fn mark(&self, label: &Label) -> Option<&'a Mark> {
+        self.0.get(label).map(|&(mark, _)| mark)
+    }
+
+    pub fn of(&self, label: &Label) -> Before {
+        match self.0.get(label) {
+            Some(&(mark, place)) => Before::Mark { label: mark.label.clone(), held: Some((mark.verdict, place)) },
+            None => Before::Mark { label: label.clone(), held: None },
+        }
     }
 }
 

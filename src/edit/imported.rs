@@ -64,8 +64,11 @@ impl ImportedImage {
         let kept = self
             .marks
             .without(|mark| mark.verdict == Verdict::Given(Source::Import) && is_withdrawn(digest(&mark.label)));
+        let rejected: HashSet<&Label> = kept.rejected().collect();
         let is_changed = |label: &Label| {
-            !said_before.contains(&digest(label)) && !said_by_others.contains(&digest(label)) && !kept.rejects(label)
+            !said_before.contains(&digest(label))
+                && !said_by_others.contains(&digest(label))
+                && !rejected.contains(label)
         };
         let given: Vec<Label> = labels.iter().filter(|label| restore || is_changed(label)).cloned().collect();
         self.marks = kept.giving(&given, Source::Import)?;

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::Batch;
 use crate::error::{Error, Result};
-use crate::record::{Filter, Label, Mark, Marks, Metadata, Record, Source};
+use crate::record::{Label, Mark, Marks, Metadata, Record, Rule, Source};
 use crate::store::images;
 use crate::store::schema::history::{Action, Before, Edit};
 
@@ -54,7 +54,8 @@ pub fn annotate(batch: &mut Batch, judged: Judged, must_exist: bool, annotation:
     })?;
     let irrelevant = edit_each(batch, judged.irrelevant, must_exist, |marks| {
         // Being irrelevant to one search does not take away a label that someone gave.
-        Ok(marks.rejecting(&add.iter().filter(|label| !marks.has(label)).cloned().collect_vec())?)
+        let given: HashSet<&Label> = marks.labels().collect();
+        Ok(marks.rejecting(&add.iter().filter(|label| !given.contains(label)).cloned().collect_vec())?)
     })?;
     Ok(Judged { relevant, irrelevant })
 }
@@ -121,12 +122,12 @@ pub fn rename(batch: &mut Batch, from: &Label, to: &Label) -> Result<Renamed> {
     }
     let catalog = batch.catalog;
     let mut images = 0;
-    catalog.for_each::<Error>(&Filter::with_label(&from), |record| {
+    catalog.for_each::<Error>(&Rule::has_label(&from).into(), |record| {
         images += 1;
         batch.set_marks(&record, &moved(&record.marks, &from, &to)?);
         Ok(())
     })?;
-    catalog.for_each::<Error>(&Filter::rejecting(&from), |record| {
+    catalog.for_each::<Error>(&Rule::rejects(&from).into(), |record| {
         // What is no "red flower" may well be a "flower".
         let marks =
             if is_merge { record.marks.without(|mark| mark.label == from) } else { moved(&record.marks, &from, &to)? };
@@ -149,7 +150,7 @@ fn moved(marks: &Marks, from: &Label, to: &Label) -> Result<Marks> {
 pub(super) fn respell(batch: &mut Batch, old: &Label, new: &Label) -> Result<usize> {
     let catalog = batch.catalog;
     let mut count = 0;
-    catalog.for_each::<Error>(&Filter::with_label(old), |record| {
+    catalog.for_each::<Error>(&Rule::has_label(old).into(), |record| {
         count += 1;
         if !old.is_spelt_as(new) {
             let marks = record.marks.respelt::<Error>(|label| Ok(if label == old { new } else { label }.clone()))?;

@@ -132,17 +132,15 @@ fn restore_marks(batch: &mut Batch, record: &mut Record, restorations: &[Restora
     if restorations.is_empty() {
         return Ok(true);
     }
+    let held = record.marks.clone();
+    let found = history::MarksBefore::new(&held);
     let mut concerned = HashSet::<&Label>::new();
     let mut returning = Vec::new();
     let mut edits = Vec::new();
     for Restoration { before, log } in restorations {
         let Before::Mark { label, held } = before else { continue };
         concerned.insert(label);
-        edits.push(Edit {
-            image: record.number,
-            before: history::mark_before(&record.marks, label),
-            reverts: Some(*log),
-        });
+        edits.push(Edit { image: record.number, before: found.of(label), reverts: Some(*log) });
         if let Some((verdict, place)) = *held {
             let mut mark = Mark { label: label.clone(), verdict };
             if is_live && mark.is_given() {

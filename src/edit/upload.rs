@@ -1,5 +1,7 @@
 //! Adding a picture under an id, with labels and metadata.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -20,10 +22,10 @@ pub struct Upload {
     pub content: Content,
     pub filename: Option<String>,
     /// Added to the labels that the image has; `metadata` sets its keys and leaves the others.
-    pub labels: Vec<Label>,
-    pub metadata: Map<String, Value>,
+    pub labels: Arc<[Label]>,
+    pub metadata: Arc<Map<String, Value>>,
     /// Present for an import, which applies only what has changed in its sources, the picture's file among them.
-    pub statements: Option<Vec<Statement>>,
+    pub statements: Option<Arc<[Statement]>>,
     /// Whether another picture under this id gives way, and whether that one is then kept in the trash.
     pub replace: bool,
     pub trash: bool,
@@ -99,14 +101,18 @@ impl Upload {
             id,
             content,
             filename: None,
-            labels: Vec::new(),
-            metadata: Map::new(),
+            labels: Arc::default(),
+            metadata: Arc::default(),
             statements: None,
             replace: false,
             trash: false,
             restore: true,
             precondition: Precondition::default(),
         }
+    }
+
+    pub fn statements(&self) -> &[Statement] {
+        self.statements.as_deref().unwrap_or_default()
     }
 
     pub fn source(&self) -> Source {
@@ -145,6 +151,16 @@ impl Upload {
     }
 }
 
+/// A file that went to the bucket before the write lock was taken.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum StoredAhead {
+    /// No removal of it was due, and the library had seen this many erasures.
+    At {
+        erasures: u64,
+    },
+    DuringRemoval,
+}
+
 /// An upload with the slow work done.
 pub struct Prepared {
     pub id: String,
@@ -154,6 +170,7 @@ pub struct Prepared {
     pub picture: Option<NewPicture>,
     /// The library should have this picture's file, but it is missing or damaged.
     pub mends_original: bool,
+    pub stored_ahead: Option<StoredAhead>,
 }
 
 /// Each upload's own result. An error of the whole means that none is stored.
@@ -180,7 +197,7 @@ pub fn apply_all(batch: &mut Batch, uploads: Vec<Prepared>, cause: Cause) -> Res
 
 /// All that can refuse the upload comes before anything is added to the batch.
 fn apply(batch: &mut Batch, prepared: Prepared, held: Option<Record>) -> Result<Applied> {
-    let Prepared { id, upload, hash, picture, mends_original } = prepared;
+    let Prepared { id, upload, hash, picture, mends_original, stored_ahead } = prepared;
     let fate = upload.fate(batch, &id, hash, held.as_ref())?;
     if fate == Fate::StaysDeleted {
         return Ok(Outcome::Deleted.into());
@@ -190,14 +207,15 @@ fn apply(batch: &mut Batch, prepared: Prepared, held: Option<Record>) -> Result<
     if (needs_bytes && bytes.is_none()) || (fate == Fate::Taken && picture.is_none()) {
         return Ok(Outcome::Needed.into());
     }
+    let is_stored = stored_ahead == Some(StoredAhead::At { erasures: batch.counters.erasures });
     let mended = held.as_ref().filter(|_| fate == Fate::Held && mends_original).map(|held| held.number);
     let applied = match (held, picture.filter(|_| fate == Fate::Taken)) {
         (Some(held), picture) => update(batch, &upload, held, picture)?,
         (None, Some(picture)) => create(batch, &upload, &id, picture)?,
         (None, None) => return Err(Error::no_image(&id)),
     };
-    if let Some((hash, bytes)) = hash.zip(bytes).filter(|_| needs_bytes) {
-        batch.add_original(NewOriginal { hash, bytes, overwrite: mends_original });
+    if let Some((hash, bytes)) = hash.zip(bytes).filter(|_| needs_bytes && !is_stored) {
+        batch.add_original(NewOriginal { hash, bytes, overwrite: mends_original, was_stored: stored_ahead.is_some() });
     }
     if let Some(number) = mended {
         findings::revisit(batch, number);
@@ -256,13 +274,13 @@ fn annotations(batch: &mut Batch, upload: &Upload, held: Option<&Record>) -> Res
         _ => Imported::default(),
     };
     let mut image = ImportedImage { marks, metadata, imported: remembered.clone() };
-    for statement in upload.statements.iter().flatten() {
+    for statement in upload.statements() {
         let labels = statement.labels.as_deref().map(|labels| batch.spell_all(labels)).transpose()?;
         image.apply(&Statement { labels, ..statement.clone() }, upload.restore)?;
     }
     let mut labels = batch.spell_all(&upload.labels)?;
     labels.retain(|label| upload.restore || !image.marks.rejects(label));
-    let values = upload.metadata.clone().into_iter().map(|(key, value)| (key, Some(value)));
+    let values = upload.metadata.iter().map(|(key, value)| (key.clone(), Some(value.clone())));
     Ok(Annotations {
         marks: image.marks.giving(&labels, Source::Person)?,
         metadata: image.metadata.with(values)?,

@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
+use crate::memory::Memory;
 use crate::search::SearchCache;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Chore {
     /// Takes in other servers' writes, and starts and finishes refits.
     Follow,
-    /// Frees what open searches hold.
+    /// Frees what open searches hold, and shares out the memory anew.
     TidySearches,
     /// Empties the trash and the history of what is too old, removes unused originals, and compacts.
     KeepHouse,
@@ -48,16 +49,20 @@ impl Chore {
 pub trait HasChores: Send + Sync {
     /// Does a step of the chore, and returns whether the next is due soon.
     fn step(&self, chore: Chore) -> bool;
+
+    /// The memory to set aside for it.
+    fn bytes(&self) -> u64;
 }
 
 pub struct Roster {
     libraries: Mutex<Vec<Weak<dyn HasChores>>>,
     searches: Arc<SearchCache>,
+    memory: Arc<Memory>,
 }
 
 impl Roster {
-    pub fn start(searches: Arc<SearchCache>) -> std::io::Result<Arc<Self>> {
-        let roster = Arc::new(Self { libraries: Mutex::default(), searches });
+    pub fn start(searches: Arc<SearchCache>, memory: Arc<Memory>) -> std::io::Result<Arc<Self>> {
+        let roster = Arc::new(Self { libraries: Mutex::default(), searches, memory });
         for chore in Chore::ALL {
             let roster = Arc::downgrade(&roster);
             std::thread::Builder::new().name(chore.thread_name().into()).spawn(move || {
@@ -73,11 +78,19 @@ impl Roster {
         let mut libraries = self.libraries.lock();
         libraries.retain(|library| library.strong_count() > 0);
         libraries.push(library);
+        drop(libraries);
+        self.count_memory();
+    }
+
+    fn count_memory(&self) {
+        let libraries = self.libraries.lock().clone();
+        self.memory.note_libraries(libraries.iter().filter_map(Weak::upgrade).map(|library| library.bytes()).sum());
     }
 
     fn go_round(&self, chore: Chore) -> bool {
         if chore == Chore::TidySearches {
             self.searches.expire();
+            self.count_memory();
         }
         let libraries = self.libraries.lock().clone();
         let mut is_under_way = false;

@@ -10,9 +10,8 @@ use crate::copies::{Comparison, Sketch};
 use crate::record::ContentHash;
 use crate::store::schema::Digest;
 
-const PAIRS: u64 = 50_000;
-const SKETCHES: u64 = 8_000;
-const SUBJECT_BYTES: u64 = 64 << 20;
+const PAIR_BYTES: u64 = 256;
+const SKETCH_BYTES: u64 = 4400;
 const SUBJECT_AGE: Duration = Duration::from_secs(30 * 60);
 
 pub struct Comparisons {
@@ -22,13 +21,20 @@ pub struct Comparisons {
     pub subjects: Cache<ContentHash, Bytes>,
 }
 
-impl Default for Comparisons {
-    fn default() -> Self {
-        let subjects = Cache::builder().max_capacity(SUBJECT_BYTES).time_to_idle(SUBJECT_AGE);
+impl Comparisons {
+    pub fn new(bytes: u64) -> Self {
+        let subjects = Cache::builder().max_capacity(bytes / 2).time_to_idle(SUBJECT_AGE);
         Self {
-            pairs: Cache::new(PAIRS),
-            sketches: Cache::new(SKETCHES),
+            pairs: Cache::new(bytes / 8 / PAIR_BYTES),
+            sketches: Cache::new(bytes / 8 * 3 / SKETCH_BYTES),
             subjects: subjects.weigher(|_, file: &Bytes| file.len().try_into().unwrap_or(u32::MAX)).build(),
+        }
+    }
+
+    /// Keeps a copy, since the request's own bytes count against the memory for bodies.
+    pub fn keep_subject(&self, hash: ContentHash, file: &[u8]) {
+        if self.subjects.policy().max_capacity().is_some_and(|capacity| file.len() as u64 <= capacity) {
+            self.subjects.get_with(hash, || Bytes::copy_from_slice(file));
         }
     }
 }

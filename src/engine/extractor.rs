@@ -6,6 +6,7 @@ use crate::copies::KEYPOINTS;
 use crate::descriptor::neural::{Model, Urgency};
 use crate::descriptor::{BUILT_IN, Describer, Descriptor, Producer};
 use crate::error::{Error, Result};
+use crate::memory::Budget;
 use crate::picture::{Decoder, Picture};
 
 /// Added to a model's identity. Raised when the same weights come to give other vectors.
@@ -19,10 +20,10 @@ pub struct Extractor {
 }
 
 impl Extractor {
-    pub fn new(settings: Settings, model: Option<Model>) -> Self {
+    pub fn new(settings: Settings, budget: Budget, model: Option<Model>) -> Self {
         let searched = BUILT_IN.iter().cloned().chain(model.as_ref().map(descriptor_of));
         let descriptors = searched.chain(settings.matching.then(|| KEYPOINTS.clone())).collect();
-        Self { decoder: Decoder::new(settings.limits), model, descriptors }
+        Self { decoder: Decoder::within(settings.limits, budget), model, descriptors }
     }
 
     /// Leaves out the descriptors that it cannot compute.

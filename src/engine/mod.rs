@@ -1,5 +1,5 @@
-//! What a process has once, however many libraries it serves: the decoder and the model, the thread pools, the budget
-//! for open searches, and the threads that look after the libraries. A library has no thread of its own.
+//! What a process has once, however many libraries it serves: the decoder and the model, the thread pools, the memory
+//! budgets, the open searches, and the threads that look after the libraries. A library has no thread of its own.
 
 mod chores;
 mod comparisons;
@@ -14,6 +14,7 @@ pub use extractor::Extractor;
 use self::chores::Roster;
 use crate::descriptor::neural::Model;
 use crate::error::Result;
+use crate::memory::{self, Memory};
 use crate::picture::Limits;
 use crate::search::SearchCache;
 use crate::store::StoreError;
@@ -23,6 +24,8 @@ pub const DEFAULT_HISTORY_MEGABYTES: u32 = 256;
 #[derive(Clone, Copy)]
 pub struct Settings {
     pub limits: Limits,
+    /// For the whole process, in bytes.
+    pub memory: u64,
     /// For each library.
     pub history_bytes: u64,
     /// Whether pictures get keypoints, by which their edited copies are found.
@@ -31,12 +34,18 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { limits: Limits::default(), history_bytes: u64::from(DEFAULT_HISTORY_MEGABYTES) << 20, matching: true }
+        Self {
+            limits: Limits::default(),
+            memory: memory::available(),
+            history_bytes: u64::from(DEFAULT_HISTORY_MEGABYTES) << 20,
+            matching: true,
+        }
     }
 }
 
 pub struct Engine {
     pub settings: Settings,
+    pub memory: Arc<Memory>,
     pub extractor: Extractor,
     pub searches: Arc<SearchCache>,
     pub comparisons: Comparisons,
@@ -49,13 +58,15 @@ pub struct Engine {
 impl Engine {
     /// Its threads end after it is dropped.
     pub fn start(settings: Settings, model: Option<Model>) -> Result<Arc<Self>> {
-        let searches = Arc::new(SearchCache::default());
+        let memory = Arc::new(Memory::new(settings.memory));
+        let searches = Arc::new(SearchCache::new(memory.cache_bytes()));
         Ok(Arc::new(Self {
-            extractor: Extractor::new(settings, model),
+            extractor: Extractor::new(settings, memory.work.clone(), model),
             upload_pool: background_pool("upload")?,
             upkeep_pool: Arc::new(background_pool("upkeep")?),
-            roster: Roster::start(searches.clone())?,
-            comparisons: Comparisons::default(),
+            roster: Roster::start(searches.clone(), memory.clone())?,
+            comparisons: Comparisons::new(memory.cache_bytes()),
+            memory,
             searches,
             settings,
         }))

@@ -2,69 +2,79 @@
 
 use serde::de::value::SeqDeserializer;
 use serde::de::{Deserializer, Error as _, IntoDeserializer, Visitor};
-use serde_json::{Error, Value};
+use serde_json::Error;
+use serde_json::value::RawValue;
 
-pub enum Field {
-    Json(Value),
+#[derive(Clone, Copy)]
+pub enum Field<'a> {
+    Json(&'a RawValue),
     /// Each time that it was given in the URL or a form.
-    Texts(Vec<String>),
+    Texts(&'a [String]),
 }
 
-impl Field {
+enum Content<'a> {
+    Json(&'a RawValue),
+    Text(&'a str),
+}
+
+impl<'a> Field<'a> {
     /// Text is taken as JSON where it is that, as in `limit=5` or `filter={…}`.
-    fn into_json(self) -> Result<Value, Error> {
+    fn content(self) -> Result<Content<'a>, Error> {
         let text = match self {
-            Self::Json(value) => return Ok(value),
+            Self::Json(json) => return Ok(Content::Json(json)),
             Self::Texts(texts) => only(texts)?,
         };
-        match serde_json::from_str(&text) {
-            Ok(value) if value != Value::Null => Ok(value),
+        match serde_json::from_str::<&RawValue>(text) {
+            Ok(json) if json.get() != "null" => Ok(Content::Json(json)),
             Err(error) if text.starts_with(['{', '[']) => Err(Error::custom(format!("is not valid JSON: {error}"))),
-            _ => Ok(text.into()),
+            _ => Ok(Content::Text(text)),
         }
     }
 }
 
-fn only(texts: Vec<String>) -> Result<String, Error> {
-    let [text] = texts.try_into().map_err(|_| Error::custom("is given twice; give it once"))?;
+fn only(texts: &[String]) -> Result<&str, Error> {
+    let [text] = texts else { return Err(Error::custom("is given twice; give it once")) };
     Ok(text)
 }
 
 /// A list is given by repeating its field, or as a JSON array. `[1]` is a label like any other.
-fn list_items(text: String) -> Vec<Field> {
-    match serde_json::from_str::<Vec<Value>>(&text) {
-        Ok(items) if items.iter().all(|item| item.is_string() || item.is_object()) => {
+fn list_items(text: &String) -> Vec<Field<'_>> {
+    match serde_json::from_str::<Vec<&RawValue>>(text) {
+        Ok(items) if items.iter().all(|item| item.get().starts_with(['"', '{'])) => {
             items.into_iter().map(Field::Json).collect()
         }
-        _ => vec![Field::Texts(vec![text])],
+        _ => vec![Field::Texts(std::slice::from_ref(text))],
     }
 }
 
-impl<'de> Deserializer<'de> for Field {
+impl<'de> Deserializer<'de> for Field<'de> {
     type Error = Error;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        self.into_json()?.deserialize_any(visitor)
+        match self.content()? {
+            Content::Json(json) => json.deserialize_any(visitor),
+            Content::Text(text) => visitor.visit_str(text),
+        }
     }
 
     /// `id=007` stays as it was typed.
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         match self {
-            Self::Json(value) => value.deserialize_string(visitor),
-            Self::Texts(texts) => visitor.visit_string(only(texts)?),
+            Self::Json(json) => json.deserialize_string(visitor),
+            Self::Texts(texts) => visitor.visit_str(only(texts)?),
         }
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         match self {
-            Self::Json(value) => value.deserialize_seq(visitor),
-            Self::Texts(texts) => visitor.visit_seq(SeqDeserializer::new(texts.into_iter().flat_map(list_items))),
+            Self::Json(json) => json.deserialize_seq(visitor),
+            Self::Texts(texts) => visitor.visit_seq(SeqDeserializer::new(texts.iter().flat_map(list_items))),
         }
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         match self {
-            Self::Json(Value::Null) => visitor.visit_none(),
+            Self::Json(json) if json.get() == "null" => visitor.visit_none(),
             field => visitor.visit_some(field),
         }
     }
@@ -75,7 +85,11 @@ impl<'de> Deserializer<'de> for Field {
         variants: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        self.into_json()?.deserialize_enum(name, variants, visitor)
+        match self.content()? {
+            Content::Json(json) if json.get().starts_with('"') => json.deserialize_enum(name, variants, visitor),
+            Content::Json(json) => visitor.visit_enum(json.get().into_deserializer()),
+            Content::Text(text) => visitor.visit_enum(text.into_deserializer()),
+        }
     }
 
     serde::forward_to_deserialize_any! {
@@ -84,7 +98,7 @@ impl<'de> Deserializer<'de> for Field {
     }
 }
 
-impl IntoDeserializer<'_, Error> for Field {
+impl<'de> IntoDeserializer<'de, Error> for Field<'de> {
     type Deserializer = Self;
 
     fn into_deserializer(self) -> Self {
@@ -98,8 +112,8 @@ mod tests {
 
     use super::*;
 
-    fn texts(texts: &[&str]) -> Field {
-        Field::Texts(texts.iter().map(|&text| text.to_owned()).collect())
+    fn texts(texts: &[&str]) -> Field<'static> {
+        Field::Texts(Vec::from_iter(texts.iter().map(|&text| text.to_owned())).leak())
     }
 
     #[test]

@@ -7,8 +7,8 @@ use axum::http::{HeaderName, HeaderValue, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use super::State;
 use super::problem::Fault;
+use super::{State, loans};
 
 pub const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 /// Routes that are polled or come by the dozen, and are logged only when they fail.
@@ -25,7 +25,7 @@ pub async fn gate(app: State, mut request: Request, next: Next) -> Response {
     let mut response = match app.access.check(app.rights.needed(&method, route), request.headers()) {
         Ok(right) => {
             request.extensions_mut().insert(right);
-            next.run(request).await
+            loans::during(next.run(request)).await
         }
         Err(problem) => problem.into_response(),
     };

@@ -11,6 +11,7 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
 use crate::library::Status;
+use crate::memory::Memory;
 
 /// Labels come from fixed sets, never from what a caller sent, so their number is bounded.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
@@ -41,7 +42,7 @@ impl Metrics {
         self.durations.get_or_create(&labels).observe(elapsed.as_secs_f64());
     }
 
-    pub fn render(&self, status: &Status) -> String {
+    pub fn render(&self, status: &Status, memory: &Memory) -> String {
         let mut registry = Registry::with_prefix("lookalike");
         registry.register("requests", "Requests answered", self.requests.clone());
         registry.register("request_duration_seconds", "Time until the answer began", self.durations.clone());
@@ -56,6 +57,8 @@ impl Metrics {
             "Memory of the search table",
             ConstGauge::new(status.catalog.summary().bytes as i64),
         );
+        let lent = memory.transit.lent() + memory.requests.lent() + memory.work.lent();
+        registry.register("lent_bytes", "Memory that requests and decoding hold", ConstGauge::new(lent as i64));
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &registry).expect("a string takes any text");
         text

@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 
 use crate::descriptor::neural::ModelError;
 use crate::error::Error;
+use crate::memory::Shortage;
 use crate::picture::PictureError;
 use crate::record::Invalid;
 use crate::store::StoreError;
@@ -79,7 +80,12 @@ impl Code {
             Error::NoModel { .. } | Error::Model(ModelError::NoTextTower { .. }) => Self::NoModel,
             Error::NoMatching => Self::NoMatching,
             Error::UnknownDescriptor { .. } => Self::BadRequest,
-            Error::BackupRunning => Self::Busy,
+            Error::BackupRunning
+            | Error::Interrupted(_)
+            | Error::Store(StoreError::Interrupted(_))
+            | Error::Memory(Shortage::Busy(_))
+            | Error::Picture(PictureError::Interrupted(_) | PictureError::Memory(Shortage::Busy(_))) => Self::Busy,
+            Error::Memory(_) | Error::Picture(PictureError::Memory(_)) => Self::TooLarge,
             Error::NoImage { .. } | Error::NoLabel { .. } | Error::NotInTrash { .. } | Error::NoChange { .. } => {
                 Self::NotFound
             }
@@ -94,7 +100,8 @@ impl Code {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema, thiserror::Error)]
+#[error("{detail}")]
 pub struct Problem {
     /// Always `about:blank`; tell errors apart by `code`.
     pub r#type: String,
@@ -118,10 +125,6 @@ impl Problem {
 
     pub fn bad_request(detail: impl ToString) -> Self {
         Self::new(Code::BadRequest, detail)
-    }
-
-    pub fn busy() -> Self {
-        Self::new(Code::Busy, "the server is busy; try again in a second")
     }
 
     pub fn internal() -> Self {

@@ -1,47 +1,56 @@
-//! The accept loop, with the limits and timeouts that `axum::serve` lacks.
+//! The accept loop, with the limit on connections that `axum::serve` lacks.
 
-use std::io::ErrorKind;
-use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use hyper::server::conn::http1;
-use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::service::TowerToHyperService;
-use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{Semaphore, watch};
+use tokio::net::TcpListener;
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, watch};
 use tokio::time::timeout;
-use tokio_io_timeout::TimeoutWriter;
 
-const MAX_CONNECTIONS: usize = 4096;
-const BUFFER_BYTES: usize = 128 << 10;
-/// For a request's headers, which also ends idle connections, and for a client that stops reading.
-const PATIENCE: Duration = Duration::from_secs(30);
+use super::connection::converse;
+
 const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(60);
-const DRAIN_SILENCE: Duration = Duration::from_secs(2);
+const EVICTION_PAUSE: Duration = Duration::from_millis(5);
+
+#[derive(Clone, Copy)]
+pub struct Connections {
+    pub most: usize,
+    /// How long one may stay open between requests.
+    pub idle: Duration,
+}
 
 /// Serves until `shutdown` completes, and then finishes the requests in flight.
-pub async fn serve(listener: TcpListener, router: Router, shutdown: impl Future<Output = ()>) {
-    let connections = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+pub async fn serve(listener: TcpListener, router: Router, limits: Connections, shutdown: impl Future<Output = ()>) {
+    let slots = Arc::new(Semaphore::new(limits.most));
+    let eviction = Arc::new(Notify::new());
     let stop = watch::Sender::new(());
     // Builds every route's service once, rather than at each request.
     let router = router.with_state(());
     let accept = async {
-        while let Ok(slot) = connections.clone().acquire_owned().await {
-            match listener.accept().await {
-                Ok((stream, _)) => {
-                    let conversation = converse(stream, router.clone(), stop.subscribe());
-                    tokio::spawn(async move {
-                        conversation.await;
-                        drop(slot);
-                    });
-                }
+        loop {
+            let stream = match listener.accept().await {
+                Ok((stream, _)) => stream,
                 Err(error) => {
                     tracing::warn!(%error, "a connection could not be accepted");
                     tokio::time::sleep(Duration::from_millis(50)).await;
+                    continue;
                 }
-            }
+            };
+            let slot = take_slot(&slots, &eviction).await;
+            let router = router.clone();
+            let eviction = eviction.clone();
+            let mut stop = stop.subscribe();
+            tokio::spawn(async move {
+                let closing = async {
+                    tokio::select! {
+                        _ = stop.changed() => {}
+                        () = eviction.notified() => {}
+                    }
+                };
+                converse(stream, router, limits.idle, closing).await;
+                drop(slot);
+            });
         }
     };
     tokio::select! {
@@ -55,36 +64,14 @@ pub async fn serve(listener: TcpListener, router: Router, shutdown: impl Future<
     }
 }
 
-async fn converse(mut stream: TcpStream, router: Router, mut stop: watch::Receiver<()>) {
-    // This fails only for a client that has gone already.
-    let _ = stream.set_nodelay(true);
-    let mut patient = TimeoutWriter::new(&mut stream);
-    patient.set_timeout(Some(PATIENCE));
-    let mut connection = http1::Builder::new()
-        .timer(TokioTimer::new())
-        .header_read_timeout(PATIENCE)
-        .max_buf_size(BUFFER_BYTES)
-        .serve_connection(TokioIo::new(Box::pin(patient)), TowerToHyperService::new(router));
-    let ended = tokio::select! {
-        ended = &mut connection => Some(ended),
-        _ = stop.changed() => None,
-    };
-    let Some(ended) = ended else {
-        Pin::new(&mut connection).graceful_shutdown();
-        return drop(connection.await);
-    };
-    drop((connection, stop));
-    if ended.is_ok() {
-        let _ = timeout(PATIENCE, drain(&stream)).await;
-    }
-}
-
-/// Closing with a refused body unread would reset the connection, and the client would never see the refusal.
-async fn drain(stream: &TcpStream) {
-    while let Ok(Ok(())) = timeout(DRAIN_SILENCE, stream.readable()).await {
-        match stream.try_read(&mut [0; 1 << 16]).map_err(|error| error.kind()) {
-            Ok(1..) | Err(ErrorKind::WouldBlock) => tokio::task::yield_now().await,
-            _ => return,
+/// When all are taken, asks the oldest connections to close until one has, so that idle ones keep nobody out.
+async fn take_slot(slots: &Arc<Semaphore>, eviction: &Notify) -> OwnedSemaphorePermit {
+    loop {
+        if slots.available_permits() == 0 {
+            eviction.notify_one();
+        }
+        if let Ok(Ok(slot)) = timeout(EVICTION_PAUSE, slots.clone().acquire_owned()).await {
+            return slot;
         }
     }
 }

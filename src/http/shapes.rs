@@ -2,19 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use axum::Json;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
+use super::list::{List, write_json};
 use super::problem::Problem;
 use crate::descriptor::Name;
 use crate::edit::upload::{Applied, Outcome};
-use crate::library::{Status, Uploaded};
+use crate::error::Result;
+use crate::library::{Library, Uploaded};
 use crate::record::{Filter, Label, Record};
-use crate::search::{self, Method};
+use crate::search::{self, Method, PageHit};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -27,7 +28,7 @@ pub fn filter_parameter(filter: &Filter) -> String {
     if filter.is_empty() {
         String::new()
     } else {
-        format!("&filter={}", encoded(&serde_json::json!(filter).to_string()))
+        format!("&filter={}", encoded(&serde_json::to_string(filter).unwrap_or_default()))
     }
 }
 
@@ -138,24 +139,36 @@ fn by_name(values: &Option<Vec<(Name, f32)>>) -> Option<BTreeMap<&str, f32>> {
     values.as_ref().map(|values| values.iter().map(|(name, value)| (&**name, *value)).collect())
 }
 
-pub fn page(page: &search::Page, status: &Status) -> Response {
-    let hits = page.hits.iter().map(|hit| Hit {
-        id: &hit.record.id,
-        distance: hit.distance,
-        labels: hit.record.marks.labels().map(Label::as_str).collect(),
-        metadata: hit.record.metadata.json(),
-        thumbnail: thumbnail_url(&hit.record.id),
-        duplicate: hit.is_duplicate,
-        contributions: by_name(&hit.contributions),
-    });
-    Json(Page {
+impl<'a> From<&'a PageHit> for Hit<'a> {
+    fn from(hit: &'a PageHit) -> Self {
+        Self {
+            id: &hit.record.id,
+            distance: hit.distance,
+            labels: hit.record.marks.labels().map(Label::as_str).collect(),
+            metadata: hit.record.metadata.json(),
+            thumbnail: thumbnail_url(&hit.record.id),
+            duplicate: hit.is_duplicate,
+            contributions: by_name(&hit.contributions),
+        }
+    }
+}
+
+pub fn page(page: search::Page, library: &Library) -> Result<Response> {
+    let status = library.status();
+    let list = List {
+        key: "hits",
+        items: page.hits,
+        held_bytes: |hit| hit.record.unshared_bytes(),
+        write: |hit, out| write_json(&Hit::from(hit), out),
+    };
+    let envelope = Page {
         search_id: page.search_id.to_string(),
         page: page.number,
         descriptor: &page.descriptor,
         weights: by_name(&page.weights),
         method: page.method,
         exact: status.catalog.summary().exact,
-        hits: hits.collect(),
+        hits: Vec::new(),
         next: page.has_next.then(|| format!("/query/{}?page={}", page.search_id, page.number + 1)),
         stats: SearchStats {
             images: status.catalog.summary().images,
@@ -163,8 +176,8 @@ pub fn page(page: &search::Page, status: &Status) -> Response {
             scored: page.scored,
             search_ms: page.elapsed.as_micros() as f64 / 1000.0,
         },
-    })
-    .into_response()
+    };
+    list.within(&envelope, &library.engine().memory)
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

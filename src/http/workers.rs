@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use tokio::sync::Semaphore;
-
+use super::loans;
 use super::problem::Problem;
+use crate::turn::{Interrupted, Queue, Turn};
 
 #[derive(Clone, Copy)]
 pub enum Lane {
@@ -12,76 +12,123 @@ pub enum Lane {
     Search,
     /// Decoding, embedding and whatever else takes a core for a while.
     Compute,
+    /// Reading the text of a large request.
+    Parse,
     /// Writes mostly wait for the disk, and many at once share its syncs.
     Write,
     /// Exports and backups, which last as long as their client takes.
     Stream,
 }
 
-pub struct Workers([Slots; 4]);
-
-struct Slots {
-    admitted: Arc<Semaphore>,
-    running: Arc<Semaphore>,
+pub struct Workers {
+    lanes: [Queue; 5],
+    /// Where work of the first two lanes goes when it turns out to be slow. Each one that waits there holds a thread.
+    slow: Queue,
 }
 
 impl Default for Workers {
     fn default() -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let slots = |(running, waiting)| Slots {
-            admitted: Arc::new(Semaphore::new(running + waiting)),
-            running: Arc::new(Semaphore::new(running)),
-        };
-        Self([(2 * cores, 1024), (cores, 256), (32, 256), (4, 0)].map(slots))
+        let lanes = [(2 * cores, 1024), (cores, 256), (cores, 256), (32, 256), (4, 0)];
+        Self { lanes: lanes.map(|(running, waiting)| Queue::new(running, waiting)), slow: Queue::new(cores, 64) }
+    }
+}
+
+/// Work that has begun. Dropping it interrupts the work.
+pub struct Running<T> {
+    turn: Arc<Turn>,
+    task: tokio::task::JoinHandle<Result<T, Interrupted>>,
+}
+
+impl<T> Running<T> {
+    pub async fn finish(mut self) -> Result<T, Problem> {
+        Ok((&mut self.task).await.map_err(|_| Problem::internal())??)
+    }
+}
+
+impl<T> Drop for Running<T> {
+    fn drop(&mut self) {
+        self.turn.interrupt();
     }
 }
 
 impl Workers {
-    /// Waits for a turn, starts the work and returns its future result. If the caller goes away first, which drops
-    /// this future, the work never starts.
-    pub async fn start<T: Send + 'static, W: FnOnce() -> T + Send + 'static>(
+    /// If the caller goes away, which drops this future, the work stops or never starts.
+    pub async fn run<T: Send + 'static>(
         &self,
         lane: Lane,
-        work: W,
-    ) -> Result<impl Future<Output = Result<T, Problem>> + use<T, W>, Problem> {
-        let slots = &self.0[lane as usize];
-        let admitted = slots.admitted.clone().try_acquire_owned().map_err(|_| Problem::busy())?;
-        let running = slots.running.clone().acquire_owned().await.map_err(|_| Problem::busy())?;
-        let task = tokio::task::spawn_blocking(move || {
-            let _permits = (admitted, running);
-            work()
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, Problem> {
+        self.start(lane, work).await?.finish().await
+    }
+
+    pub async fn start<T: Send + 'static>(
+        &self,
+        lane: Lane,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<Running<T>, Problem> {
+        let place = self.lanes[lane as usize].join().ok_or(Interrupted)?.await;
+        let turn = Turn::new(place, matches!(lane, Lane::Search | Lane::Compute).then(|| self.slow.clone()));
+        let loans = loans::of_request();
+        let task = tokio::task::spawn_blocking({
+            let turn = turn.clone();
+            move || {
+                let _held_while_it_runs = loans;
+                turn.run(work)
+            }
         });
-        Ok(async { task.await.map_err(|_| Problem::internal()) })
+        Ok(Running { turn, task })
     }
 }
 
 #[cfg(test)]
 mod tests {
     use std::sync::atomic::{AtomicBool, Ordering};
+    use std::sync::mpsc;
 
     use futures_util::FutureExt;
 
     use super::super::problem::Code;
     use super::*;
+    use crate::turn;
 
     #[tokio::test]
     async fn a_full_lane_refuses_at_once_and_drops_abandoned_work() {
         static RAN: AtomicBool = AtomicBool::new(false);
         let workers = Workers::default();
-        let held = workers.0[Lane::Compute as usize].running.available_permits() as u32;
-        let held = workers.0[Lane::Compute as usize].running.acquire_many(held).await.unwrap();
+        let held = Vec::from_iter(std::iter::from_fn(|| workers.lanes[Lane::Compute as usize].join()?.now_or_never()));
         let mut waiting = Vec::new();
         let refusal = loop {
-            let mut start = Box::pin(workers.start(Lane::Compute, || RAN.store(true, Ordering::SeqCst)));
-            match start.as_mut().now_or_never() {
-                Some(started) => break started.err().unwrap(),
-                None => waiting.push(start),
+            let mut run = Box::pin(workers.run(Lane::Compute, || RAN.store(true, Ordering::SeqCst)));
+            match run.as_mut().now_or_never() {
+                Some(outcome) => break outcome.unwrap_err(),
+                None => waiting.push(run),
             }
         };
         assert_eq!(refusal.code, Code::Busy);
-        assert_eq!(workers.start(Lane::Search, || 1).await.unwrap().await.unwrap(), 1);
+        assert_eq!(workers.run(Lane::Search, || 1).await.unwrap(), 1);
         drop((waiting, held));
-        assert_eq!(workers.start(Lane::Compute, || 2).await.unwrap().await.unwrap(), 2);
+        assert_eq!(workers.run(Lane::Compute, || 2).await.unwrap(), 2);
         assert!(!RAN.load(Ordering::SeqCst));
+    }
+
+    #[tokio::test]
+    async fn endless_work_makes_way_and_ends_with_its_caller() {
+        let workers = Workers::default();
+        let (ended, endings) = mpsc::channel();
+        let count = 2 * std::thread::available_parallelism().unwrap().get();
+        let mut endless = Vec::new();
+        for ended in vec![ended; count] {
+            let work = move || {
+                while turn::check().is_ok() {
+                    std::thread::sleep(std::time::Duration::from_millis(1));
+                }
+                ended.send(()).unwrap();
+            };
+            endless.push(workers.start(Lane::Search, work).await.unwrap());
+        }
+        assert_eq!(workers.run(Lane::Search, || 1).await.unwrap(), 1);
+        drop(endless);
+        assert_eq!(endings.iter().count(), count);
     }
 }

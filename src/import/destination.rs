@@ -6,6 +6,7 @@ use crate::edit::Cause;
 use crate::edit::upload::{Applied, Upload};
 use crate::error::Error;
 use crate::library::Library;
+use crate::memory::Loan;
 use crate::record::Source;
 
 /// Why one upload of a batch was not taken.
@@ -25,6 +26,10 @@ pub struct Sent {
 pub trait Destination: Sync {
     /// The largest picture that it takes.
     fn max_bytes(&self) -> usize;
+    /// The memory to hold a large file in, where that is shared with a server.
+    fn room_for(&self, _bytes: u64) -> Result<Option<Loan>> {
+        Ok(None)
+    }
     /// The uploads all have their pictures, or none has. Batches of one `run` make one change.
     fn send(&self, uploads: Vec<Upload>, run: &str) -> Result<Sent>;
     fn images(&self) -> Result<usize>;
@@ -34,6 +39,10 @@ pub trait Destination: Sync {
 impl Destination for Library {
     fn max_bytes(&self) -> usize {
         self.engine().settings.limits.max_bytes
+    }
+
+    fn room_for(&self, bytes: u64) -> Result<Option<Loan>> {
+        Ok(Some(self.engine().memory.transit.borrow_blocking(bytes)?))
     }
 
     fn send(&self, uploads: Vec<Upload>, run: &str) -> Result<Sent> {

@@ -122,7 +122,9 @@ impl Import<'_> {
 
     /// `None` for a file that is no picture.
     fn upload_of(&self, file: &File, max_bytes: usize) -> Result<Option<Upload>> {
-        let Read::Picture(picture) = file.read(max_bytes)? else { return Ok(None) };
+        let goes_alone = (BATCH_BYTES + 1..=max_bytes).contains(&(file.bytes as usize));
+        let room = || if goes_alone { self.destination.room_for(file.bytes) } else { Ok(None) };
+        let Read::Picture(picture) = file.read(max_bytes, room)? else { return Ok(None) };
         let upload = self.sources.upload(&file.id, Content::Bytes(picture))?;
         self.sources.mark_used(&file.id);
         Ok(Some(upload))
@@ -149,5 +151,5 @@ fn text_bytes(upload: &Upload) -> usize {
         serde_json::to_vec(&(&statement.labels, &statement.metadata, &statement.blank)).map_or(0, |json| json.len())
     };
     let names = 2 * upload.id.as_ref().map_or(0, String::len);
-    512 + names + upload.statements.iter().flatten().map(of_statement).sum::<usize>()
+    512 + names + upload.statements().iter().map(of_statement).sum::<usize>()
 }

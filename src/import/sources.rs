@@ -63,7 +63,7 @@ impl Sources {
         }
         Ok(Upload {
             filename,
-            statements: Some(statements),
+            statements: Some(statements.into()),
             replace: self.options.replace,
             trash: true,
             restore: self.options.restore,

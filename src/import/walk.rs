@@ -11,6 +11,7 @@ use itertools::Itertools;
 use rustix::fs::OFlags;
 use walkdir::WalkDir;
 
+use crate::memory::Loan;
 use crate::picture::{Format, PictureError, SNIFF_BYTES};
 use crate::store::local::holds_library;
 
@@ -57,7 +58,8 @@ pub fn files(folder: &Path) -> Result<(Vec<File>, Vec<(String, String)>)> {
 }
 
 impl File {
-    pub fn read(&self, max_bytes: usize) -> Result<Read> {
+    /// `room` is asked once it is known to be a picture.
+    pub fn read(&self, max_bytes: usize, room: impl FnOnce() -> Result<Option<Loan>>) -> Result<Read> {
         // Since the walk it may have grown, or become a pipe, whose opening would otherwise wait for a writer.
         let mut file =
             fs::File::options().read(true).custom_flags(OFlags::NONBLOCK.bits().cast_signed()).open(&self.path)?;
@@ -73,10 +75,14 @@ impl File {
             }
             Ok(_) => {}
         }
+        let room = room()?;
         bytes.reserve((metadata.len() as usize).saturating_sub(bytes.len()));
         file.take(max_bytes as u64).read_to_end(&mut bytes)?;
         ensure!(bytes.len() <= max_bytes, "it has grown past the limit of {max_bytes} bytes while it was read");
-        Ok(Read::Picture(bytes.into()))
+        Ok(Read::Picture(match room {
+            Some(room) => room.attach(bytes),
+            None => bytes.into(),
+        }))
     }
 
     /// macOS leaves a `._name.jpg` beside each picture on foreign disks, so hidden files do not count.
@@ -106,7 +112,7 @@ mod tests {
         fs::File::options().write(true).open(&found[0].path).unwrap().set_len(1 << 30).unwrap();
         fs::remove_file(&found[1].path).unwrap();
         assert!(std::process::Command::new("mkfifo").arg(&found[1].path).status().unwrap().success());
-        let causes = found.iter().map(|file| file.read(1000).err().unwrap().to_string()).collect_vec();
+        let causes = found.iter().map(|file| file.read(1000, || Ok(None)).err().unwrap().to_string()).collect_vec();
         assert_eq!(causes[0], PictureError::TooManyBytes { found: 1 << 30, limit: 1000 }.to_string());
         assert!(causes[1].contains("plain file"));
     }

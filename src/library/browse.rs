@@ -13,6 +13,7 @@ use crate::descriptor;
 use crate::edit::history;
 use crate::edit::trash::{self, Cursor, TrashedName};
 use crate::error::{Error, Result};
+use crate::memory::Loan;
 use crate::record::{ContentHash, Filter, Image, Label, Record, Time};
 use crate::sheet::{self, CsvWriter, Row};
 use crate::store::schema::history::{ChangeId, ChangeSummary};
@@ -69,8 +70,12 @@ impl Library {
     }
 
     pub fn original(&self, image: &Image) -> Result<Bytes> {
+        self.original_into(self.originals.room_for(&image.original)?, image)
+    }
+
+    pub fn original_into(&self, room: Loan, image: &Image) -> Result<Bytes> {
         match self.originals.read(&image.original.hash)? {
-            Some(bytes) => Ok(bytes),
+            Some(bytes) => Ok(room.attach(bytes)),
             None if self.is_held(&image.original.hash)? => {
                 Err(StoreError::damaged(format!("the original of {:?} is missing or changed", image.id)).into())
             }

@@ -12,7 +12,7 @@ use crate::edit::history::{self, KEPT_FOR, LOGS_AT_ONCE, Retention};
 use crate::edit::trash;
 use crate::error::{Error, Result};
 use crate::record::{ContentHash, ImageNumber, Time};
-use crate::search::OpenSearch;
+use crate::search::SearchPart;
 use crate::store::schema::Counters;
 use crate::store::schema::history::EditLog;
 use crate::store::{KeyRange, Part, StoreError};
@@ -164,7 +164,7 @@ fn scrub_shared_searches(library: &Library) -> Result<()> {
         let page = cluster.list_searches(after, SEARCHES_AT_ONCE)?;
         let Some((last, _)) = page.last() else { return Ok(()) };
         after = Some(*last);
-        let parse = |(id, state): &(u128, Vec<u8>)| Some((*id, serde_json::from_slice::<OpenSearch>(state).ok()?));
+        let parse = |(id, state): &(u128, Vec<u8>)| Some((*id, serde_json::from_slice::<SearchPart>(state).ok()?));
         let searches = page.iter().filter_map(parse).collect_vec();
         let named = searches.iter().flat_map(|(_, search)| search.ids()).unique().collect_vec();
         let records = library.catalog().records(&named)?;

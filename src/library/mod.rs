@@ -3,6 +3,7 @@
 //! `query`, `browse`, `write` and `copies` are the ways in. Every method blocks, so async callers run them on a blocking pool.
 
 mod activity;
+mod ahead;
 mod browse;
 mod changed_pictures;
 mod copies;
@@ -14,6 +15,7 @@ mod recompute;
 mod tests;
 mod upload;
 mod write;
+mod write_cost;
 mod writer;
 
 use std::sync::Arc;
@@ -38,6 +40,9 @@ use crate::error::{Error, Result};
 use crate::record::{Record, Time};
 use crate::store::Storage;
 use crate::store::schema::copies::Stage;
+
+/// For each image, in the index that matching reads.
+const KEYPOINT_BYTES: u64 = 1024;
 
 pub struct Library {
     engine: Arc<Engine>,
@@ -82,7 +87,7 @@ impl Library {
             engine: engine.clone(),
             number: OPENED.fetch_add(1, SeqCst),
             writer: Writer::new(storage.clone(), updater),
-            originals: Originals::new(storage.blobs.clone()),
+            originals: Originals::new(storage.blobs.clone(), engine.memory.transit.clone()),
             housekeeping: Housekeeping::default(),
             recomputation: Recomputation::default(),
             copies: copies::Copies::default(),
@@ -96,7 +101,7 @@ impl Library {
         Ok(library)
     }
 
-    pub fn engine(&self) -> &Engine {
+    pub fn engine(&self) -> &Arc<Engine> {
         &self.engine
     }
 
@@ -151,5 +156,12 @@ impl HasChores for Library {
             Chore::KeepHouse => self.housekeeping.step(self, Time::now()),
         }
         false
+    }
+
+    /// A refit holds a second table for a while.
+    fn bytes(&self) -> u64 {
+        let catalog = self.catalog();
+        let indexed = if self.engine.settings.matching { catalog.summary().images as u64 } else { 0 };
+        2 * catalog.summary().bytes + KEYPOINT_BYTES * indexed
     }
 }

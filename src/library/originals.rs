@@ -7,18 +7,32 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use bytes::Bytes;
 use parking_lot::Mutex;
 
-use crate::record::ContentHash;
+use crate::memory::{Budget, Loan};
+use crate::record::{ContentHash, Original};
 use crate::store::{Blobs, Result, StoreError};
+use crate::turn;
+
+/// Reading and decoding a larger file is slow work.
+const QUICK_BYTES: u64 = 16 << 20;
 
 pub struct Originals {
     blobs: Arc<dyn Blobs>,
+    budget: Budget,
     damaged: Mutex<HashSet<ContentHash>>,
     failed_reads: AtomicU64,
 }
 
 impl Originals {
-    pub fn new(blobs: Arc<dyn Blobs>) -> Self {
-        Self { blobs, damaged: Mutex::default(), failed_reads: AtomicU64::new(0) }
+    pub fn new(blobs: Arc<dyn Blobs>, budget: Budget) -> Self {
+        Self { blobs, budget, damaged: Mutex::default(), failed_reads: AtomicU64::new(0) }
+    }
+
+    /// The memory to hold it in.
+    pub fn room_for(&self, original: &Original) -> Result<Loan> {
+        if original.bytes > QUICK_BYTES {
+            turn::step_aside()?;
+        }
+        Ok(self.budget.borrow_or_overdraw(original.bytes)?)
     }
 
     /// `None` if it is missing, changed or unreadable. An error means that the place itself is away.

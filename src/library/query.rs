@@ -22,10 +22,8 @@ use crate::search::{
 };
 use crate::store::{Slot, StoreError, schema};
 
-/// Searches may keep replaced versions of the table alive up to this much beyond the size of the present one.
-const RETIRED_BYTES: u64 = 512 << 20;
-/// Finding the searches that hold too much means looking at all of them, so it is done in steps of this.
-const RELEASE_STEP: u64 = 32 << 20;
+/// Finding the searches that hold too much means looking at all of them, so it is done in this many steps.
+const RELEASE_STEPS: u64 = 16;
 
 impl Library {
     /// Starts a search, with feedback from the outset if the caller keeps its own state.
@@ -151,7 +149,7 @@ impl Library {
         } else if let Some(subject) = locked.ranking.as_ref().and_then(|ranking| ranking.subject.as_ref()) {
             self.mark_duplicates_of_image(subject, &mut page.hits);
         }
-        self.share(id, &locked)?;
+        self.share(id, &mut locked)?;
         drop(locked);
         self.engine.searches.keep(self.number, id, search);
         Ok(page)
@@ -170,12 +168,14 @@ impl Library {
     }
 
     /// Lets the other servers, if there are any, continue it.
-    fn share(&self, id: SearchId, search: &OpenSearch) -> Result<()> {
+    fn share(&self, id: SearchId, search: &mut OpenSearch) -> Result<()> {
         let Some(cluster) = self.storage.entries.cluster() else { return Ok(()) };
-        let state = serde_json::to_vec(search).map_err(|error| StoreError::Io { cause: error.to_string() })?;
+        let part = search.unshared_part();
+        let state = serde_json::to_vec(&part).map_err(|error| StoreError::Io { cause: error.to_string() })?;
         // Queries go on while the database is away; only this server can then continue them.
-        if let Err(error) = cluster.save_search(id.0, search.served, &state, SearchCache::lifetime(search)) {
-            tracing::debug!(%error, "a search could not be shared");
+        match cluster.save_search(id.0, part.start..part.end(), &state, SearchCache::lifetime(search)) {
+            Ok(()) => search.shared = search.served,
+            Err(error) => tracing::debug!(%error, "a search could not be shared"),
         }
         Ok(())
     }
@@ -184,17 +184,17 @@ impl Library {
     fn open_search(&self, id: SearchId, number: usize) -> Result<SharedSearch> {
         let held = self.engine.searches.get(self.number, id);
         let Some(cluster) = self.storage.entries.cluster() else { return held.ok_or(Error::ExpiredSearch) };
-        let shared = |state: Vec<u8>| serde_json::from_slice::<OpenSearch>(&state).ok();
+        let parse =
+            |states: Vec<Vec<u8>>| states.iter().map_while(|state| serde_json::from_slice(state).ok()).collect();
         let Some(held) = held else {
-            let search = cluster.load_search(id.0)?.and_then(shared).ok_or(Error::ExpiredSearch)?;
+            let search = OpenSearch::from_parts(parse(cluster.load_search(id.0, 0)?)).ok_or(Error::ExpiredSearch)?;
             return Ok(Arc::new(Mutex::new(search)));
         };
         let mut own = held.lock();
         if own.served < number.saturating_mul(own.spec.limit)
-            && let Some(further) = cluster.load_search(id.0).ok().flatten().and_then(shared)
-            && further.served > own.served
+            && let Ok(further) = cluster.load_search(id.0, own.served + 1)
         {
-            *own = further;
+            own.take_in(parse(further));
         }
         drop(own);
         Ok(held)
@@ -211,8 +211,10 @@ impl Library {
     pub(super) fn release_old_catalogs(&self) {
         let catalog = self.catalog();
         let now = catalog.summary();
-        let oldest_kept = now.retired_bytes.saturating_sub(now.bytes + RETIRED_BYTES - RELEASE_STEP);
-        if oldest_kept >= self.released_bytes.load(SeqCst) + RELEASE_STEP {
+        let allowed = self.engine.memory.retired_bytes();
+        let step = allowed / RELEASE_STEPS;
+        let oldest_kept = now.retired_bytes.saturating_sub(now.bytes + allowed - step);
+        if oldest_kept >= self.released_bytes.load(SeqCst) + step {
             self.released_bytes.store(oldest_kept, SeqCst);
             for search in self.engine.searches.of_library(self.number) {
                 search.lock().release_catalog_before(oldest_kept);

@@ -3,13 +3,14 @@
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::{Library, Written};
+use super::{Library, Written, ahead, write_cost};
 use crate::descriptor::neural::Urgency;
 use crate::edit::Cause;
 use crate::edit::pictures::NewPicture;
 use crate::edit::upload::{self, Applied, Content, Fate, Outcome, Prepared, Upload};
 use crate::error::Result;
 use crate::record::{self, ContentHash, Original};
+use crate::turn;
 
 const MAX_FILENAME_BYTES: usize = 1024;
 /// Hex digits of the hash in an id that the service chooses.
@@ -41,7 +42,11 @@ pub fn upload_all(library: &Library, uploads: Vec<Upload>, cause: Cause) -> Resu
 
 fn attempt(library: &Library, uploads: &[Upload], cause: Cause) -> Result<Written<Vec<Uploaded>>> {
     let pool = &library.engine.upload_pool;
-    let all: Vec<_> = pool.install(|| uploads.par_iter().map(|upload| identify_and_prepare(library, upload)).collect());
+    let turn = turn::current();
+    let prepare = |upload| turn::within(turn.clone(), || identify_and_prepare(library, upload));
+    let all: Vec<_> = pool.install(|| uploads.par_iter().map(prepare).collect());
+    turn::check()?;
+    let _room = library.room_to_write(uploads.iter().map(write_cost::of_upload).sum())?;
     let mut refusals = Vec::new();
     let mut ready = Vec::new();
     for (id, prepared) in all {
@@ -49,8 +54,14 @@ fn attempt(library: &Library, uploads: &[Upload], cause: Cause) -> Result<Writte
     }
     let mended = ready.iter().filter(|prepared| prepared.mends_original && prepared.upload.content.bytes().is_some());
     let mended = mended.filter_map(|prepared| prepared.hash).collect_vec();
-    let write = || library.writer.write(move |batch| upload::apply_all(batch, ready, cause));
-    let Written { value, change } = if uploads.len() > 1 { on_own_thread(write) } else { write() }?;
+    let ahead = ahead::choose(library, &mut ready)?;
+    let write = || {
+        library.storage.blobs.put_originals(&ahead.files)?;
+        library.writer.write(move |batch| upload::apply_all(batch, ready, cause))
+    };
+    let written = if uploads.len() > 1 { on_own_thread(write) } else { write() };
+    ahead.release_unused(library, written.as_ref().map(|written| &written.value[..]));
+    let Written { value, change } = written?;
     for hash in &mended {
         library.originals.note_stored(hash);
         library.recomputation.take_up(hash);
@@ -79,8 +90,14 @@ fn prepare(library: &Library, id: &str, hash: Option<ContentHash>, upload: &Uplo
     record::check_id(id)?;
     let filename_bytes = upload.filename.as_ref().map_or(0, String::len);
     record::check_length("the file name", filename_bytes, MAX_FILENAME_BYTES, "bytes")?;
-    let mut prepared =
-        Prepared { id: id.to_owned(), upload: upload.clone(), hash, picture: None, mends_original: false };
+    let mut prepared = Prepared {
+        id: id.to_owned(),
+        upload: upload.clone(),
+        hash,
+        picture: None,
+        mends_original: false,
+        stored_ahead: None,
+    };
     let Some(hash) = hash else { return Ok(prepared) };
     let held = library.catalog().record(id)?;
     match (upload.fate(&*library.storage.entries, id, Some(hash), held.as_ref())?, &upload.content) {
@@ -95,6 +112,8 @@ fn prepare(library: &Library, id: &str, hash: Option<ContentHash>, upload: &Uplo
 }
 
 fn describe(library: &Library, hash: ContentHash, bytes: &[u8], upload: &Upload) -> Result<NewPicture> {
+    turn::check()?;
+    library.engine.memory.check_room()?;
     let extractor = &library.engine.extractor;
     let decoded = extractor.decoder.decode(bytes, None)?;
     let description = extractor.describe(&decoded.picture, &extractor.descriptors, Urgency::Background);

@@ -3,16 +3,19 @@
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::{Library, Uploaded, Written, housekeeping, upload};
+use super::{Library, Uploaded, Written, housekeeping, upload, write_cost};
 use crate::edit::Cause;
 use crate::edit::labels::{self, Judged, LabelEdit, Renamed};
 use crate::edit::trash::{self, TrashedName};
 use crate::edit::undo::{self, Undone};
 use crate::edit::upload::Upload;
 use crate::error::{Error, Result};
+use crate::memory::Loan;
 use crate::record::{self, Label, Precondition, Record, Time};
 use crate::search::{MAX_JUDGEMENTS, SearchId};
 use crate::store::schema::history::ChangeId;
+
+const SMALL_WRITE: u64 = 256 << 10;
 
 pub enum Targets {
     Ids(Vec<String>),
@@ -34,6 +37,8 @@ impl Library {
         labels: Option<Vec<Label>>,
         only_if: Precondition,
     ) -> Result<Written<Record>> {
+        let _room =
+            self.room_to_write(metadata.iter().filter_map(Value::as_object).map(write_cost::of_metadata).sum())?;
         self.writer
             .write(move |batch| batch.expect(&id, &only_if).and_then(|()| labels::patch(batch, &id, metadata, labels)))
     }
@@ -52,6 +57,8 @@ impl Library {
             let rule = "carries no judgements; use the one that POST /feedback answered";
             return Err(Error::impossible("search_id", rule));
         }
+        let of_each = write_cost::of_labels(annotation.add.iter().chain(&annotation.reject));
+        let _room = self.room_to_write(count as u64 * of_each)?;
         self.writer.write(move |batch| labels::annotate(batch, judged, must_exist, &annotation))
     }
 
@@ -92,5 +99,14 @@ impl Library {
     /// Fits the normalisers to the library as it is now, in the background.
     pub fn refit(&self) {
         self.writer.request_refit();
+    }
+
+    /// A small write needs none, and goes on in a library that fills its memory.
+    pub(super) fn room_to_write(&self, bytes: u64) -> Result<Option<Loan>> {
+        if bytes < SMALL_WRITE {
+            return Ok(None);
+        }
+        self.engine.memory.check_room()?;
+        Ok(Some(self.engine.memory.work.borrow_blocking(bytes)?))
     }
 }

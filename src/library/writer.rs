@@ -21,6 +21,7 @@ use crate::error::{Error, Result};
 use crate::record::ContentHash;
 use crate::store::schema::{self, history::ChangeId};
 use crate::store::{self, Change, Latest, Part, Slot, Storage, Transaction};
+use crate::turn;
 
 const GROUP: usize = 256;
 /// The engine's thread waits no longer than this for a library that is being written.
@@ -134,8 +135,7 @@ impl Writer {
     pub fn catch_up(&self) -> Result<()> {
         let _abort = AbortOnPanic;
         let mut state = self.state.lock();
-        self.follow(&mut state)?;
-        Ok(self.reload_if_needed(&mut state)?)
+        Ok(turn::uninterrupted(|| self.follow(&mut state).and_then(|()| self.reload_if_needed(&mut state)))?)
     }
 
     pub fn changed_pictures(&self) -> &ChangedPictures {
@@ -194,7 +194,7 @@ impl Writer {
     /// Removes these originals unless an image has them, and then the entries that asked for it.
     pub fn remove_originals(&self, hashes: &[ContentHash]) -> Result<()> {
         let _abort = AbortOnPanic;
-        self.remove_unused(&mut self.state.lock(), hashes)
+        turn::uninterrupted(|| self.remove_unused(&mut self.state.lock(), hashes))
     }
 
     /// False for a while after a failure, since a silent bucket would otherwise hold up every write.
@@ -223,7 +223,7 @@ impl Writer {
                 continue;
             }
             queue.is_committing = true;
-            MutexGuard::unlocked(&mut queue, || self.commit_next_group());
+            MutexGuard::unlocked(&mut queue, || turn::uninterrupted(|| self.commit_next_group()));
             queue.is_committing = false;
             self.committed.notify_all();
         }
@@ -279,6 +279,8 @@ impl Writer {
                 let released = changes.iter().filter(|change| change.key.is(Part::Unused));
                 released.filter_map(|change| change.decoded().ok().flatten()).collect()
             }
+            // Another server may be about to commit the same file. The upload sees to its own.
+            Err(_) if self.storage.blobs.puts_atomically() => Vec::new(),
             Err(store::StoreError::Unavailable { .. }) => Vec::new(),
             Err(_) => originals.iter().map(|(hash, _)| *hash).collect(),
         };
@@ -294,11 +296,11 @@ impl Writer {
         let new = new.into_iter().unique_by(|original| original.hash).collect_vec();
         let held = self.held(catalog, &new.iter().map(|original| original.hash).collect_vec())?;
         let mut lacking = Vec::new();
-        for (NewOriginal { hash, bytes, overwrite }, is_held) in new.into_iter().zip(held) {
+        for (NewOriginal { hash, bytes, overwrite, was_stored }, is_held) in new.into_iter().zip(held) {
             if overwrite {
                 self.storage.blobs.remove(&[hash])?;
             }
-            if !is_held || !self.storage.blobs.has_original(&hash)? {
+            if !(is_held || was_stored) || !self.storage.blobs.has_original(&hash)? {
                 lacking.push((hash, bytes));
             }
         }

@@ -5,14 +5,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use image::metadata::Orientation;
 use image::{DynamicImage, RgbImage};
 
-use super::budget::Budget;
 use super::colour::Converter;
 use super::job::{Bounds, Ground, Job};
 use super::raster::Alpha;
 use super::{Crop, Format, Picture, PictureError, codec};
+use crate::memory::Budget;
 
-/// What concurrent decodes may hold between them. With their files and the rest of a server, that stays under 2 GB.
-const MEMORY_BUDGET: u64 = 768 << 20;
 const FOR_DESCRIPTORS: Bounds = Bounds { shorter: 256, longer: 1024 };
 
 /// The largest file that is accepted.
@@ -47,8 +45,13 @@ pub struct Decoder {
 }
 
 impl Decoder {
+    /// With as much memory as it likes.
     pub fn new(limits: Limits) -> Self {
-        Self { limits, budget: Budget::new(MEMORY_BUDGET), converter: Converter::default() }
+        Self::within(limits, Budget::new(u64::MAX / 2))
+    }
+
+    pub fn within(limits: Limits, budget: Budget) -> Self {
+        Self { limits, budget, converter: Converter::default() }
     }
 
     /// The picture, or its `crop`, reduced until the shorter side is at most 256 and the longer at most 1,024.

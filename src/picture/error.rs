@@ -2,6 +2,9 @@
 
 use std::fmt::Display;
 
+use crate::memory::Shortage;
+use crate::turn::Interrupted;
+
 /// A refusal, with its cause and what to change.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum PictureError {
@@ -19,6 +22,10 @@ pub enum PictureError {
     TooManyBytes { found: usize, limit: usize },
     #[error("crop {crop:?} {fault}; give [left, top, width, height] as fractions from 0 to 1")]
     BadCrop { crop: [f64; 4], fault: &'static str },
+    #[error(transparent)]
+    Memory(#[from] Shortage),
+    #[error(transparent)]
+    Interrupted(#[from] Interrupted),
 }
 
 impl PictureError {

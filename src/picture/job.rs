@@ -1,12 +1,20 @@
 //! One decode: what is wanted of the picture, and the leave to spend memory on it.
 
+use std::cell::Cell;
+
 use image::metadata::Orientation;
 
-use super::budget::{Budget, Loan};
 use super::{Crop, PictureError};
+use crate::memory::{Budget, Loan};
+use crate::turn;
 
 /// A resampling filter needs memory in proportion to a side, whatever the area.
 const LONGEST_SIDE: u32 = 1_000_000;
+/// A decode of more pixels or more memory takes too long for the queue of quick requests.
+const QUICK_PIXELS: u64 = 30_000_000;
+const QUICK_BYTES: u64 = 32 << 20;
+/// For the result, and its copies while it is resampled, converted and turned.
+const RESULT_BYTES_PER_PIXEL: u64 = 8;
 
 /// The most that each side of the result may measure.
 #[derive(Clone, Copy)]
@@ -46,12 +54,14 @@ pub(super) struct Job<'a> {
     bounds: Bounds,
     max_pixels: u64,
     budget: &'a Budget,
-    loan: Option<Loan<'a>>,
+    loan: Option<Loan>,
+    /// The most that any header has announced.
+    pixels: Cell<u64>,
 }
 
 impl<'a> Job<'a> {
     pub fn new(crop: Crop, bounds: Bounds, max_pixels: u64, budget: &'a Budget) -> Self {
-        Self { crop, bounds, max_pixels, budget, loan: None }
+        Self { crop, bounds, max_pixels, budget, loan: None, pixels: Cell::new(0) }
     }
 
     /// Refuses a size that is past the limits; otherwise counts its pixels.
@@ -64,21 +74,27 @@ impl<'a> Job<'a> {
         } else if width.max(height) > LONGEST_SIDE {
             Err(PictureError::unsupported(format_args!("a side of more than {LONGEST_SIDE} pixels")))
         } else {
+            self.pixels.update(|most| most.max(pixels));
             Ok(pixels)
         }
     }
 
-    /// Waits until the job may hold this many bytes in all, in place of what it held before.
-    pub fn reserve(&mut self, bytes: u64) {
+    /// Waits until the codec may hold this many bytes in all, in place of what it held before.
+    pub fn reserve(&mut self, bytes: u64) -> Result<(), PictureError> {
         // Two jobs that each waited while holding a loan could wait for each other.
         self.loan = None;
-        self.loan = Some(self.budget.borrow(bytes));
+        if self.pixels.get() > QUICK_PIXELS || bytes > QUICK_BYTES {
+            turn::step_aside()?;
+        }
+        let Bounds { shorter, longer } = self.bounds;
+        let result_pixels = (u64::from(shorter.min(longer)) * u64::from(longer)).min(self.pixels.get());
+        self.loan = Some(self.budget.borrow_blocking(bytes.saturating_add(RESULT_BYTES_PER_PIXEL * result_pixels))?);
+        Ok(())
     }
 
     /// The gate that a codec passes before it allocates pixels: [`Self::check`], then [`Self::reserve`].
     pub fn admit(&mut self, size: (u32, u32), bytes_per_pixel: u64) -> Result<(), PictureError> {
-        self.reserve(self.check(size)?.saturating_mul(bytes_per_pixel));
-        Ok(())
+        self.reserve(self.check(size)?.saturating_mul(bytes_per_pixel))
     }
 
     pub fn plan(&self, stored_size: (u32, u32), orientation: Orientation) -> Plan {

@@ -3,7 +3,6 @@
 //! A `codec` reads a header, asks its `job` for leave to allocate, and returns a `raster` as the file stores it. The
 //! `decoder` crops and reduces that first, so that converting `colour` and turning it upright touch few pixels.
 
-mod budget;
 mod codec;
 mod colour;
 mod crop;
@@ -14,6 +13,7 @@ mod job;
 mod pixels;
 mod raster;
 mod resample;
+mod shrinker;
 
 pub use codec::holds_more_than_a_picture;
 pub use crop::Crop;

@@ -27,6 +27,8 @@ pub(super) struct Raster {
     pub samples: Vec<u8>,
     /// The size that the file stores.
     pub size: (u32, u32),
+    /// The part of that which `samples` cover: left, top, width and height.
+    pub part: [u32; 4],
     /// Each pixel of `samples` stands for this many stored ones, across and down.
     pub step: u32,
     pub model: Model,
@@ -41,6 +43,7 @@ impl Raster {
         Self {
             samples,
             size,
+            part: [0, 0, size.0, size.1],
             step: 1,
             model,
             alpha: Alpha::None,
@@ -51,7 +54,8 @@ impl Raster {
 
     /// The planned part at the planned size, opaque.
     pub fn reduced(mut self, plan: &Plan, ground: Ground) -> Result<Self, PictureError> {
-        let held = (self.size.0.div_ceil(self.step), self.size.1.div_ceil(self.step));
+        let [held_left, held_top, held_width, held_height] = self.part;
+        let held = (held_width.div_ceil(self.step), held_height.div_ceil(self.step));
         let channels = self.model.channels() + usize::from(self.alpha != Alpha::None);
         if self.samples.len() != held.0 as usize * held.1 as usize * channels {
             return Err(PictureError::damaged("its pixels do not match its header"));
@@ -63,7 +67,9 @@ impl Raster {
             (_, Model::Cmyk) => self.flatten::<5>(ground),
         }
         if plan.size != self.size || self.step != 1 {
-            let part = plan.part.map(|value| f64::from(value) / f64::from(self.step));
+            let [left, top, width, height] = plan.part;
+            let part =
+                [left - held_left, top - held_top, width, height].map(|value| f64::from(value) / f64::from(self.step));
             self.samples = match self.model {
                 Model::Grey => resample::<U8>(&self.samples, held, part, plan.size),
                 Model::Rgb => resample::<U8x3>(&self.samples, held, part, plan.size),

@@ -1,139 +1,153 @@
 //! Which images a query or a listing may return.
 
-use std::cmp::Ordering;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::value::RawValue;
 
-use super::{Label, Scalar};
+use super::condition::{Condition, MAX_CHOICES};
+use super::rule::Rule;
+use super::{Label, Record};
 
-const MAX_PARTS: usize = 100;
-const MAX_CHOICES: usize = 10_000;
+const MAX_KEYS: usize = 100;
+const MAX_TESTS: usize = 5000;
 
-/// All parts must hold.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// What a request asked for, and what the service adds. A clone shares the first, which can be large.
+#[derive(Clone, Default, Deserialize)]
 #[serde(try_from = "Typed")]
 pub struct Filter {
-    pub labels: Vec<Label>,
-    pub not_labels: Vec<Label>,
-    pub metadata: BTreeMap<String, Condition>,
-    /// The parts below are the service's own; a request cannot give them.
-    #[serde(skip)]
-    pub labelled: bool,
-    #[serde(skip)]
-    pub rejected: Option<Label>,
-    #[serde(skip)]
-    pub not_rejected: Option<Label>,
+    asked: Option<Arc<Asked>>,
+    added: Vec<Rule>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a filter, which is a JSON object")]
+struct Asked {
+    json: Box<RawValue>,
+    rule: Rule,
+    bytes: usize,
+}
+
+/// All parts must hold.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a filter, which is a JSON object")]
 struct Typed {
-    #[serde(default)]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     labels: Vec<String>,
-    #[serde(default)]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     not_labels: Vec<String>,
-    #[serde(default)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    labelled: Option<bool>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     metadata: BTreeMap<String, Condition>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<Ids>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    any: Option<Vec<Self>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    not: Option<Box<Self>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = r#"{"in": [ids]} or {"prefix": text}"#)]
+struct Ids {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    r#in: Option<Vec<Box<str>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    prefix: Option<Box<str>>,
+}
+
+impl Typed {
+    fn into_rule(self) -> Result<Rule, String> {
+        if self.metadata.len() > MAX_KEYS {
+            return Err(format!("a filter takes at most {MAX_KEYS} metadata keys"));
+        }
+        let list = |typed| Label::list(typed).map_err(|error| error.to_string());
+        let mut rules: Vec<Rule> = list(&self.labels)?.chunks(1).map(Rule::has_any_label).collect();
+        if !self.not_labels.is_empty() {
+            rules.push(Rule::has_any_label(&list(&self.not_labels)?).negated());
+        }
+        rules.extend(self.labelled.map(|is_wanted| Rule::is_labelled().negated_unless(is_wanted)));
+        rules.extend(self.metadata.into_iter().map(|(key, condition)| condition.into_rule(&key)));
+        rules.extend(self.id.map(Ids::into_rule).transpose()?);
+        if let Some(any) = self.any {
+            rules.push(Rule::any(any.into_iter().map(Self::into_rule).collect::<Result<_, _>>()?));
+        }
+        if let Some(not) = self.not {
+            rules.push(not.into_rule()?.negated());
+        }
+        Ok(Rule::all(rules))
+    }
+}
+
+impl Ids {
+    fn into_rule(self) -> Result<Rule, String> {
+        if self.r#in.is_none() && self.prefix.is_none() {
+            return Err("`id` takes `in` or `prefix`".into());
+        }
+        let mut rules = Vec::from_iter(self.prefix.filter(|prefix| !prefix.is_empty()).map(Rule::IdPrefix));
+        if let Some(mut ids) = self.r#in {
+            if ids.len() > MAX_CHOICES {
+                return Err(format!("`in` takes a list of at most {MAX_CHOICES} ids"));
+            }
+            ids.sort_unstable();
+            rules.push(Rule::IdIn(ids));
+        }
+        Ok(Rule::all(rules))
+    }
 }
 
 impl TryFrom<Typed> for Filter {
     type Error = String;
 
-    fn try_from(Typed { labels, not_labels, metadata }: Typed) -> Result<Self, String> {
-        if metadata.len() > MAX_PARTS {
-            return Err(format!("a filter takes at most {MAX_PARTS} metadata keys"));
+    fn try_from(typed: Typed) -> Result<Self, String> {
+        let json = serde_json::value::to_raw_value(&typed).map_err(|error| error.to_string())?;
+        let rule = typed.into_rule()?;
+        if rule.tests() > MAX_TESTS {
+            return Err(format!("a filter takes at most {MAX_TESTS} conditions in all"));
         }
-        let list = |typed| Label::list(typed).map_err(|error| error.to_string());
-        Ok(Self { labels: list(&labels)?, not_labels: list(&not_labels)?, metadata, ..Self::default() })
+        let bytes = json.get().len() + rule.bytes();
+        Ok(Self { asked: (!rule.always_holds()).then(|| Arc::new(Asked { json, rule, bytes })), added: Vec::new() })
+    }
+}
+
+/// Only what was asked for.
+impl Serialize for Filter {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match &self.asked {
+            Some(asked) => asked.json.serialize(serializer),
+            None => Typed::default().serialize(serializer),
+        }
+    }
+}
+
+impl From<Rule> for Filter {
+    fn from(rule: Rule) -> Self {
+        Self::default().and(rule)
     }
 }
 
 impl Filter {
-    pub fn with_label(label: &Label) -> Self {
-        Self { labels: vec![label.clone()], ..Self::default() }
+    pub fn and(mut self, rule: Rule) -> Self {
+        self.added.push(rule);
+        self
     }
 
-    pub fn rejecting(label: &Label) -> Self {
-        Self { rejected: Some(label.clone()), ..Self::default() }
+    /// All of them must hold.
+    pub fn rules(&self) -> impl Iterator<Item = &Rule> {
+        self.asked.iter().map(|asked| &asked.rule).chain(&self.added)
     }
 
+    /// Whether it lets every image pass, whatever the library holds.
     pub fn is_empty(&self) -> bool {
-        *self == Self::default()
+        self.rules().next().is_none()
     }
-}
 
-/// A test of one metadata value. An array passes if any one element passes all of it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "Value", into = "Value")]
-pub struct Condition {
-    typed: Value,
-    /// In order; `None` allows any value.
-    pub(super) choices: Option<Vec<Scalar>>,
-    pub(super) edges: Vec<Edge<Scalar>>,
-}
-
-/// One end of a range.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Edge<T> {
-    pub at: T,
-    /// The side of it that passes, and whether the edge itself does.
-    pub side: Ordering,
-    pub inclusive: bool,
-}
-
-impl<T> Edge<T> {
-    /// Takes how a value compares with the edge.
-    pub fn admits(&self, order: Ordering) -> bool {
-        order == self.side || (order.is_eq() && self.inclusive)
+    /// Tests one image, without an index.
+    pub fn passes(&self, record: &Record) -> bool {
+        self.rules().all(|rule| rule.holds_for(record))
     }
-}
 
-impl From<Condition> for Value {
-    fn from(condition: Condition) -> Self {
-        condition.typed
+    pub fn bytes(&self) -> usize {
+        self.asked.as_ref().map_or(0, |asked| asked.bytes)
     }
-}
-
-impl TryFrom<Value> for Condition {
-    type Error = String;
-
-    fn try_from(typed: Value) -> Result<Self, String> {
-        let mut choices = None;
-        let mut edges = Vec::new();
-        match &typed {
-            Value::Array(_) => return Err(r#"to allow several values, write {"in": [...]}"#.into()),
-            Value::Object(operators) if operators.is_empty() => return Err("give in, gt, gte, lt or lte".into()),
-            Value::Object(operators) => {
-                for (operator, operand) in operators {
-                    match operator.as_str() {
-                        "in" => choices = Some(read_choices(operand)?),
-                        "gt" | "gte" => edges.push(read_edge(operand, Ordering::Greater, operator == "gte")?),
-                        "lt" | "lte" => edges.push(read_edge(operand, Ordering::Less, operator == "lte")?),
-                        _ => return Err(format!("unknown operator `{operator}`, expected in, gt, gte, lt or lte")),
-                    }
-                }
-            }
-            value => choices = Some(Scalar::all_in(value).collect()),
-        }
-        if edges.windows(2).any(|pair| !pair[0].at.has_type_of(&pair[1].at)) {
-            return Err("the ends of a range must both be numbers or both be text".into());
-        }
-        Ok(Self { typed, choices, edges })
-    }
-}
-
-fn read_choices(operand: &Value) -> Result<Vec<Scalar>, String> {
-    let values = operand.as_array().filter(|values| values.len() <= MAX_CHOICES);
-    let choices = values.and_then(|values| values.iter().map(Scalar::new).collect::<Option<Vec<_>>>());
-    let mut choices = choices.ok_or_else(|| format!("`in` takes a list of at most {MAX_CHOICES} plain values"))?;
-    choices.sort_unstable();
-    choices.dedup();
-    Ok(choices)
-}
-
-fn read_edge(operand: &Value, side: Ordering, inclusive: bool) -> Result<Edge<Scalar>, String> {
-    let at = Scalar::new(operand).filter(|at| matches!(at, Scalar::Number(..) | Scalar::Text(_)));
-    Ok(Edge { at: at.ok_or("a range takes a number or text")?, side, inclusive })
 }

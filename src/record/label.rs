@@ -9,7 +9,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use unicode_normalization::UnicodeNormalization;
 
-use super::rules::{Invalid, MAX_LABELS, check_length, check_name};
+use super::limits::{Invalid, MAX_LABELS, check_length, check_name};
 
 const MAX_CHARACTERS: usize = 200;
 

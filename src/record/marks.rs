@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use super::rules::{Invalid, MAX_LABELS, check_length};
+use super::limits::{Invalid, MAX_LABELS, check_length};
 use super::{Label, Source};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -113,7 +113,9 @@ impl Marks {
         if renewed.labels().eq(self.labels()) {
             return Ok(self.clone());
         }
-        let as_before = |mark: &Mark| self.get(&mark.label).filter(|old| old.is_given()).unwrap_or(mark).clone();
+        let given: HashMap<&Label, &Mark> =
+            self.all().iter().filter(|mark| mark.is_given()).map(|mark| (&mark.label, mark)).collect();
+        let as_before = |mark: &Mark| given.get(&mark.label).copied().unwrap_or(mark).clone();
         Self::new(renewed.all().iter().map(as_before).collect())
     }
 

@@ -1,11 +1,13 @@
 //! What is known about an image, in its parts, and the rules that its id, labels and metadata keep.
 
+mod condition;
 mod filter;
 mod label;
+mod limits;
 mod marks;
 mod metadata;
 mod precondition;
-mod rules;
+mod rule;
 mod scalar;
 pub mod terms;
 mod time;
@@ -15,12 +17,13 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use filter::{Condition, Edge, Filter};
+pub use filter::Filter;
 pub use label::Label;
+pub use limits::{Invalid, MAX_LABELS, check_id, check_length};
 pub use marks::{Mark, Marks, Verdict};
 pub use metadata::Metadata;
 pub use precondition::{Pictures, Precondition};
-pub use rules::{Invalid, MAX_LABELS, check_id, check_length};
+pub use rule::Rule;
 pub use scalar::Scalar;
 pub use time::Time;
 
@@ -98,6 +101,13 @@ pub struct Record {
 impl Record {
     pub fn bare(image: Image) -> Self {
         Self { image: Arc::new(image), marks: Marks::default(), metadata: Metadata::default() }
+    }
+
+    /// The memory that only this holds, as when it was read from a store and not from a table.
+    pub fn unshared_bytes(&self) -> usize {
+        let marks = self.marks.all().iter().map(|mark| size_of::<Mark>() + 2 * mark.label.as_str().len());
+        let is_shared = Arc::strong_count(&self.image) > 1;
+        if is_shared { 0 } else { size_of::<Image>() + self.id.len() + self.metadata.bytes() + marks.sum::<usize>() }
     }
 }
 

@@ -1,5 +1,5 @@
 //! The open searches of all libraries, bounded in memory and age. Those with judgements have a budget of their own, so
-//! that plain traffic cannot evict a curator's work.
+//! that plain traffic cannot evict a curator's work, and so have very large ones, which would evict all others.
 
 use std::fmt;
 use std::str::FromStr;
@@ -13,7 +13,6 @@ use parking_lot::Mutex;
 use super::OpenSearch;
 use crate::error::{Error, Result};
 
-const BUDGET_BYTES: u32 = 128 << 20;
 /// What the cache itself keeps about an entry.
 const ENTRY_BYTES: usize = 512;
 const PLAIN_AGE: Duration = Duration::from_secs(30 * 60);
@@ -57,48 +56,58 @@ type Searches = Cache<(u64, SearchId), Cached, hashbrown::DefaultHashBuilder>;
 pub struct SearchCache {
     plain: Searches,
     judged: Searches,
+    large: Searches,
+    /// Of each.
+    budget: usize,
 }
 
-impl Default for SearchCache {
-    fn default() -> Self {
+impl SearchCache {
+    pub fn new(budget: u64) -> Self {
         let cache = |age| {
             Cache::builder()
-                .max_capacity(BUDGET_BYTES.into())
+                .max_capacity(budget)
                 .weigher(|_, cached: &Cached| cached.bytes)
                 .eviction_policy(EvictionPolicy::lru())
                 .time_to_idle(age)
                 .build_with_hasher(hashbrown::DefaultHashBuilder::default())
         };
-        Self { plain: cache(PLAIN_AGE), judged: cache(JUDGED_AGE) }
+        Self { plain: cache(PLAIN_AGE), judged: cache(JUDGED_AGE), large: cache(JUDGED_AGE), budget: budget as usize }
     }
-}
 
-impl SearchCache {
+    fn all(&self) -> [&Searches; 3] {
+        [&self.plain, &self.judged, &self.large]
+    }
+
     pub fn lifetime(search: &OpenSearch) -> Duration {
         if search.spec.judgements.is_empty() { PLAIN_AGE } else { JUDGED_AGE }
     }
 
     pub fn get(&self, library: u64, id: SearchId) -> Option<SharedSearch> {
-        [&self.plain, &self.judged].into_iter().find_map(|cache| Some(cache.get(&(library, id))?.search))
+        self.all().into_iter().find_map(|cache| Some(cache.get(&(library, id))?.search))
     }
 
     pub fn keep(&self, library: u64, id: SearchId, search: SharedSearch) {
         let locked = search.lock();
         let cache = if locked.spec.judgements.is_empty() { &self.plain } else { &self.judged };
         // One that is larger than the whole budget must still be kept while it is the newest.
-        let bytes = (ENTRY_BYTES + locked.bytes()).min(BUDGET_BYTES as usize) as u32;
+        let bytes = (ENTRY_BYTES + locked.bytes()).min(self.budget);
         drop(locked);
-        cache.insert((library, id), Cached { search, bytes });
+        let cached = Cached { search, bytes: bytes as u32 };
+        if bytes <= self.budget / 8 {
+            return cache.insert((library, id), cached);
+        }
+        cache.invalidate(&(library, id));
+        self.large.insert((library, id), cached);
+        self.large.run_pending_tasks();
     }
 
     /// Frees those that have expired, which otherwise happens only as others are used.
     pub fn expire(&self) {
-        self.plain.run_pending_tasks();
-        self.judged.run_pending_tasks();
+        self.all().into_iter().for_each(Cache::run_pending_tasks);
     }
 
     pub fn of_library(&self, library: u64) -> impl Iterator<Item = SharedSearch> {
-        let all = self.plain.iter().chain(&self.judged);
+        let all = self.all().into_iter().flatten();
         all.filter(move |(key, _)| key.0 == library).map(|(_, cached)| cached.search)
     }
 }

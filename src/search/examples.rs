@@ -8,7 +8,7 @@ use super::{Anchor, Spec};
 use crate::catalog::Catalog;
 use crate::error::Result;
 use crate::feedback::{Lesson, Point};
-use crate::record::{Filter, Label};
+use crate::record::{Label, Rule};
 
 /// The classifier learns from at most this many of the latest examples on each side.
 const EXAMPLES: usize = 128;
@@ -32,15 +32,15 @@ impl Examples {
     /// Adds the images that have the label, and those that rejected it.
     pub fn add_label(&mut self, catalog: &dyn Catalog, spec: &Spec, label: &Label, columns: &[usize]) -> Result<()> {
         let judged = judged_ids(spec);
-        let matching = |filter: Filter| {
-            let records = catalog.list(&filter, "", 64 * EXAMPLES)?;
+        let matching = |rule: Rule| {
+            let records = catalog.list(&rule.into(), "", 64 * EXAMPLES)?;
             let unjudged = records.iter().filter(|record| !judged.contains(&*record.id));
             // Ids often group like pictures, so examples are taken by hash, which does not.
             let chosen = unjudged.k_smallest_by_key(EXAMPLES, |record| record.original.hash.as_bytes());
             points(catalog, chosen.map(|record| &*record.id), columns)
         };
-        self.relevant.extend(matching(Filter::with_label(label))?);
-        self.irrelevant.extend(matching(Filter::rejecting(label))?);
+        self.relevant.extend(matching(Rule::has_label(label))?);
+        self.irrelevant.extend(matching(Rule::rejects(label))?);
         Ok(())
     }
 

@@ -17,7 +17,7 @@ mod spec;
 pub use cache::{SearchCache, SearchId, SharedSearch};
 pub use measure::{Comparison, Measure};
 pub use neighbours::suggested_labels;
-pub use page::{OpenSearch, Page, PageHit};
+pub use page::{OpenSearch, Page, PageHit, SearchPart};
 pub use plan::plan;
 pub use ranking::Ranking;
 pub use request::{Feedback, Lambdas, MAX_JUDGEMENTS, Method, Options, PAGE, Subject, check_limit};

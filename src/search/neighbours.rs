@@ -8,7 +8,7 @@ use crate::catalog::{Catalog, NearestRequest};
 use crate::error::Result;
 use crate::feedback::{self, Point};
 use crate::index::{Algorithm, Query};
-use crate::record::{Filter, Label, Record};
+use crate::record::{Filter, Label, Record, Rule};
 
 const VOTERS: usize = 10;
 /// The nearest images, labelled or not, that show what "near" is for this one; and the random ones that show "far".
@@ -34,7 +34,7 @@ pub fn votes(
 ) -> Result<HashMap<Label, f32>> {
     let excluded = &own_id.into_iter().collect();
     let nearest = |labelled: bool, count: usize| {
-        let filter = &Filter { labelled, ..Filter::default() };
+        let filter = &if labelled { Rule::is_labelled().into() } else { Filter::default() };
         let algorithm = Algorithm::Efvqcs;
         let request =
             NearestRequest { query, algorithm, filter, count, max_distance: f32::INFINITY, excluded, group_by: None };

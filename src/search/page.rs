@@ -1,5 +1,7 @@
 //! An open search, and the pages that are cut from it, with the images' present labels and metadata.
 
+use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -35,22 +37,82 @@ pub struct PageHit {
     pub contributions: Option<Vec<(Name, f32)>>,
 }
 
-#[derive(Serialize, Deserialize)]
 pub struct OpenSearch {
     pub spec: Spec,
     /// The first `served` of these have their place for good.
     ranked: Vec<Ranked>,
     pub served: usize,
+    /// How many of those other servers can know of.
+    pub shared: usize,
     /// Images that were deleted before their turn.
     gone: Vec<Box<str>>,
+    hit_bytes: usize,
     /// Absent on another server, or once its catalog was let go. A new one then goes on after `ranked`.
-    #[serde(skip)]
     pub ranking: Option<Ranking>,
+}
+
+/// Hits that were served, for other servers to go on from. The part that starts a search also says what it asks for.
+#[derive(Serialize, Deserialize)]
+pub struct SearchPart<'a> {
+    spec: Option<Cow<'a, Spec>>,
+    pub start: usize,
+    hits: Cow<'a, [Ranked]>,
+}
+
+impl SearchPart<'_> {
+    pub fn end(&self) -> usize {
+        self.start + self.hits.len()
+    }
+
+    /// Every image that it names.
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        self.hits.iter().map(|hit| &*hit.id).chain(self.spec.iter().flat_map(|spec| spec.ids()))
+    }
 }
 
 impl OpenSearch {
     pub fn new(spec: Spec) -> Self {
-        Self { spec, ranked: Vec::new(), served: 0, gone: Vec::new(), ranking: None }
+        Self { spec, ranked: Vec::new(), served: 0, shared: 0, gone: Vec::new(), hit_bytes: 0, ranking: None }
+    }
+
+    /// `None` if the first part is missing.
+    pub fn from_parts(mut parts: Vec<SearchPart>) -> Option<Self> {
+        let mut search = Self::new(parts.first_mut()?.spec.take()?.into_owned());
+        search.take_in(parts);
+        Some(search)
+    }
+
+    pub fn unshared_part(&self) -> SearchPart<'_> {
+        SearchPart {
+            spec: (self.shared == 0).then_some(Cow::Borrowed(&self.spec)),
+            start: self.shared,
+            hits: self.ranked[self.shared..self.served].into(),
+        }
+    }
+
+    /// Follows what other servers have served. The parts come in the order of their starts.
+    pub fn take_in(&mut self, parts: Vec<SearchPart>) {
+        for part in parts {
+            let Some(hits) = self.served.checked_sub(part.start).and_then(|known| part.hits.get(known..)) else {
+                continue;
+            };
+            let expected = self.ranked[self.served..].iter().take(hits.len());
+            if !expected.map(|hit| &hit.id).eq(hits.iter().map(|hit| &hit.id)) {
+                self.ranked.truncate(self.served);
+                self.extend(hits.to_vec());
+                self.ranking = None;
+            }
+            if self.shared >= part.start {
+                self.shared = part.end();
+            }
+            self.served = part.end();
+        }
+    }
+
+    fn extend(&mut self, hits: Vec<Ranked>) {
+        let hit_bytes = |hit: &Ranked| size_of::<Ranked>() + hit.id.len() + hit.group.as_ref().map_or(0, String::len);
+        self.hit_bytes += hits.iter().map(hit_bytes).sum::<usize>();
+        self.ranked.extend(hits);
     }
 
     /// Page `number`, from 1, of a search that has its ranking. `now` is the library as it is.
@@ -62,7 +124,7 @@ impl OpenSearch {
         let Self { spec, ranked, served, ranking, .. } = self;
         let ranking = ranking.as_mut().ok_or(Error::ExpiredSearch)?;
         // An approximate index, or a ranking that moved to a newer catalog, can find what earlier pages missed.
-        for index in (*served).max(1)..ranked.len() {
+        for index in (*served).max(1)..end.min(ranked.len()) {
             ranked[index].distance = ranked[index].distance.max(ranked[index - 1].distance);
         }
         *served = (*served).max(end.min(ranked.len()));
@@ -83,37 +145,47 @@ impl OpenSearch {
 
     /// Ranks one hit past `end`, which tells whether another page follows.
     fn rank_past(&mut self, end: usize, now: &Arc<dyn Catalog>) -> Result<()> {
-        let Self { spec, ranked, served, gone, ranking } = self;
-        let ranking = ranking.as_mut().ok_or(Error::ExpiredSearch)?;
-        let is_current = Arc::ptr_eq(now, &ranking.catalog);
+        let mut checked = self.served;
         loop {
-            if !is_current && ranked.len() > *served {
-                let unserved = ranked.split_off(*served);
-                let gone_before = gone.len();
-                for (record, hit) in present(&**now, spec, &unserved)?.into_iter().zip(unserved) {
-                    if record.is_some() { ranked.push(hit) } else { gone.push(hit.id) }
-                }
-                if spec.group_by.is_some() && gone.len() > gone_before {
-                    ranked.truncate(*served);
-                    ranking.rewind();
-                }
+            let Self { spec, ranked, gone, ranking, .. } = self;
+            let ranking = ranking.as_mut().ok_or(Error::ExpiredSearch)?;
+            if Arc::ptr_eq(now, &ranking.catalog) {
+                checked = ranked.len();
             }
-            let Some(lacking) = end.checked_sub(ranked.len()) else { return Ok(()) };
-            // Asking for more after each deleted image keeps a mass deletion from costing a search per page.
-            let more = ranking.more(spec, ranked, gone, lacking.saturating_add(1 + gone.len()))?;
+            let Some(lacking) = end.checked_sub(checked) else { return Ok(()) };
+            // Taking more after each deleted image keeps a mass deletion from costing a step for each.
+            let count = lacking.saturating_add(1 + gone.len());
+            if checked < ranked.len() {
+                let places = checked..ranked.len().min(checked.saturating_add(count));
+                checked = self.drop_departed(places, &**now)?;
+                continue;
+            }
+            // Each search passes over all earlier hits, so it finds as many again, which keeps deep paging linear.
+            let more = ranking.more(spec, ranked, gone, count.max(ranked.len()))?;
             if more.is_empty() {
                 return Ok(());
             }
-            ranked.extend(more);
+            self.extend(more);
         }
     }
 
-    /// Every image that it names.
-    pub fn ids(&self) -> impl Iterator<Item = &str> {
-        let hits = self.ranked.iter().map(|hit| &*hit.id).chain(self.gone.iter().map(|id| &**id));
-        let judged = self.spec.judgements.iter().map(|(id, _)| id.as_str());
-        let weighted = self.spec.lambdas.iter().flat_map(|lambdas| lambdas.images.keys()).map(String::as_str);
-        hits.chain(judged).chain(weighted).chain(self.spec.subject_id())
+    /// Returns where the hits that have been checked end now.
+    fn drop_departed(&mut self, places: Range<usize>, now: &dyn Catalog) -> Result<usize> {
+        let records = present(now, &self.spec, &self.ranked[places.clone()])?;
+        let mut records = records.iter();
+        let departed = self.ranked.extract_if(places.clone(), |_| records.next().is_some_and(Option::is_none));
+        let gone_before = self.gone.len();
+        self.gone.extend(departed.map(|hit| hit.id));
+        let departed = self.gone.len() - gone_before;
+        if departed > 0
+            && self.spec.group_by.is_some()
+            && let Some(ranking) = &mut self.ranking
+        {
+            self.ranked.truncate(self.served);
+            ranking.rewind();
+            return Ok(self.served);
+        }
+        Ok(places.end - departed)
     }
 
     /// Lets go of its catalog, if that is one from before the library had replaced this many bytes.
@@ -125,9 +197,7 @@ impl OpenSearch {
 
     /// Roughly the memory that it holds beside its catalog.
     pub(super) fn bytes(&self) -> usize {
-        let hit_bytes = |hit: &Ranked| size_of::<Ranked>() + hit.id.len() + hit.group.as_ref().map_or(0, String::len);
-        let hits: usize = self.ranked.iter().map(hit_bytes).sum();
-        self.spec.bytes() + hits + 64 * self.gone.len() + self.ranking.as_ref().map_or(0, Ranking::bytes)
+        self.spec.bytes() + self.hit_bytes + 64 * self.gone.len() + self.ranking.as_ref().map_or(0, Ranking::bytes)
     }
 }
 

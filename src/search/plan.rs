@@ -10,7 +10,7 @@ use super::{Anchor, Lambdas, Measure, Method, Spec};
 use crate::catalog::{Catalog, Description, Extracted};
 use crate::error::{Error, Result};
 use crate::feedback::{self, Lesson, Point};
-use crate::record::{Filter, Label, Record};
+use crate::record::{Filter, Label, Record, Rule};
 
 /// `undescribed` stands in for the vectors of a stored subject that the background work has not reached yet.
 pub fn plan(catalog: Arc<dyn Catalog>, spec: &Spec, undescribed: Option<&Description>) -> Result<Ranking> {
@@ -25,14 +25,14 @@ pub fn plan(catalog: Arc<dyn Catalog>, spec: &Spec, undescribed: Option<&Descrip
         if *lists_labelled {
             phases.push(labelled_images(&filter, label));
         }
-        filter.not_labels.push(label.clone());
-        filter.not_rejected = Some(label.clone());
+        filter = filter.and(Rule::has_label(label).negated()).and(Rule::rejects(label).negated());
     }
 
     let method = choose_method(spec);
     let learns = method == Some(Method::Learn);
     if learns {
-        examples.add_background(&*catalog, spec, filter.not_rejected.as_ref(), &measure.columns)?;
+        let label = if let Anchor::Label { label, .. } = &spec.anchor { Some(label) } else { None };
+        examples.add_background(&*catalog, spec, label, &measure.columns)?;
     }
     let lesson = examples.lesson(spec);
     if learns {
@@ -63,9 +63,7 @@ pub fn plan(catalog: Arc<dyn Catalog>, spec: &Spec, undescribed: Option<&Descrip
 }
 
 fn labelled_images(filter: &Filter, label: &Label) -> Phase {
-    let mut filter = filter.clone();
-    filter.labels.push(label.clone());
-    Phase::Listed { filter, after: Box::default() }
+    Phase::Listed { filter: filter.clone().and(Rule::has_label(label)), after: Box::default() }
 }
 
 fn rerank(

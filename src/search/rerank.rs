@@ -11,7 +11,7 @@ use crate::catalog::{NearestRequest, Scored};
 use crate::error::Result;
 use crate::feedback::Lesson;
 use crate::index::Term;
-use crate::record::{Filter, Label, Record};
+use crate::record::{Filter, Label, Record, Rule};
 
 const RERANKED: usize = 1000;
 /// The share of its distance that an image loses for a label with all the votes.
@@ -69,7 +69,7 @@ impl Ranking {
         let mut candidates = self.candidates(self.query.clone(), spec, filter)?;
         // Only what comes no later than the last candidate can be placed before the exact search goes on.
         let horizon = candidates.last().map_or(0.0, |last| last.distance);
-        candidates.extend(self.candidates(self.query.clone(), spec, &Filter { labelled: true, ..filter.clone() })?);
+        candidates.extend(self.candidates(self.query.clone(), spec, &filter.clone().and(Rule::is_labelled()))?);
         let pulled = without_repeats(candidates).map(|hit| favoured.pull(hit));
         self.push_ordered(pulled.filter(|hit| hit.distance <= horizon).collect());
         Ok(())

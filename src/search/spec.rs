@@ -139,18 +139,15 @@ impl Spec {
         self.judged(false).chain(self.judged(true).filter(|_| self.hide_judged)).chain(self.subject_id())
     }
 
+    /// Every image that it names.
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        let judged = self.judgements.iter().map(|(id, _)| id);
+        let weighted = self.lambdas.iter().flat_map(|lambdas| lambdas.images.keys());
+        judged.chain(weighted).map(String::as_str).chain(self.subject_id())
+    }
+
     /// Roughly the memory that this holds.
     pub fn bytes(&self) -> usize {
-        let ids = self
-            .judgements
-            .iter()
-            .map(|(id, _)| id)
-            .chain(self.lambdas.iter().flat_map(|lambdas| lambdas.images.keys()));
-        let filter = if self.filter.is_empty() {
-            0
-        } else {
-            8 * serde_json::to_string(&self.filter).map_or(0, |json| json.len())
-        };
-        size_of::<Self>() + filter + ids.map(|id| id.len() + 48).sum::<usize>()
+        size_of::<Self>() + self.filter.bytes() + self.ids().map(|id| id.len() + 48).sum::<usize>()
     }
 }

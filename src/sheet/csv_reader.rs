@@ -4,8 +4,8 @@ use serde_json::Map;
 
 use super::header::{self, Heading};
 use super::records::{CsvRecord, records};
-use super::typing::{Doubt, Typing};
-use super::{Row, Sheet, SheetError, Stray, cell, labels};
+use super::typing::Typing;
+use super::{Row, Sheet, SheetError, cell, error, labels};
 
 /// In order of preference. The one that sets `id` apart is right, which makes a `sep=` line just another title.
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
@@ -18,11 +18,10 @@ pub fn read(text: &str) -> Result<Sheet, SheetError> {
     // Files that were joined end to end repeat their header.
     let names: Vec<_> = header.filled().collect();
     let is_data = |record: &CsvRecord| record.line > header.line && !record.filled().eq(names.iter().copied());
-    let body = || records(text, delimiter).filter(|record| record.as_ref().map_or(true, is_data));
+    let body = || records(text, delimiter).filter(is_data);
 
     let mut typing = Typing::new(columns.len(), delimiter);
     for record in body() {
-        let record = record?;
         record.check_quotes()?;
         for (at, cell) in record.filled() {
             if let Some(Heading::Key(_)) = columns.get(at) {
@@ -30,30 +29,25 @@ pub fn read(text: &str) -> Result<Sheet, SheetError> {
             }
         }
     }
-    let mut strays = Vec::new();
-    let rows =
-        body().map(|record| record.and_then(|record| Ok((record.line, row(&record, &columns, &typing, &mut strays)?))));
-    let keys =
-        columns.iter().filter_map(|column| if let Heading::Key(key) = column { Some(key.clone()) } else { None });
-    Ok(Sheet {
-        rows: rows.collect::<Result<_, _>>()?,
-        has_labels: columns.contains(&Heading::Labels),
-        keys: keys.collect(),
-        strays,
-    })
+    let mut sheet = Sheet { has_labels: columns.contains(&Heading::Labels), ..Sheet::default() };
+    for record in body() {
+        sheet.rows.push((record.line, row(&record, &columns, &typing, &mut sheet.strays)?));
+    }
+    sheet.keys.extend(columns.into_iter().filter_map(|one| if let Heading::Key(key) = one { Some(key) } else { None }));
+    Ok(sheet)
 }
 
 fn find_header(text: &str) -> Result<(u8, CsvRecord<'_>), SheetError> {
     let candidates = DELIMITERS.into_iter().filter_map(|delimiter| Some((delimiter, header_with(text, delimiter)?)));
     candidates.min_by_key(|(_, header)| header.line).ok_or_else(|| {
         let (line, found) = (1..).zip(text.lines()).find(|(_, line)| !line.trim().is_empty()).unwrap_or((1, ""));
-        SheetError::NoIdColumn { line, found: found.to_owned() }
+        error::at(line, found, "has no column named `id`, nor has a line below; give that name to the pictures' paths")
     })
 }
 
 fn header_with(text: &str, delimiter: u8) -> Option<CsvRecord<'_>> {
     let mut width_above = 0;
-    records(text, delimiter).map_while(Result::ok).take(MAX_TITLE_ROWS + 1).find(|record| {
+    records(text, delimiter).take(MAX_TITLE_ROWS + 1).find(|record| {
         let width = record.filled().count();
         let is_wider = width > std::mem::replace(&mut width_above, width);
         // Further right in a row like the one above it, `ID` is data: Idaho, or Indonesia.
@@ -62,7 +56,12 @@ fn header_with(text: &str, delimiter: u8) -> Option<CsvRecord<'_>> {
     })
 }
 
-fn row(record: &CsvRecord, columns: &[Heading], typing: &Typing, strays: &mut Vec<Stray>) -> Result<Row, SheetError> {
+fn row(
+    record: &CsvRecord,
+    columns: &[Heading],
+    typing: &Typing,
+    strays: &mut Vec<SheetError>,
+) -> Result<Row, SheetError> {
     let line = record.line;
     let mut row = Row::default();
     for (at, cell) in record.filled() {
@@ -70,35 +69,27 @@ fn row(record: &CsvRecord, columns: &[Heading], typing: &Typing, strays: &mut Ve
             Heading::Id => row.id = cell::read_text(cell),
             Heading::Labels => row.labels = labels::read(cell),
             Heading::Metadata => {
-                let entries: Map<_, _> = serde_json::from_str(cell).map_err(|_| SheetError::WrongType {
-                    line,
-                    field: "metadata",
-                    found: cell.to_owned(),
-                    expected: "a JSON object, or rename the column",
-                })?;
-                row.add_metadata(line, entries)?;
+                let wrong =
+                    |_| error::at(line, cell, "is not a JSON object; make it one, or rename the column `metadata`");
+                for (key, value) in serde_json::from_str::<Map<_, _>>(cell).map_err(wrong)? {
+                    row.add(line, key, value)?;
+                }
             }
             Heading::Key(key) => {
-                let value = typing.value(at, cell).map_err(|doubt| {
-                    let column = key.clone();
-                    let found = cell.to_owned();
-                    match doubt {
-                        Doubt::Mark(mark) => SheetError::AmbiguousNumber { line, column, found, mark },
-                        Doubt::Currency(first) => SheetError::MixedCurrencies { line, column, found, first },
-                        Doubt::DateOrder => SheetError::AmbiguousDate { line, column, found },
-                        Doubt::CutShort => SheetError::CutShort { line, column, found },
-                    }
-                })?;
-                if typing.is_stray(at, cell) {
-                    strays.push(Stray { line, column: key.clone(), found: cell.to_owned() });
-                }
-                row.add_metadata(line, [(key.clone(), value)])?;
+                let about =
+                    |fault: &str| error::at(line, cell, format_args!("in column {} {fault}", error::shown(key)));
+                row.add(line, key.clone(), typing.value(at, cell).map_err(|doubt| about(&doubt.to_string()))?)?;
+                strays.extend(typing.is_stray(at, cell).then(|| about("stays text, so no range matches it")));
             }
-            Heading::Unnamed => return Err(SheetError::UnnamedColumn { line, column: at + 1, found: cell.to_owned() }),
+            Heading::Unnamed => {
+                let advice = "name the column or, if one value was split, put that in double quotes";
+                return Err(error::at(
+                    line,
+                    cell,
+                    format_args!("is in column {}, which has no name; {advice}", at + 1),
+                ));
+            }
         }
-    }
-    if row.id.is_empty() {
-        return Err(SheetError::MissingId { line, found: record.source.to_owned() });
     }
     Ok(row)
 }

@@ -31,8 +31,9 @@ impl<W: Write> CsvWriter<W> {
             names.push("metadata".to_owned());
         }
         let mut out = csv::Writer::from_writer(out);
-        out.write_record(names).map_err(io_error)?;
-        let columns = fits.then(|| keys.iter().map(|key| KeyColumn { key: key.clone(), bare: None }).collect());
+        out.write_record(names)?;
+        let columns =
+            fits.then(|| keys.iter().map(|key| KeyColumn { key: key.clone(), has_bare_codes: None }).collect());
         Ok(Self { out, columns })
     }
 
@@ -52,7 +53,7 @@ impl<W: Write> CsvWriter<W> {
             }
             None => cells.push(serde_json::to_string(&row.metadata)?.into()),
         }
-        self.out.write_record(cells.iter().map(|cell| cell.as_bytes())).map_err(io_error)
+        Ok(self.out.write_record(cells.iter().map(|cell| cell.as_bytes()))?)
     }
 
     /// Flushes what is buffered and returns the output.
@@ -61,23 +62,11 @@ impl<W: Write> CsvWriter<W> {
     }
 }
 
-/// Keeps the output's own error, such as `BrokenPipe`, which `csv` would wrap as `Other`.
-fn io_error(error: csv::Error) -> io::Error {
-    let kind = if let csv::ErrorKind::Io(cause) = error.kind() { cause.kind() } else { io::ErrorKind::Other };
-    io::Error::new(kind, error)
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Digits {
-    Code,
-    Whole,
-}
-
 struct KeyColumn {
     key: String,
     /// A bare `00123` turns its column's bare `456` into text. So the kind that comes first stands bare, and the
     /// other is marked.
-    bare: Option<Digits>,
+    has_bare_codes: Option<bool>,
 }
 
 impl KeyColumn {
@@ -89,15 +78,9 @@ impl KeyColumn {
             Some(other) => other.to_string().into(),
         };
         match number::parse(&cell) {
-            Some(Numeral::Code) if !self.claim_bare(Digits::Code) => cell::quote(&cell),
-            Some(Numeral::Whole(_)) if !self.claim_bare(Digits::Whole) => {
-                format!("{cell}{}", number::WHOLE_SUFFIX).into()
-            }
+            Some(Numeral::Code) if !*self.has_bare_codes.get_or_insert(true) => cell::quote(&cell),
+            Some(Numeral::Whole(_)) if *self.has_bare_codes.get_or_insert(false) => cell + number::WHOLE_SUFFIX,
             _ => cell,
         }
-    }
-
-    fn claim_bare(&mut self, digits: Digits) -> bool {
-        *self.bare.get_or_insert(digits) == digits
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{SheetError, cell};
+use super::{SheetError, cell, error};
 
 /// Every row repeats its columns' names in memory, so a long name multiplies the size of the file.
 pub const MAX_NAME_BYTES: usize = 1024;
@@ -45,20 +45,22 @@ fn fold_case(name: &str) -> String {
 
 pub fn read<'a>(line: usize, names: impl Iterator<Item = &'a str>) -> Result<Vec<Heading>, SheetError> {
     let mut taken = HashMap::new();
-    names
-        .map(|name| {
-            if name.len() > MAX_NAME_BYTES {
-                return Err(SheetError::LongColumnName { line, name: name.to_owned(), limit: MAX_NAME_BYTES });
-            }
-            let column = Heading::named(name);
-            match taken.insert(column.clone(), name) {
-                Some(first) if column != Heading::Unnamed => {
-                    Err(SheetError::RepeatedColumn { line, first: first.to_owned(), second: name.to_owned() })
-                }
-                _ => Ok(column),
-            }
-        })
-        .collect()
+    let mut columns = Vec::new();
+    for name in names {
+        if name.len() > MAX_NAME_BYTES {
+            return Err(error::at(
+                line,
+                name,
+                format_args!("is a column name of over {MAX_NAME_BYTES} bytes; shorten it"),
+            ));
+        }
+        let column = Heading::named(name);
+        if let Some(first) = taken.insert(column.clone(), name).filter(|_| column != Heading::Unnamed) {
+            return Err(error::at(line, first, format_args!("and {} name one column; rename one", error::shown(name))));
+        }
+        columns.push(column);
+    }
+    Ok(columns)
 }
 
 pub fn name_for_key(key: &str) -> String {

@@ -20,8 +20,10 @@ use std::collections::HashMap;
 use serde_json::{Map, Value};
 
 pub use csv_writer::CsvWriter;
-pub use error::{SheetError, Stray};
+pub use error::SheetError;
 pub use json_lines::write_json_line;
+
+use self::error::SAVE_AS_CSV;
 
 /// How .xlsx, .ods and .numbers (all ZIP) and .xls files begin.
 const WORKBOOK_SIGNATURES: [&[u8]; 2] = [b"PK\x03\x04", b"\xD0\xCF\x11\xE0"];
@@ -33,7 +35,8 @@ pub struct Sheet {
     /// Whether rows have a place for labels, and the keys that they have a place for: an empty one says "none".
     pub has_labels: bool,
     pub keys: Vec<String>,
-    pub strays: Vec<Stray>,
+    /// Cells that are read, but perhaps not as they were meant.
+    pub strays: Vec<SheetError>,
 }
 
 /// What a file says about one image.
@@ -45,17 +48,11 @@ pub struct Row {
 }
 
 impl Row {
-    fn add_metadata(
-        &mut self,
-        line: usize,
-        entries: impl IntoIterator<Item = (String, Value)>,
-    ) -> Result<(), SheetError> {
-        for (key, value) in entries {
-            if self.metadata.contains_key(&key) {
-                return Err(SheetError::RepeatedKey { line, key });
-            }
-            self.metadata.insert(key, value);
+    fn add(&mut self, line: usize, key: String, value: Value) -> Result<(), SheetError> {
+        if self.metadata.contains_key(&key) {
+            return Err(error::at(line, &key, "is given twice; remove one"));
         }
+        self.metadata.insert(key, value);
         Ok(())
     }
 }
@@ -66,33 +63,44 @@ pub fn read(bytes: &[u8]) -> Result<Sheet, SheetError> {
     let sheet = match text.trim_start().chars().next() {
         None => Sheet::default(),
         Some('{') => json_lines::read(&text)?,
-        Some('[') if text.trim_start()[1..].trim_start().starts_with('{') => return Err(SheetError::JsonArray),
+        Some('[') if text.trim_start()[1..].trim_start().starts_with('{') => {
+            return Err(SheetError(
+                "this is one JSON array; write an object on each line, as `jq -c '.[]'` does".into(),
+            ));
+        }
         Some(_) => csv_reader::read(&text)?,
     };
-    refuse_repeated_ids(&sheet.rows)?;
+    check_ids(&sheet.rows)?;
     Ok(sheet)
 }
 
 /// The file's text, with every line, also the last, ending in `\n`.
 fn decode(bytes: &[u8]) -> Result<String, SheetError> {
     if WORKBOOK_SIGNATURES.iter().any(|signature| bytes.starts_with(signature)) {
-        return Err(SheetError::Workbook);
+        return Err(SheetError(format!("this is a workbook (.xlsx, .xls or .ods) or a ZIP archive; {SAVE_AS_CSV}")));
     }
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     let text = text.replace("\r\n", "\n").replace('\r', "\n") + "\n";
     let is_unreadable = |c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER);
-    match (1..).zip(text.lines()).find(|(_, line)| line.contains(is_unreadable)) {
-        Some((line, found)) if !malformed => Err(SheetError::Nul { line, found: found.to_owned() }),
-        Some((line, found)) => Err(SheetError::Encoding { line, found: found.to_owned() }),
-        None => Ok(text),
-    }
+    let Some((line, found)) = (1..).zip(text.lines()).find(|(_, line)| line.contains(is_unreadable)) else {
+        return Ok(text);
+    };
+    let fault = if malformed { "is not UTF-8 text;" } else { "holds a NUL character; remove it, or" };
+    Err(error::at(line, found, format_args!("{fault} {SAVE_AS_CSV}")))
 }
 
-fn refuse_repeated_ids(rows: &[(usize, Row)]) -> Result<(), SheetError> {
+fn check_ids(rows: &[(usize, Row)]) -> Result<(), SheetError> {
     let mut lines = HashMap::with_capacity(rows.len());
     for (line, row) in rows {
+        if row.id.is_empty() {
+            return Err(SheetError(format!("line {line}: the row has no id; fill that in or remove the row")));
+        }
         if let Some(first_line) = lines.insert(&row.id, *line) {
-            return Err(SheetError::RepeatedId { line: *line, first_line, id: row.id.clone() });
+            return Err(error::at(
+                *line,
+                &row.id,
+                format_args!("is also the id on line {first_line}; merge the two rows"),
+            ));
         }
     }
     Ok(())

@@ -1,5 +1,7 @@
 //! The type of a cell in the light of its column and its file: `456` among codes, `1.234` among decimal commas.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::cell::{self, Spelling};
@@ -7,22 +9,7 @@ use super::date::{self, Readings};
 use super::number::{self, Numeral};
 
 /// The decimal marks that were seen in numbers that can be read in only one way.
-#[derive(Clone, Copy, Default)]
-struct DecimalMarks {
-    point: bool,
-    comma: bool,
-}
-
-impl DecimalMarks {
-    fn add(&mut self, mark: char) {
-        self.point |= mark == '.';
-        self.comma |= mark == ',';
-    }
-
-    fn only(self, mark: char) -> bool {
-        (self.point, self.comma) == (mark == '.', mark == ',')
-    }
-}
+type DecimalMarks = BTreeSet<char>;
 
 #[derive(Clone, Default)]
 struct Seen {
@@ -39,13 +26,20 @@ struct Seen {
 }
 
 /// Why a cell has no safe value.
+#[derive(Debug, thiserror::Error)]
 pub enum Doubt {
-    /// The file does not show what this mark means.
+    #[error(
+        "is ambiguous, as its `{0}` may mark decimals, thousands or a list; write it without separators (1234), with a \
+         fourth decimal (1{0}2340) or, if it is text, with double quotes in the cell"
+    )]
     Mark(char),
-    /// The column began in this other currency, and a bare number would lose the difference.
+    #[error("follows amounts in {0}; move the currency to a column of its own")]
     Currency(char),
-    /// The column does not show whether the day or the month comes first.
+    #[error("is ambiguous, as no cell shows whether the day or the month comes first; write dates as 2024-03-04")]
     DateOrder,
+    #[error(
+        "is a long number whose last digits are lost; load the column as text, or write a measurement with a small `e`"
+    )]
     CutShort,
 }
 
@@ -79,8 +73,8 @@ impl Typing {
             Spelling::Numeral(Numeral::Code) => seen.codes = true,
             Spelling::Numeral(Numeral::List) => seen.lists = true,
             Spelling::Numeral(Numeral::Certain(_, Some(mark))) => {
-                seen.marks.add(mark);
-                self.marks.add(mark);
+                seen.marks.insert(mark);
+                self.marks.insert(mark);
             }
             _ => {}
         }
@@ -131,7 +125,7 @@ impl Typing {
     }
 
     fn marks_decimals(&self, column: &Seen, mark: char) -> bool {
-        let by_default = mark == '.' && !self.marks.comma && !self.semicolons;
-        by_default || column.marks.only(mark) || self.marks.only(mark)
+        let by_default = mark == '.' && !self.marks.contains(&',') && !self.semicolons;
+        by_default || [&column.marks, &self.marks].iter().any(|marks| marks.iter().eq([&mark]))
     }
 }

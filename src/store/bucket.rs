@@ -90,6 +90,10 @@ impl Blobs for Bucket {
         self.put("originals", originals)
     }
 
+    fn puts_atomically(&self) -> bool {
+        true
+    }
+
     fn has_original(&self, hash: &ContentHash) -> Result<bool> {
         Ok(if_present(self.client.head(&self.path("originals", hash)))?.is_some())
     }

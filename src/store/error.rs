@@ -3,6 +3,8 @@
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 
+use crate::turn::Interrupted;
+
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -33,6 +35,8 @@ pub enum StoreError {
     BadOption { option: &'static str, cause: String },
     #[error("input or output failed: {cause}")]
     Io { cause: String },
+    #[error(transparent)]
+    Interrupted(#[from] Interrupted),
 }
 
 impl StoreError {

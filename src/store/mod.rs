@@ -14,6 +14,7 @@ mod network;
 pub mod postgres;
 pub mod schema;
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -88,11 +89,12 @@ pub trait Cluster {
     /// Runs `work` while no other server removes an original.
     fn keeping_originals(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()>;
 
-    /// A state replaces only one of less `progress`.
-    fn save_search(&self, id: u128, progress: usize, state: &[u8], keep_for: Duration) -> Result<()>;
-    fn load_search(&self, id: u128) -> Result<Option<Vec<u8>>>;
+    /// Adds a part with these of a search's hits. It replaces only a shorter one with the same start.
+    fn save_search(&self, id: u128, hits: Range<usize>, state: &[u8], keep_for: Duration) -> Result<()>;
+    /// The parts that end at `end` or later, in the order of their starts.
+    fn load_search(&self, id: u128, end: usize) -> Result<Vec<Vec<u8>>>;
     fn expire_searches(&self) -> Result<()>;
-    /// Up to `limit` searches whose ids follow `after`, with their states.
+    /// The parts of up to `limit` searches whose ids follow `after`.
     fn list_searches(&self, after: Option<u128>, limit: usize) -> Result<Vec<(u128, Vec<u8>)>>;
     fn remove_searches(&self, ids: &[u128]) -> Result<()>;
 }
@@ -107,6 +109,10 @@ pub enum Latest {
 pub trait Blobs: Send + Sync {
     /// Durable on return.
     fn put_originals(&self, originals: &[(ContentHash, Bytes)]) -> Result<()>;
+    /// Whether a file may be put without the write lock: a reader then sees all of the old one or all of the new.
+    fn puts_atomically(&self) -> bool {
+        false
+    }
     fn has_original(&self, hash: &ContentHash) -> Result<bool>;
     fn original(&self, hash: &ContentHash) -> Result<Option<Bytes>>;
     /// A thumbnail can be made again, so it need not be durable.

@@ -10,6 +10,7 @@ mod contract;
 mod duplicates;
 mod errors;
 mod feedback;
+mod filters;
 mod formats;
 mod history;
 mod images;

@@ -6,10 +6,11 @@ use axum::extract::Request;
 use axum::http::{Method, StatusCode};
 use parking_lot::Mutex;
 
+use crate::relay::{Mode, Relay};
 use crate::support::pictures::png;
-use crate::support::server::Server;
-use crate::support::services::Database;
-use crate::{MEMORY, POSTGRES};
+use crate::support::server::{Server, wait_until};
+use crate::support::services::{Database, variable};
+use crate::{MEMORY, POSTGRES, serve};
 
 #[derive(Default)]
 struct Provider {
@@ -62,4 +63,29 @@ fn slowing_down_is_waited_out_a_refusal_is_named_and_deletes_are_plain() {
             .iter()
             .any(|request| request.starts_with("DELETE") && request.ends_with(name.as_str()))
     );
+}
+
+#[test]
+#[ignore = "needs .ci/services"]
+fn a_transfer_to_the_bucket_holds_up_no_other_write_and_a_refused_upload_leaves_no_file() {
+    let _running = POSTGRES.read();
+    let database = Database::create();
+    let other = serve(&database, MEMORY);
+    let relay = Relay::to(&variable("AWS_ENDPOINT_URL"));
+    let mut server = Server::at(database.options());
+    server.variables.push(("AWS_ENDPOINT_URL", relay.url.clone()));
+    server.run(MEMORY);
+    let picture = png(1, 1);
+
+    relay.set(Mode::Holding);
+    std::thread::scope(|scope| {
+        let upload = scope.spawn(|| server.multipart("/upload", &[("id", b"a"), ("image", &picture)]));
+        wait_until("the transfer has begun", || relay.is_holding().then_some(()));
+        other.put("a", &png(1, 2)).ok();
+        relay.set(Mode::Open);
+        upload.join().unwrap().refused(409, "different picture");
+    });
+    wait_until("the file is gone", || {
+        (!database.bucket().has_original(&blake3::hash(&picture)).unwrap()).then_some(())
+    });
 }

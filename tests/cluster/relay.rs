@@ -15,6 +15,10 @@ pub enum Mode {
     Silent,
     /// Passes on the next COMMIT and loses its answer.
     LoseCommit,
+    /// Keeps back what comes, until the mode changes.
+    Holding,
+    /// The same, once something has come.
+    Held,
 }
 
 pub struct Relay {
@@ -42,6 +46,10 @@ impl Relay {
         relay
     }
 
+    pub fn is_holding(&self) -> bool {
+        *self.mode.lock() == Mode::Held
+    }
+
     pub fn set(&self, mode: Mode) {
         *self.mode.lock() = mode;
     }
@@ -51,6 +59,13 @@ fn pass(mut from: TcpStream, mut to: TcpStream, mode: &Mutex<Mode>) {
     let mut buffer = [0; 16_384];
     let _ = to.set_nodelay(true);
     while let Ok(length @ 1..) = from.read(&mut buffer) {
+        while let mut held = mode.lock()
+            && matches!(*held, Mode::Holding | Mode::Held)
+        {
+            *held = Mode::Held;
+            drop(held);
+            std::thread::sleep(std::time::Duration::from_millis(5));
+        }
         let (bytes, now) = (&buffer[..length], *mode.lock());
         // PostgreSQL's "command complete" message.
         if now == Mode::LoseCommit && bytes.starts_with(b"C\0\0\0\x0bCOMMIT") {

@@ -3,13 +3,13 @@
 use std::fs;
 
 use half::{bf16, f16};
-use lookalike::descriptor::neural::{Model, ModelError};
+use lookalike::descriptor::neural::{Model, ModelError, Urgency};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use tempfile::TempDir;
 
-use crate::tiny_model::write_siglip;
-use crate::{dot, folder_with, load};
+use crate::tiny_model::{write_dinov2, write_siglip};
+use crate::{dot, folder_with, load, pattern};
 
 fn edited(file: &str, edit: impl FnOnce(&mut Vec<u8>)) -> TempDir {
     let folder = folder_with(write_siglip, 1);
@@ -102,4 +102,60 @@ fn settings_that_do_not_fit_are_refused() {
             expected,
         );
     }
+}
+
+/// Tensors without a new name are left out.
+fn rename_tensors(folder: &TempDir, new_name: impl Fn(&str) -> Option<String>) {
+    let path = folder.path().join("model.safetensors");
+    let bytes = fs::read(&path).unwrap();
+    let tensors = SafeTensors::deserialize(&bytes).unwrap().tensors();
+    let renamed = tensors.into_iter().filter_map(|(name, tensor)| Some((new_name(&name)?, tensor)));
+    fs::write(path, safetensors::serialize(renamed, None).unwrap()).unwrap();
+}
+
+#[test]
+fn a_classifier_gives_the_features_that_it_was_trained_on() {
+    let embed = |folder: &TempDir| load(folder).unwrap().embed_picture(&pattern(64, 48), Urgency::Query);
+    let dinov2 = folder_with(write_dinov2, 1);
+    let expected = embed(&dinov2);
+    rename_tensors(&dinov2, |name| Some(format!("dinov2.{name}")));
+    assert_eq!(embed(&dinov2), expected);
+
+    let siglip = folder_with(write_siglip, 1);
+    let pooled = embed(&siglip);
+    rename_tensors(&siglip, |name| match name {
+        "text_model.head.weight" => Some("classifier.weight".into()),
+        _ => name.starts_with("vision_model").then(|| name.into()),
+    });
+    fs::remove_file(siglip.path().join("tokenizer.json")).unwrap();
+    assert!(!load(&siglip).unwrap().reads_text());
+    assert!(dot(&embed(&siglip), &pooled) < 0.9);
+}
+
+#[test]
+fn a_folder_saved_by_transformers_5_is_the_same_model() {
+    let folder = folder_with(write_siglip, 1);
+    let expected = load(&folder).unwrap();
+    let take = |name| {
+        let path = folder.path().join(name);
+        let value: serde_json::Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+        fs::remove_file(path).unwrap();
+        value
+    };
+    let processor = serde_json::json!({"image_processor": take("preprocessor_config.json")});
+    fs::write(folder.path().join("processor_config.json"), processor.to_string()).unwrap();
+    // In protobuf, each piece with its text, its score and its kind, of which 2 is the unknown token.
+    let mut pieces = Vec::new();
+    for piece in take("tokenizer.json")["model"]["vocab"].as_array().unwrap() {
+        let text = piece[0].as_str().unwrap().as_bytes();
+        let kind = if text == b"<unk>" { 2 } else { 1 };
+        let length = text.len() as u8;
+        pieces.extend(
+            [&[0x0A, length + 9, 0x0A, length], text, &[0x15], &(-1.0_f32).to_le_bytes(), &[0x18, kind]].concat(),
+        );
+    }
+    fs::write(folder.path().join("spiece.model"), pieces).unwrap();
+    let found = load(&folder).unwrap();
+    assert_eq!(found.identity(), expected.identity());
+    assert_eq!(found.tokenize(" A Bus, red! ").unwrap(), expected.tokenize("a bus red").unwrap());
 }

@@ -7,6 +7,7 @@ mod damage;
 mod disks;
 mod ledger;
 mod lifecycle;
+mod memory;
 mod overload;
 mod recovery;
 #[path = "../support/mod.rs"]

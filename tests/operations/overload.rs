@@ -104,26 +104,35 @@ fn what_is_past_a_limit_is_refused_with_the_limit() {
     server.multipart("/upload", &[("labels", &text), ("labels", &text)]).refused(413, "for text");
 }
 
-#[cfg(target_os = "linux")]
 #[test]
-fn thirty_two_uploads_of_fifty_megapixels_stay_under_two_gigabytes() {
-    let (width, height) = (8688_u16, 5792_u16);
-    let mut pixels = vec![0; usize::from(width) * usize::from(height)];
-    fastrand::Rng::with_seed(0).fill(&mut pixels[..4_000_000]);
-    let mut jpeg = Vec::new();
-    jpeg_encoder::Encoder::new(&mut jpeg, 80).encode(&pixels, width, height, jpeg_encoder::ColorType::Luma).unwrap();
-    // As heavy as a camera's file, and a PNG, which can only be decoded at its full size.
-    let mut pictures = [jpeg, flat(width.into(), height.into(), [1, 2, 3])];
-    pictures.iter_mut().for_each(|picture| picture.resize(30 << 20, 0));
-    let server = &Server::start(&[]);
-    std::thread::scope(|scope| {
-        for (number, picture) in (0..32).zip(pictures.iter().cycle()) {
-            scope.spawn(move || server.put(&number.to_string(), picture).ok());
-        }
-    });
-    let status = std::fs::read_to_string(format!("/proc/{}/status", server.child.as_ref().unwrap().id())).unwrap();
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok());
-    let peak: u64 = peak.unwrap();
-    println!("peak memory: {} MB", peak >> 10);
-    assert!(peak << 10 < 2_000_000_000);
+fn an_idle_connection_outlasts_the_time_for_a_head_but_not_its_own() {
+    let ask = |wire: &mut Wire| {
+        wire.send(b"HEAD /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n");
+        assert!(wire.0.read(&mut [0; 1024]).unwrap() > 0);
+    };
+    let patient = Server::start(&[]);
+    let mut idle = Wire::open(&patient, "");
+    ask(&mut idle);
+    let mut half_sent = Wire::open(&patient, "");
+    ask(&mut half_sent);
+    half_sent.send(b"GET /sta");
+    assert_eq!(half_sent.rest(), "");
+    ask(&mut idle);
+
+    let impatient = Server::start(&["--idle-seconds", "1"]);
+    let mut idle = Wire::open(&impatient, "");
+    ask(&mut idle);
+    assert_eq!(idle.rest(), "");
+}
+
+#[test]
+fn idle_connections_make_way_when_all_are_taken() {
+    let server = Server::start(&["--memory", "256MB"]);
+    let idle = Vec::from_iter((0..300).map(|_| {
+        let mut wire = Wire::open(&server, "HEAD /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n");
+        assert!(wire.0.read(&mut [0; 1024]).unwrap() > 0);
+        wire
+    }));
+    server.get("/healthz").ok();
+    assert_eq!(idle.into_iter().next().unwrap().rest(), "");
 }

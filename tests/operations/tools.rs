@@ -77,6 +77,13 @@ pub fn pid(server: &Server) -> Pid {
     Pid::from_child(server.child.as_ref().unwrap())
 }
 
+#[cfg(target_os = "linux")]
+pub fn peak_bytes(server: &Server) -> u64 {
+    let status = fs::read_to_string(format!("/proc/{}/status", pid(server).as_raw_pid())).unwrap();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    peak.trim_end_matches("kB").trim().parse::<u64>().unwrap() << 10
+}
+
 pub fn signal(server: &Server, signal: Signal) {
     kill_process(pid(server), signal).unwrap();
 }

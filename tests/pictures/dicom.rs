@@ -56,6 +56,22 @@ pub fn in_colour(image: &RgbImage) -> Vec<u8> {
     file(uids::EXPLICIT_VR_LITTLE_ENDIAN, layout("RGB", image.dimensions(), 3, 8), [pixels])
 }
 
+/// For mutating: sequences, a window, and frames in fragments.
+pub fn seeds() -> [Vec<u8>; 3] {
+    let window = || [decimal(tags::WINDOW_CENTER, "40"), decimal(tags::WINDOW_WIDTH, "400")];
+    let table = [shorts(tags::LUT_DESCRIPTOR, &[4, 0, 16]), words(tags::LUT_DATA, &[0, 9, 99, 999])];
+    let grey = |syntax, more: Vec<InMemElement>| {
+        file(syntax, layout("MONOCHROME2", (4, 2), 1, 12), more.into_iter().chain([words(tags::PIXEL_DATA, &[7; 8])]))
+    };
+    let fragments = PixelFragmentSequence::new(Vec::<u32>::new(), vec![[jpeg(&card(16, 16)), vec![0]].concat()]);
+    let compressed = DataElement::new(tags::PIXEL_DATA, VR::OB, fragments);
+    [
+        grey(uids::IMPLICIT_VR_LITTLE_ENDIAN, window().into()),
+        grey(uids::EXPLICIT_VR_LITTLE_ENDIAN, vec![sequence(tags::VOILUT_SEQUENCE, table)]),
+        file(uids::JPEG_BASELINE8_BIT, layout("YBR_FULL_422", (16, 16), 3, 8), [compressed]),
+    ]
+}
+
 /// The reds of a row of four 12-bit values.
 fn shown(model: &str, values: &[u16], more: impl IntoIterator<Item = InMemElement>) -> Vec<u8> {
     let fields = more.into_iter().chain([words(tags::PIXEL_DATA, values)]);

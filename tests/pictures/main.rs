@@ -3,8 +3,9 @@
 mod colour;
 mod dicom;
 mod formats;
+mod fuzzing;
 mod geometry;
 mod making;
-mod memory;
 mod refusals;
+mod rows;
 mod samples;

@@ -14,6 +14,7 @@ use crate::store::images::{Described, Parts};
 use crate::store::postgres::{CandidateRequest, Database, Eligible, Overview};
 use crate::store::schema::DescriptorId;
 use crate::store::{self, Result};
+use crate::turn;
 
 /// Candidates beyond twice the hits. They make up for 16-bit vectors, older normalisers and, for chi-square, another metric.
 const SPARE_CANDIDATES: usize = 64;
@@ -66,6 +67,12 @@ impl View {
     }
 }
 
+/// Only a few requests at a time may load many records, each of which can be large.
+fn make_way(records: usize) -> Result<()> {
+    const FEW: usize = 128;
+    Ok(if records > FEW { turn::step_aside() } else { Ok(()) }?)
+}
+
 impl Catalog for View {
     fn fit(&self) -> &Fit {
         &self.fit
@@ -76,6 +83,7 @@ impl Catalog for View {
     }
 
     fn records(&self, ids: &[&str]) -> Result<Vec<Option<Record>>> {
+        make_way(ids.len())?;
         let images = self.database.images_by_id(ids, Parts::all(&[]))?;
         Ok(images.into_iter().map(|image| Some(image?.record)).collect())
     }
@@ -102,6 +110,7 @@ impl Catalog for View {
     }
 
     fn list(&self, filter: &Filter, after: &str, limit: usize) -> Result<Vec<Record>> {
+        make_way(limit)?;
         self.database.list(filter, after, limit)
     }
 
@@ -123,6 +132,7 @@ impl Catalog for View {
 
     /// Asks for further candidates until the page is full or none are left.
     fn nearest(&self, request: &NearestRequest) -> Result<Found> {
+        make_way(request.count)?;
         let state = self.database.vector_state()?;
         let indexed: Option<Fit> = state.fit.as_deref().map(store::decode).transpose()?;
         let probes = indexed.map(|indexed| self.probes(request, &indexed)).unwrap_or_default();
@@ -150,7 +160,7 @@ impl Catalog for View {
                     selection.offer(record.into(), *distance);
                 }
             }
-            let hits = selection.finish();
+            let hits = selection.finish()?;
             if hits.len() == request.count || !proposal.has_more || is_past_the_end {
                 return Ok(Found { hits, scored: scored.len() });
             }

@@ -10,8 +10,9 @@ use rpds::RedBlackTreeMapSync;
 
 use super::AnnotationSlot;
 use super::postings::{NewTerms, Postings};
-use crate::record::terms::{self, Clause, Origin};
-use crate::record::{Filter, Label, Marks, Metadata};
+use crate::record::terms::{self, Origin, Test};
+use crate::record::{Label, Marks, Metadata};
+use crate::turn::{self, Interrupted};
 
 const CHUNK: usize = 512;
 /// Roughly what a change to one label's count leaves behind in earlier versions.
@@ -66,33 +67,19 @@ impl Annotations {
         self.labels.get(label).map(|(spelling, _)| spelling.clone())
     }
 
-    /// The slots that pass, those of dead rows included; `None` when all do.
-    pub fn matching(&self, filter: &Filter) -> Option<FixedBitSet> {
-        let mut passing: Option<FixedBitSet> = None;
-        for clause in terms::clauses(filter) {
-            let selected = self.select(&clause);
-            match &mut passing {
-                Some(passing) => passing.intersect_with(&selected),
-                None => passing = Some(selected),
-            }
-        }
-        passing
-    }
-
-    fn select(&self, clause: &Clause) -> FixedBitSet {
-        let postings = match clause.origin {
+    /// The slots with a term that passes, those of dead rows included.
+    pub fn select(&self, origin: Origin, test: &Test) -> Result<FixedBitSet, Interrupted> {
+        let postings = match origin {
             Origin::Marks => &self.of_marks,
             Origin::Metadata => &self.of_metadata,
         };
-        let passes_in_full = |slot| self.get(slot).terms(clause.origin).iter().any(|term| clause.test.passes(term));
-        let mut selected = postings.select(&clause.test, self.slots(), passes_in_full);
-        if clause.negated {
-            selected.toggle_range(..);
-        }
-        selected
+        let passes_in_full =
+            |slot| turn::check().is_ok() && self.get(slot).terms(origin).iter().any(|term| test.passes(term));
+        let selected = postings.select(test, self.slots(), passes_in_full);
+        turn::check().map(|()| selected)
     }
 
-    fn slots(&self) -> usize {
+    pub fn slots(&self) -> usize {
         self.chunks.last().map_or(0, |last| (self.chunks.len() - 1) * CHUNK + last.len())
     }
 

@@ -7,6 +7,7 @@ use itertools::Itertools;
 
 use super::AnnotationSlot;
 use super::annotations::{Annotation, Annotations, Editor};
+use super::filtering::Filtering;
 use super::segment::{ImageSegment, NewRows, hash_order};
 use crate::catalog::selection::{Candidate, Selection};
 use crate::catalog::{Catalog, Fit, Found, NearestRequest, Summary};
@@ -146,15 +147,16 @@ impl Snapshot {
     }
 
     /// For each segment, the rows that pass, dead ones included; `None` when all do. The base's set may run past its end.
-    fn allowed(&self, filter: &Filter) -> Option<Vec<FixedBitSet>> {
-        let slots = self.annotations.matching(filter)?;
+    fn allowed(&self, filter: &Filter) -> Result<Option<Vec<FixedBitSet>>> {
+        let filtering = Filtering { annotations: &self.annotations, segments: &self.segments };
+        let Some(slots) = filtering.matching(filter)? else { return Ok(None) };
         let rows_of = |segment: &Arc<ImageSegment>| {
             let mut rows = FixedBitSet::with_capacity(segment.rows());
             rows.extend(segment.slots.iter().positions(|&slot| slots.contains(slot as usize)));
             rows
         };
         let later = self.segments[1..].iter().map(rows_of).collect_vec();
-        Some(std::iter::once(slots).chain(later).collect())
+        Ok(Some(std::iter::once(slots).chain(later).collect()))
     }
 }
 
@@ -278,7 +280,7 @@ impl Catalog for Snapshot {
     }
 
     fn list(&self, filter: &Filter, after: &str, limit: usize) -> Result<Vec<Record>> {
-        let allowed = self.allowed(filter);
+        let allowed = self.allowed(filter)?;
         let runs = self.segments.iter().enumerate().map(|(index, segment)| {
             let allowed = allowed.as_ref().map(|allowed| &allowed[index]);
             self.living(segment, segment.rows_after(after).filter(move |&row| allowed.is_none_or(|rows| rows[row])))
@@ -289,7 +291,7 @@ impl Catalog for Snapshot {
     }
 
     fn count(&self, filter: &Filter) -> Result<usize> {
-        let Some(allowed) = self.allowed(filter) else { return Ok(self.summary.images) };
+        let Some(allowed) = self.allowed(filter)? else { return Ok(self.summary.images) };
         let count = |(segment, rows): (&Arc<ImageSegment>, FixedBitSet)| {
             let own = rows.ones().take_while(|&row| row < segment.rows());
             own.filter(|&row| segment.is_alive(row, self.version)).count()
@@ -312,14 +314,14 @@ impl Catalog for Snapshot {
     }
 
     fn nearest(&self, request: &NearestRequest) -> Result<Found> {
-        let allowed = self.allowed(request.filter);
+        let allowed = self.allowed(request.filter)?;
         let scopes = self.segments.iter().enumerate().map(|(index, segment)| Scope {
             segment: &segment.vectors,
             allowed: allowed.as_ref().map(|allowed| &allowed[index]),
         });
         let mut living = LivingRows { snapshot: self, selection: Selection::new(request) };
         let scored = index::search(Cpu::best(), request.algorithm, &scopes.collect_vec(), request.query, &mut living);
-        Ok(Found { hits: living.selection.finish(), scored })
+        Ok(Found { hits: living.selection.finish()?, scored })
     }
 }
 

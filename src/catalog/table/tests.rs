@@ -28,7 +28,7 @@ fn value(random: &mut Rng) -> Value {
         0 => json!([random.i8(-3..9), random.i8(-3..9)]),
         1 => json!(random.i8(-3..9).to_string()),
         2 => json!(f32::from(random.i8(-6..18)) / 2.0),
-        3 => json!(random.choice([json!(true), json!(null)])),
+        3 => json!(random.choice([json!(true), json!(null), json!([]), json!({"a": 1})])),
         4 => json!(long_text(random)),
         _ => json!(random.i8(-3..9)),
     }
@@ -90,7 +90,16 @@ fn write(random: &mut Rng, model: &mut Model, columns: &[Column], next_number: &
 }
 
 fn filter(random: &mut Rng) -> Value {
-    let condition = match random.u8(..9) {
+    let condition = match random.u8(..19) {
+        9 => json!({"exists": random.bool()}),
+        10 => json!({"prefix": random.choice(["", "-", "x"])}),
+        11 => json!({"prefix": long_text(random)}),
+        12 => json!({"prefix": "-", "lt": "-2", "exists": true}),
+        13 => return json!({"id": {"prefix": random.u8(..20).to_string()}}),
+        14 => return json!({"id": {"in": (0..50).map(|_| random.u32(..900).to_string()).collect_vec()}}),
+        15 => return json!({"labelled": random.bool()}),
+        16 => return json!({"not": filter(random)}),
+        17 | 18 => return json!({"any": (0..random.u8(..4)).map(|_| filter(random)).collect_vec()}),
         0 => json!(random.i8(0..5)),
         1 => json!({"in": [1, "2", 3.5, true]}),
         2 => json!({"gte": random.i8(-2..5), "lt": random.i8(0..9)}),
@@ -126,15 +135,24 @@ fn passes(record: &Record, filter: &Value) -> bool {
             "gt" => compare(value, operand).is_some_and(|order| order.is_gt()),
             "gte" => compare(value, operand).is_some_and(|order| order.is_ge()),
             "lt" => compare(value, operand).is_some_and(|order| order.is_lt()),
+            "prefix" => value.as_str().is_some_and(|text| text.starts_with(operand.as_str().unwrap())),
+            "exists" => true,
             _ => compare(value, operand).is_some_and(|order| order.is_le()),
         }),
     };
     let metadata = record.metadata.to_map();
     let holds = |(key, condition): (&String, &Value)| match metadata.get(key) {
+        held if *condition == json!({"exists": true}) => held.is_some(),
+        held if *condition == json!({"exists": false}) => held.is_none(),
         Some(Value::Array(items)) => items.iter().any(|item| meets(item, condition)),
         held => held.is_some_and(|held| meets(held, condition)),
     };
     list("labels").all(has)
+        && filter["id"]["prefix"].as_str().is_none_or(|prefix| record.id.starts_with(prefix))
+        && filter["id"]["in"].as_array().is_none_or(|ids| ids.contains(&json!(record.id)))
+        && filter["labelled"].as_bool().is_none_or(|wanted| wanted == record.marks.labels().next().is_some())
+        && filter.get("not").is_none_or(|not| !passes(record, not))
+        && filter["any"].as_array().is_none_or(|any| any.iter().any(|one| passes(record, one)))
         && !list("not_labels").any(has)
         && filter["metadata"].as_object().into_iter().flatten().all(holds)
 }
@@ -145,6 +163,7 @@ fn check(snapshot: &Snapshot, model: &Model, random: &mut Rng, probe: &Described
     let matching = model.values().filter(|image| passes(&image.record, &typed)).collect_vec();
     let listed = snapshot.list(&filter, "", usize::MAX).unwrap();
     assert!(listed.iter().eq(matching.iter().map(|image| &image.record)), "{typed}");
+    assert!(model.values().take(50).all(|image| filter.passes(&image.record) == passes(&image.record, &typed)));
     assert_eq!(snapshot.count(&filter).unwrap(), matching.len());
     let labels = model.values().flat_map(|image| image.record.marks.labels().cloned()).counts();
     assert_eq!(snapshot.labels().unwrap(), labels.into_iter().sorted().collect_vec());

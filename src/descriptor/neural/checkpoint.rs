@@ -16,6 +16,9 @@ use super::error::{Cause, ModelError};
 
 pub const CONFIG: &str = "config.json";
 pub const PREPROCESSOR: &str = "preprocessor_config.json";
+/// Where `transformers` 5 puts the same, when it saves a whole processor.
+pub const PROCESSOR: &str = "processor_config.json";
+pub const SENTENCEPIECE: &str = "spiece.model";
 pub const TOKENIZER: &str = "tokenizer.json";
 pub const WEIGHTS: &str = "model.safetensors";
 
@@ -43,13 +46,24 @@ impl Checkpoint {
         self.parse(file, |bytes| Ok(serde_json::from_slice(bytes)?))
     }
 
+    /// Whether the folder lacks the `usual` file, and has the `other` one.
+    pub fn has_instead(&self, other: &str, usual: &str) -> bool {
+        !self.folder.join(usual).exists() && self.folder.join(other).exists()
+    }
+
+    pub fn has_tensor(&self, name: &str) -> bool {
+        self.tensors.info(name).is_some()
+    }
+
     pub fn unsupported(&self, reason: impl Into<String>) -> ModelError {
         ModelError::Unsupported { path: self.folder.clone(), reason: reason.into() }
     }
 
     /// The values of the tensor `name`, which must have this shape.
     pub fn tensor(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>, ModelError> {
-        let info = self.tensors.info(name).ok_or_else(|| self.unsupported(format!("it has no tensor {name}")))?;
+        // A classifier keeps its DINOv2 under that name.
+        let info = self.tensors.info(name).or_else(|| self.tensors.info(&format!("dinov2.{name}")));
+        let info = info.ok_or_else(|| self.unsupported(format!("it has no tensor {name}")))?;
         if info.shape != shape || shape.contains(&0) {
             return Err(self.unsupported(format!("{name} has shape {:?}, but {CONFIG} implies {shape:?}", info.shape)));
         }

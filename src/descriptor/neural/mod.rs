@@ -15,6 +15,7 @@ mod model;
 mod patches;
 mod quantize;
 mod scheduler;
+mod sentencepiece;
 mod siglip;
 mod simd;
 mod token_ops;

@@ -97,7 +97,7 @@ impl Model {
     }
 
     pub fn reads_text(&self) -> bool {
-        matches!(self.towers, Towers::Siglip(_))
+        self.text_tower().is_ok()
     }
 
     /// The result is the same, bit for bit, for either urgency and any number of threads.
@@ -120,10 +120,8 @@ impl Model {
     }
 
     fn text_tower(&self) -> Result<&TextTower, ModelError> {
-        match &self.towers {
-            Towers::Siglip(siglip) => Ok(&siglip.text),
-            Towers::Dinov2(_) => Err(ModelError::NoTextTower { model: self.name.clone() }),
-        }
+        let tower = if let Towers::Siglip(siglip) = &self.towers { siglip.text.as_ref() } else { None };
+        tower.ok_or_else(|| ModelError::NoTextTower { model: self.name.clone() })
     }
 }
 
@@ -148,6 +146,7 @@ fn load_towers(checkpoint: &Checkpoint, range: WeightRange) -> Result<Towers, Mo
 
     match checkpoint.json::<Config>(CONFIG)?.model_type.as_str() {
         "siglip" => Ok(Towers::Siglip(Box::new(Siglip::load(checkpoint, range)?))),
+        "siglip_vision_model" => Ok(Towers::Siglip(Box::new(Siglip::load_image_tower(checkpoint, range)?))),
         "dinov2" => Ok(Towers::Dinov2(Box::new(Dinov2::load(checkpoint, range)?))),
         other => Err(checkpoint.unsupported(format!("its model_type is {other:?}"))),
     }

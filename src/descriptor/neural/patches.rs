@@ -7,7 +7,7 @@ use image::RgbImage;
 use rten_tensor::Matrix;
 use serde::Deserialize;
 
-use super::checkpoint::PREPROCESSOR;
+use super::checkpoint::{Checkpoint, PREPROCESSOR, PROCESSOR};
 use super::encoder::Parts;
 use super::error::ModelError;
 use super::linear::FloatLinear;
@@ -28,6 +28,20 @@ struct Preprocessing {
     image_std: [f32; 3],
 }
 
+impl Preprocessing {
+    fn load(checkpoint: &Checkpoint) -> Result<Self, ModelError> {
+        #[derive(Deserialize)]
+        struct Processor {
+            image_processor: Preprocessing,
+        }
+
+        match checkpoint.has_instead(PROCESSOR, PREPROCESSOR) {
+            true => Ok(checkpoint.json::<Processor>(PROCESSOR)?.image_processor),
+            false => checkpoint.json(PREPROCESSOR),
+        }
+    }
+}
+
 #[derive(Deserialize)]
 struct Size {
     height: Option<usize>,
@@ -46,7 +60,7 @@ pub struct PatchEmbedding {
 
 impl PatchEmbedding {
     pub fn load(parts: &Parts, projection: &str) -> Result<Self, ModelError> {
-        let preprocessing: Preprocessing = parts.checkpoint.json(PREPROCESSOR)?;
+        let preprocessing = Preprocessing::load(parts.checkpoint)?;
         let patch = parts.config.patch_size;
         let FloatLinear { weights, bias } =
             parts.float_linear(projection, &[parts.config.hidden_size, 3, patch, patch])?;

@@ -32,15 +32,26 @@ struct Config {
 
 pub struct Siglip {
     pub image: ImageTower,
-    pub text: TextTower,
+    /// A classifier has none.
+    pub text: Option<TextTower>,
 }
 
 impl Siglip {
     pub fn load(checkpoint: &Checkpoint, range: WeightRange) -> Result<Self, ModelError> {
         let Config { vision_config, text_config } = checkpoint.json(CONFIG)?;
         // Text first: its word table is the largest tensor, and is best read while little else is in memory.
-        let text = TextTower::load(&Parts { checkpoint, config: text_config, range }, vision_config.hidden_size)?;
+        let load_text =
+            || TextTower::load(&Parts { checkpoint, config: text_config, range }, vision_config.hidden_size);
+        let text = checkpoint.has_tensor("text_model.head.weight").then(load_text).transpose()?;
         Ok(Self { text, image: ImageTower::load(&Parts { checkpoint, config: vision_config, range })? })
+    }
+
+    /// A folder with the image tower's settings alone.
+    pub fn load_image_tower(checkpoint: &Checkpoint, range: WeightRange) -> Result<Self, ModelError> {
+        Ok(Self {
+            text: None,
+            image: ImageTower::load(&Parts { checkpoint, config: checkpoint.json(CONFIG)?, range })?,
+        })
     }
 }
 
@@ -48,7 +59,8 @@ pub struct ImageTower {
     patches: PatchEmbedding,
     positions: Vec<f32>,
     encoder: Encoder,
-    pooling: Pooling,
+    /// A classifier is trained on the mean of the patches, and carries this unused.
+    pooling: Option<Pooling>,
 }
 
 impl ImageTower {
@@ -59,7 +71,7 @@ impl ImageTower {
             patches,
             positions: parts.checkpoint.tensor("vision_model.embeddings.position_embedding.weight", &shape)?,
             encoder: parts.encoder("vision_model.encoder.layers", &NAMES, "vision_model.post_layernorm")?,
-            pooling: Pooling::load(parts)?,
+            pooling: (!parts.checkpoint.has_tensor("classifier.weight")).then(|| Pooling::load(parts)).transpose()?,
         })
     }
 
@@ -70,7 +82,13 @@ impl ImageTower {
     pub fn embed(&self, image: &RgbImage, turn: Turn) -> Vec<f32> {
         let mut tokens = self.patches.tokens(image);
         add(&mut tokens, &self.positions);
-        self.pooling.apply(&self.encoder.run(tokens, Wanted::All, turn))
+        let tokens = self.encoder.run(tokens, Wanted::All, turn);
+        if let Some(pooling) = &self.pooling {
+            return pooling.apply(&tokens);
+        }
+        let mut sum = vec![0.0; self.dimensions()];
+        tokens.chunks(self.dimensions()).for_each(|token| add(&mut sum, token));
+        sum
     }
 }
 

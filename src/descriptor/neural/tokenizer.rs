@@ -1,7 +1,8 @@
 //! Text to the fixed number of token ids that SigLIP reads.
 
-use super::checkpoint::{Checkpoint, TOKENIZER};
+use super::checkpoint::{Checkpoint, SENTENCEPIECE, TOKENIZER};
 use super::error::ModelError;
+use super::sentencepiece;
 
 /// Ends a text, and pads it.
 const END: &str = "</s>";
@@ -16,8 +17,10 @@ pub struct Tokenizer {
 
 impl Tokenizer {
     pub fn load(checkpoint: &Checkpoint, length: usize, vocabulary: usize) -> Result<Self, ModelError> {
-        checkpoint.parse(TOKENIZER, |bytes| {
-            let mut pieces = tokenizers::Tokenizer::from_bytes(bytes)?;
+        let is_sentencepiece = checkpoint.has_instead(SENTENCEPIECE, TOKENIZER);
+        checkpoint.parse(if is_sentencepiece { SENTENCEPIECE } else { TOKENIZER }, |bytes| {
+            let mut pieces =
+                if is_sentencepiece { sentencepiece::read(bytes) } else { tokenizers::Tokenizer::from_bytes(bytes) }?;
             pieces.with_padding(None).with_truncation(None)?;
             if pieces.get_vocab(true).values().any(|id| *id as usize >= vocabulary) {
                 return Err(format!("it has more than the model's {vocabulary} tokens").into());

@@ -10,7 +10,8 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::edit::duplicates::Conflict;
 use crate::http::State;
-use crate::http::fields::{JsonBody, Params};
+use crate::http::extract::{JsonBody, Params};
+use crate::http::list::{List, write_json};
 use crate::http::problem::Problem;
 use crate::http::shapes::{Image, encoded, filter_parameter};
 use crate::http::undoable::Undoable;
@@ -61,7 +62,7 @@ pub struct Duplicates {
 /// Each member has been compared with its group's first, pixel by pixel.
 #[utoipa::path(get, path = "/duplicates", tag = "Copies", operation_id = "duplicates", params(DuplicatesParams),
     responses((status = 200, description = "A page of groups", body = Duplicates)))]
-pub async fn list(app: State, Params(params): Params<DuplicatesParams>) -> Result<Json<Duplicates>, Problem> {
+pub async fn list(app: State, Params(params): Params<DuplicatesParams>) -> Result<Response, Problem> {
     let limit = check_limit(params.limit.unwrap_or(PAGE))?;
     let kinship = if params.edited { Kinship::EditedToo } else { Kinship::Duplicates };
     let filter = params.filter.unwrap_or_default();
@@ -75,7 +76,13 @@ pub async fn list(app: State, Params(params): Params<DuplicatesParams>) -> Resul
     let rest = &all[all.partition_point(|group| *group[0] <= *after)..];
     let next = (rest.len() > limit)
         .then(|| format!("/duplicates?limit={limit}&after={}{same_again}", encoded(&rest[limit - 1][0])));
-    Ok(Json(Duplicates { groups: rest.iter().take(limit).cloned().collect(), next, total: all.len(), pending }))
+    let list = List::<Vec<Box<str>>> {
+        key: "groups",
+        items: rest.iter().take(limit).cloned().collect(),
+        held_bytes: |group| group.iter().map(|id| size_of_val(id) + id.len()).sum(),
+        write: write_json,
+    };
+    Ok(list.within(&Duplicates { groups: Vec::new(), next, total: all.len(), pending }, app.memory())?)
 }
 
 /// Waits only for the images that were there when it began, and holds no thread. Returns how many of them are left.

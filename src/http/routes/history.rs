@@ -7,7 +7,7 @@ use utoipa::{IntoParams, ToSchema};
 use crate::edit::history::KEPT_DAYS;
 use crate::error::Error;
 use crate::http::State;
-use crate::http::fields::{Params, PathSegment};
+use crate::http::extract::{Params, PathSegment};
 use crate::http::problem::Problem;
 use crate::http::undoable::Undoable;
 use crate::http::workers::Lane;

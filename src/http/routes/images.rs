@@ -10,7 +10,8 @@ use utoipa::{IntoParams, ToSchema};
 use crate::error;
 use crate::http::State;
 use crate::http::conditional::Conditional;
-use crate::http::fields::{JsonBody, Params, PathSegment};
+use crate::http::extract::{JsonBody, Params, PathSegment};
+use crate::http::list::{List, write_json};
 use crate::http::problem::Problem;
 use crate::http::shapes::{Image, SuggestedLabel, encoded, filter_parameter};
 use crate::http::undoable::Undoable;
@@ -52,8 +53,9 @@ pub async fn list(app: State, Params(params): Params<ListParams>) -> Result<Resp
         let last = listing.records.last().filter(|_| listing.has_more);
         let next =
             last.map(|last| format!("/images?limit={limit}&after={}{}", encoded(&last.id), filter_parameter(&filter)));
-        let images = listing.records.iter().map(Image::from).collect();
-        Ok(Json(ImageList { images, next, total: listing.total }).into_response())
+        let write = |record: &Record, out: &mut _| write_json(&Image::from(record), out);
+        let list = List { key: "images", items: listing.records, held_bytes: Record::unshared_bytes, write };
+        list.within(&ImageList { images: Vec::new(), next, total: listing.total }, &library.engine().memory)
     })
     .await
 }

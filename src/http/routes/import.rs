@@ -12,7 +12,7 @@ use crate::edit::upload::{Content, Upload};
 use crate::edit::{Cause, Statement};
 use crate::error::Error;
 use crate::http::State;
-use crate::http::fields::Form;
+use crate::http::extract::Form;
 use crate::http::problem::Problem;
 use crate::http::shapes::{Binary, UploadAnswer};
 use crate::http::undoable::Undoable;
@@ -93,7 +93,7 @@ impl ImportEntry {
             hash: upload.content.hash().map(|hash| hash.to_string()),
             filename: upload.filename.clone(),
             labels: spell(&upload.labels),
-            metadata: upload.metadata.clone(),
+            metadata: (*upload.metadata).clone(),
             sources: upload.statements.as_ref().map(|statements| statements.iter().map(source).collect()),
             replace: upload.replace,
             trash: upload.trash,
@@ -108,13 +108,13 @@ impl ImportEntry {
         let content = picture.map(Content::Bytes).or(hash.map(Content::Hash)).unwrap_or(Content::None);
         check_length("an entry", sources.as_ref().map_or(0, Vec::len), MAX_SOURCES, "sources")?;
         let statements = sources.map(|all| all.into_iter().map(ImportSource::into_statement).collect()).transpose()?;
-        let labels = Label::list(&labels)?;
+        let labels = Label::list(&labels)?.into();
         Ok(Upload {
             id: Some(id),
             content,
             filename,
             labels,
-            metadata,
+            metadata: metadata.into(),
             statements,
             replace,
             trash,

@@ -1,12 +1,14 @@
 //! Giving labels, listing them and renaming them.
 
 use axum::Json;
+use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::edit::labels::{Judged, LabelEdit, Renamed};
 use crate::http::State;
-use crate::http::fields::{JsonBody, Params, PathSegment};
+use crate::http::extract::{JsonBody, NoParams, Params, PathSegment};
+use crate::http::list::{List, write_json};
 use crate::http::problem::Problem;
 use crate::http::undoable::Undoable;
 use crate::http::workers::Lane;
@@ -77,16 +79,17 @@ pub struct Labels {
     labels: Vec<LabelCount>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct NoParams {}
-
 /// Every label, with its number of images
 #[utoipa::path(get, path = "/labels", tag = "Labels", operation_id = "list_labels",
     responses((status = 200, description = "The labels in order", body = Labels)))]
-pub async fn list(app: State, _: Params<NoParams>) -> Result<Json<Labels>, Problem> {
-    let labels = app.run(Lane::Search, |library| Ok(library.catalog().labels()?)).await?;
-    Ok(Json(Labels { labels: labels.into_iter().map(|(label, count)| LabelCount { label, count }).collect() }))
+pub async fn list(app: State, _: Params<NoParams>) -> Result<Response, Problem> {
+    app.run(Lane::Search, |library| {
+        let items = library.catalog().labels()?.into_iter().map(|(label, count)| LabelCount { label, count }).collect();
+        let list =
+            List::<LabelCount> { key: "labels", items, held_bytes: |one| one.label.as_str().len(), write: write_json };
+        list.within(&Labels { labels: Vec::new() }, &library.engine().memory)
+    })
+    .await
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use super::search::not_in_json;
 use crate::http::State;
-use crate::http::fields::Form;
+use crate::http::extract::Form;
 use crate::http::problem::Problem;
 use crate::http::shapes::{Binary, FilterShape, thumbnail_url};
 use crate::http::workers::Lane;

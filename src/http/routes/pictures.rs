@@ -12,7 +12,7 @@ use crate::descriptor::{BUILT_IN, REGIONS};
 use crate::error::{self, Error};
 use crate::http::State;
 use crate::http::conditional::tags;
-use crate::http::fields::{Params, PathSegment};
+use crate::http::extract::{Params, PathSegment};
 use crate::http::problem::Problem;
 use crate::http::shapes::{Binary, encoded};
 use crate::http::workers::Lane;
@@ -85,7 +85,8 @@ pub async fn thumbnail_of(
     if tag.is_known(headers) {
         return Ok(tag.not_modified());
     }
-    Ok(tag.on("image/jpeg", app.run(Lane::Compute, move |library| library.thumbnail(&image, side)).await?))
+    let jpeg = app.run(Lane::Compute, move |library| library.thumbnail(&image, side)).await?;
+    Ok(tag.on("image/jpeg", app.memory().transit.try_borrow(jpeg.len() as u64)?.attach(jpeg)))
 }
 
 /// The bytes as uploaded
@@ -104,8 +105,8 @@ pub async fn file(app: State, PathSegment(id): PathSegment, headers: HeaderMap) 
     let name = record.original.filename.as_deref().unwrap_or(&record.id).rsplit(['/', '\\']).next().unwrap_or_default();
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
     let disposition = format!("inline; filename*=UTF-8''{}.{}", encoded(stem), format.extension());
-    let share = app.memory.reserve(record.original.bytes as usize).await?;
-    let bytes = app.run(Lane::Compute, move |library| Ok(share.attach(library.original(&record)?))).await?;
+    let room = app.memory().transit.borrow(record.original.bytes).await?;
+    let bytes = app.run(Lane::Compute, move |library| library.original_into(room, &record)).await?;
     Ok(([(header::CONTENT_DISPOSITION, disposition)], tag.on(format.media_type(), bytes)).into_response())
 }
 

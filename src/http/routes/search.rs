@@ -7,7 +7,7 @@ use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
 use crate::http::State;
-use crate::http::fields::{Form, ImagePart, Params, PathSegment};
+use crate::http::extract::{Form, ImagePart, Params, PathSegment};
 use crate::http::problem::Problem;
 use crate::http::shapes::{self, Binary, FilterShape, Page};
 use crate::http::workers::Lane;
@@ -147,7 +147,7 @@ async fn start(
     };
     let is_slow = matches!(subject, Subject::Picture(_) | Subject::Text(_)) || options.crop.is_some();
     let lane = if is_slow { Lane::Compute } else { Lane::Search };
-    app.run(lane, |library| Ok(shapes::page(&library.query(subject, options, feedback)?, &library.status()))).await
+    app.run(lane, |library| shapes::page(library.query(subject, options, feedback)?, library)).await
 }
 
 /// Start a search
@@ -209,10 +209,7 @@ pub async fn page(
     Params(params): Params<PageParams>,
 ) -> Result<Response, Problem> {
     let search = search.parse()?;
-    app.run(Lane::Search, move |library| {
-        Ok(shapes::page(&library.page(search, params.page.unwrap_or(1))?, &library.status()))
-    })
-    .await
+    app.run(Lane::Search, move |library| shapes::page(library.page(search, params.page.unwrap_or(1))?, library)).await
 }
 
 /// Refine a search with judgements
@@ -235,8 +232,5 @@ pub async fn feedback(app: State, Form(mut request, images): Form<FeedbackReques
         return Err(Problem::bad_request("give `search_id` or a query's subject, not both"));
     }
     let search = search.parse()?;
-    app.run(Lane::Search, move |library| {
-        Ok(shapes::page(&library.refine(search, options, feedback)?, &library.status()))
-    })
-    .await
+    app.run(Lane::Search, move |library| shapes::page(library.refine(search, options, feedback)?, library)).await
 }

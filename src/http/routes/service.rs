@@ -63,6 +63,8 @@ struct ModelStats {
 struct LimitStats {
     max_bytes: usize,
     max_pixels: u64,
+    /// What `--memory` allows the server, in bytes.
+    memory: u64,
 }
 
 /// The library's size, descriptors and background work
@@ -93,7 +95,7 @@ pub async fn stats(app: State, Extension(right): Extension<Right>) -> Json<Stats
         default_descriptor: library.default_comparison().name().to_owned(),
         model: model.map(|model| ModelStats { name: model.name().to_owned(), text: model.reads_text() }),
         matching: library.engine().settings.matching,
-        limits: LimitStats { max_bytes: limits.max_bytes, max_pixels: limits.max_pixels },
+        limits: LimitStats { max_bytes: limits.max_bytes, max_pixels: limits.max_pixels, memory: app.memory().total },
         read_only: right == Right::Read,
         cpu: Cpu::best().name(),
         version: env!("CARGO_PKG_VERSION"),
@@ -106,7 +108,7 @@ pub async fn stats(app: State, Extension(right): Extension<Right>) -> Json<Stats
 pub async fn metrics(app: State) -> impl IntoResponse {
     (
         [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
-        app.metrics.render(&app.library.status()),
+        app.metrics.render(&app.library.status(), app.memory()),
     )
 }
 

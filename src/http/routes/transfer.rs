@@ -12,11 +12,12 @@ use utoipa::IntoParams;
 
 use crate::error;
 use crate::http::State;
-use crate::http::fields::Params;
+use crate::http::extract::Params;
 use crate::http::problem::Problem;
 use crate::http::shapes::Binary;
 use crate::http::workers::Lane;
 use crate::library::{ExportFormat, Library};
+use crate::turn;
 
 const CHUNK_BYTES: usize = 256 << 10;
 
@@ -61,18 +62,18 @@ async fn stream(
         let mut out = BufWriter::with_capacity(CHUNK_BYTES, Channel(sender));
         if let Err(error) = write(&library, &mut out) {
             let Channel(sender) = out.into_parts().0;
-            if !sender.is_closed() {
+            if !sender.is_closed() && turn::check().is_ok() {
                 tracing::error!(%error, "a download failed");
                 // An error in the body breaks the connection, so the client cannot take a part for the whole.
                 let _ = sender.blocking_send(Err(error));
             }
         }
     };
-    drop(app.workers.start(Lane::Stream, work).await?);
+    let running = app.workers.start(Lane::Stream, work).await?;
     let mut first = chunks.recv().await.transpose()?;
-    let body = futures_util::stream::poll_fn(move |context| match first.take() {
-        Some(chunk) => Some(Ok(chunk)).into(),
-        None => chunks.poll_recv(context),
+    let body = futures_util::stream::poll_fn(move |context| {
+        let _ends_with_the_body = &running;
+        first.take().map_or_else(|| chunks.poll_recv(context), |chunk| Some(Ok(chunk)).into())
     });
     let disposition = [(header::CONTENT_DISPOSITION, format!("attachment; filename=\"{name}\""))];
     Ok(([(header::CONTENT_TYPE, media_type)], disposition, Body::from_stream(body)).into_response())

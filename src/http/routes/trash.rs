@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::http::{HeaderMap, StatusCode};
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -10,7 +10,8 @@ use super::pictures;
 use super::service::Probe;
 use crate::edit::trash::{self, Cursor, TrashedName};
 use crate::http::State;
-use crate::http::fields::{JsonBody, Params, PathSegment};
+use crate::http::extract::{JsonBody, NoParams, Params, PathSegment};
+use crate::http::list::{List, write_json};
 use crate::http::problem::Problem;
 use crate::http::shapes::{Binary, Image, encoded};
 use crate::http::undoable::Undoable;
@@ -71,11 +72,17 @@ pub async fn list(app: State, Params(params): Params<TrashParams>) -> Result<Res
     let limit = check_limit(params.limit.unwrap_or(PAGE))?;
     let before = params.before.as_deref().map(parse_cursor).transpose()?;
     app.run(Lane::Search, move |library| {
-        let trashed = library.trash(before, limit + 1)?;
+        let mut trashed = library.trash(before, limit + 1)?;
         let last = trashed.get(limit - 1).filter(|_| trashed.len() > limit);
         let next = last.map(|(record, time)| format!("/trash?limit={limit}&before={}-{}", time.0, record.number.0));
-        let images = trashed.iter().take(limit).map(|(record, time)| TrashedImage::new(record, *time)).collect();
-        Ok(Json(Trash { images, next }).into_response())
+        trashed.truncate(limit);
+        let list = List {
+            key: "images",
+            items: trashed,
+            held_bytes: |(record, _)| record.unshared_bytes(),
+            write: |(record, time), out| write_json(&TrashedImage::new(record, *time), out),
+        };
+        list.within(&Trash { images: Vec::new(), next }, &library.engine().memory)
     })
     .await
 }
@@ -150,11 +157,6 @@ pub async fn erase(
     let name = TrashedName { id, number: params.entry.map(ImageNumber) };
     app.run(Lane::Write, |library| library.erase_trashed(name)).await.map(|()| StatusCode::NO_CONTENT)
 }
-
-/// Refuses every parameter: one that was meant to narrow an erasure must not be passed over.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct NoParams {}
 
 /// Erase all that the trash holds
 #[utoipa::path(delete, path = "/trash", tag = "History", operation_id = "empty_trash",

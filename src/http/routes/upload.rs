@@ -1,5 +1,7 @@
 //! Adding pictures.
 
+use std::sync::Arc;
+
 use axum::Json;
 use axum::body::Body;
 use axum::http::StatusCode;
@@ -9,8 +11,9 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::edit::upload::{Content, Outcome, Upload};
 use crate::http::State;
+use crate::http::body::Intake;
 use crate::http::conditional::Conditional;
-use crate::http::fields::{Form, Params, PathSegment};
+use crate::http::extract::{Form, Params, PathSegment};
 use crate::http::problem::Problem;
 use crate::http::shapes::{Binary, UploadAnswer, UploadResult};
 use crate::http::undoable::Undoable;
@@ -61,12 +64,12 @@ pub async fn upload(app: State, Form(form, images): Form<UploadForm>) -> Result<
         return Err(Problem::bad_request("`id` names a single picture; leave it out, or send one picture at a time"));
     }
     check_length("the request", images.len(), MAX_IMAGES, "pictures")?;
-    let labels = Label::list(&form.labels)?;
-    let metadata = Metadata::new(form.metadata)?;
+    let labels: Arc<[Label]> = Label::list(&form.labels)?.into();
+    let metadata = Arc::new(Metadata::new(form.metadata)?.to_map());
     let uploads = images.into_iter().map(move |image| Upload {
         filename: image.filename,
         labels: labels.clone(),
-        metadata: metadata.to_map(),
+        metadata: metadata.clone(),
         replace: form.replace,
         trash: form.trash,
         ..Upload::new(form.id.clone(), Content::Bytes(image.bytes))
@@ -114,12 +117,12 @@ pub async fn put(
     body: Body,
 ) -> Result<Undoable<(StatusCode, Json<UploadResult>)>, Problem> {
     let PutParams { filename, labels, metadata, trash } = params;
-    let labels = Label::list(&labels)?;
-    let bytes = app.memory.read(body, app.library.engine().settings.limits.max_bytes).await?;
+    let labels = Label::list(&labels)?.into();
+    let bytes = Intake::new(app.memory(), body, app.engine.settings.limits.max_bytes)?.whole().await?;
     let upload = Upload {
         filename,
         labels,
-        metadata,
+        metadata: metadata.into(),
         replace: true,
         trash,
         precondition,

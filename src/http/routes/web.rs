@@ -9,7 +9,7 @@ use include_dir::{Dir, include_dir};
 use super::RouteTable;
 use super::contract::{openapi, openapi_yaml};
 use super::pictures::Tag;
-use crate::http::fields::PathSegment;
+use crate::http::extract::PathSegment;
 use crate::http::not_found;
 use crate::http::problem::Problem;
 

@@ -14,11 +14,11 @@ use crate::edit::duplicates::dismissals_of;
 use crate::edit::findings;
 use crate::error::Result;
 use crate::library::Library;
-use crate::record::terms::Matcher;
 use crate::record::{Filter, Image, ImageNumber};
 use crate::store::schema::copies::{self, Likeness, Stage};
 use crate::store::schema::{Counters, Digest};
 use crate::store::{KeyRange, Part, images};
+use crate::turn;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kinship {
@@ -65,14 +65,16 @@ impl Library {
 
     /// Those that have a member that passes the filter.
     pub fn filtered_groups(&self, kinship: Kinship, filter: &Filter) -> Result<Groups> {
-        let groups = self.groups(kinship)?;
+        let groups = turn::uninterrupted(|| self.groups(kinship))?;
         if filter.is_empty() {
             return Ok(groups);
         }
-        let filter = Matcher::new(filter);
         let records = self.catalog().records(&groups.iter().flatten().map(|id| &**id).collect_vec())?;
-        let passing: HashSet<&str> =
-            records.iter().flatten().filter(|one| filter.passes(one)).map(|one| &*one.id).collect();
+        let mut passing = HashSet::<&str>::new();
+        for record in records.iter().flatten() {
+            turn::check()?;
+            passing.extend(filter.passes(record).then_some(&*record.id));
+        }
         Ok(Arc::new(groups.iter().filter(|group| group.iter().any(|id| passing.contains(&**id))).cloned().collect()))
     }
 

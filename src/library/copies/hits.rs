@@ -1,6 +1,5 @@
 //! Marks the hits that are duplicates of a search's subject.
 
-use bytes::Bytes;
 use itertools::Itertools;
 
 use super::verification::{Place, Sent, Specimen};
@@ -27,8 +26,7 @@ impl Library {
     ) {
         let is_needed_later = |hit: &PageHit| hit.record.original.fingerprint.may_be_copy_of(&file.fingerprint);
         if let Some(sent) = sent.filter(|_| hits.iter().any(is_needed_later)) {
-            // A copy, since the request's own bytes hold its share of the memory for bodies.
-            self.engine.comparisons.subjects.get_with(file.hash, || Bytes::copy_from_slice(&sent.bytes));
+            self.engine.comparisons.keep_subject(file.hash, &sent.bytes);
         }
         self.mark(Specimen { original: file, place: sent.map_or(Place::SentEarlier, Place::Sent) }, hits);
     }

@@ -13,10 +13,10 @@ use crate::edit::findings::{Finding, Seen};
 use crate::error::{Error, Result};
 use crate::library::Library;
 use crate::picture::{Crop, Picture};
-use crate::record::terms::Matcher;
 use crate::record::{Filter, Image, ImageNumber, Original, Record};
 use crate::store::Slot;
 use crate::store::schema;
+use crate::turn;
 
 /// Candidates are tried in the order of their votes, until so many could not be aligned or so many have differed.
 const MAX_UNALIGNED: usize = 24;
@@ -68,7 +68,7 @@ impl Library {
         let crop = options.crop.filter(|&crop| crop != Crop::WHOLE);
         let decoded = self.engine.extractor.decoder.decode_within(&bytes, crop, FOR_MATCHING)?;
         let sought = Sought::new(&decoded.picture);
-        let filter = Matcher::new(&options.filter);
+        let filter = &options.filter;
         let is_wanted =
             |record: &Record| filter.passes(record) && stored.as_ref().is_none_or(|own| own.id != record.id);
         let fingerprint = Describer::new(&decoded.picture).fingerprint();
@@ -77,7 +77,8 @@ impl Library {
         let subject = stored.as_deref().map_or(Specimen { original, place: Place::Sent(&sent) }, Specimen::stored);
         let mut matches =
             if crop.is_none() { self.whole_matches(subject, &is_wanted, options.limit)? } else { Vec::new() };
-        self.copies.keypoints.refresh(self)?;
+        turn::check()?;
+        turn::uninterrupted(|| self.copies.keypoints.refresh(self))?;
         let duplicates: HashSet<_> = matches.iter().map(|found| found.record.number).collect();
         let is_further = |record: &Record| !duplicates.contains(&record.number) && is_wanted(record);
         for mut found in self.partial_matches(&sought, &is_further, options.limit - matches.len())? {
@@ -130,6 +131,7 @@ impl Library {
                 if matches.len() == most || unaligned == MAX_UNALIGNED || different == MAX_DIFFERENT {
                     return Ok(matches);
                 }
+                turn::check()?;
                 // A picture that is its own mirror image is a candidate twice.
                 if matches.iter().any(|found| found.record.number == record.number) {
                     continue;

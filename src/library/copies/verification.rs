@@ -12,6 +12,7 @@ use crate::picture::Picture;
 use crate::record::{Image, Original};
 use crate::store::Slot;
 use crate::store::schema::copies::{pair, sketch};
+use crate::turn;
 
 /// Candidates are tried in the order of their sketches, for as long as this allows.
 #[derive(Clone, Copy)]
@@ -66,7 +67,10 @@ impl Library {
     /// `None` if it cannot be had.
     pub(super) fn file(&self, specimen: Specimen) -> Result<Option<Bytes>> {
         Ok(match specimen.place {
-            Place::Stored(_) => self.originals.read(&specimen.original.hash)?,
+            Place::Stored(_) => {
+                let room = self.originals.room_for(specimen.original)?;
+                self.originals.read(&specimen.original.hash)?.map(|file| room.attach(file))
+            }
             Place::Sent(sent) => Some(sent.bytes.clone()),
             Place::SentEarlier => self.engine.comparisons.subjects.get(&specimen.original.hash),
         })
@@ -85,9 +89,12 @@ impl Library {
             return Ok(Some(known));
         }
         let Some((own, theirs)) = self.file(one)?.zip(self.file(other)?) else { return Ok(None) };
+        let pixels = one.original.pixels().min(other.original.pixels());
+        let _room = self.engine.memory.transit.borrow_or_overdraw(copies::memory_to_compare(pixels))?;
         let decoder = &self.engine.extractor.decoder;
         let compared =
             copies::compare(decoder, picture_file(one.original, &own), picture_file(other.original, &theirs));
+        turn::check()?;
         Ok(compared.ok().inspect(|&comparison| self.engine.comparisons.pairs.insert(pair, comparison)))
     }
 

@@ -31,7 +31,7 @@ pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
     let id = file.primary_id;
     let colour = Mosaic::of(&file, id, job)?;
     let opacity = alpha_item(&file).map(|alpha| Mosaic::of(&file, alpha, job)).transpose()?;
-    job.reserve(colour.memory() + opacity.as_ref().map_or(0, Mosaic::memory));
+    job.reserve(colour.memory() + opacity.as_ref().map_or(0, Mosaic::memory))?;
 
     let window @ [_, _, width, height] = clean_aperture(&file, colour.size)?;
     let orientation = orientation(&file)?;

@@ -46,7 +46,7 @@ pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
     let step = scale.map_or(1, |scale| scale.denominator() as u32);
     let full_size = pixels * u64::from(outline.components);
     let coefficients = if decoder.buffers_all_coefficients() == Some(true) { 2 * full_size } else { 0 };
-    job.reserve(2 * full_size / u64::from(step * step) + coefficients);
+    job.reserve(2 * full_size / u64::from(step * step) + coefficients)?;
 
     let decoded = match scale {
         None => decoder.decode(),

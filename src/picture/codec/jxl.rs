@@ -21,7 +21,7 @@ pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
     let size = (image.width(), image.height());
     let metadata = &image.image_header().metadata;
     let expected = job.check(size)? * BYTES_PER_SAMPLE * (3 + metadata.ec_info.len().min(5) as u64);
-    job.reserve(expected);
+    job.reserve(expected)?;
     // Layers and patches need more than the estimate, but a frame may not claim any size it likes.
     memory.expand_limit(4 * expected as usize + bytes.len());
     let is_wide = metadata.bit_depth.bits_per_sample() > 8;

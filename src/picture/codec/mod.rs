@@ -9,6 +9,7 @@ mod heif;
 mod jpeg;
 mod jpeg_outline;
 mod jxl;
+mod png_rows;
 mod samples;
 mod tiff;
 mod tiff_patch;
@@ -17,6 +18,7 @@ mod web;
 use image::ImageFormat;
 
 pub use self::further::holds_more_than_a_picture;
+pub(super) use self::samples::Depth;
 use super::job::Job;
 use super::raster::Raster;
 use super::{Format, PictureError};

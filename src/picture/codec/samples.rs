@@ -2,27 +2,53 @@
 
 use crate::picture::colour::Model;
 
-/// 16-bit samples, in pixels of `channels`, as 8-bit ones. Scanners and cameras store 10 to 14 bits in 16 without
-/// saying so; when the upper bits are unused, the brightest value becomes white.
+/// 16-bit samples, in pixels of `channels`, as 8-bit ones.
 pub fn narrowed(wide: &[u16], channels: usize, model: Model) -> Vec<u8> {
-    let colours = || wide.chunks_exact(channels).flat_map(|pixel| &pixel[..model.channels()]);
-    // A colour picture that stays within 14 bits is more likely a dark photo than a scan.
-    let ceiling = match model {
-        Model::Grey => 1 << 14,
-        Model::Rgb => 1 << 12,
-        Model::Cmyk => 0,
-    };
-    let was_8_bit = || colours().all(|sample| sample % 257 == 0);
-    if colours().any(|&sample| sample >= ceiling) || was_8_bit() {
-        return wide.iter().map(|&sample| high_byte(sample)).collect();
+    let mut depth = Depth::default();
+    depth.note(wide, channels, model);
+    depth.narrow(wide, channels, model)
+}
+
+/// How many of their 16 bits a picture's colours use. Scanners and cameras store 10 to 14 bits in 16 without saying so;
+/// when the upper bits are unused, the brightest value becomes white.
+#[derive(Default)]
+pub struct Depth {
+    brightest: u16,
+    is_finer_than_8_bits: bool,
+}
+
+impl Depth {
+    pub fn note(&mut self, wide: &[u16], channels: usize, model: Model) {
+        for &sample in wide.chunks_exact(channels).flat_map(|pixel| &pixel[..model.channels()]) {
+            if self.uses_upper_bits(model) {
+                return;
+            }
+            self.brightest = self.brightest.max(sample);
+            self.is_finer_than_8_bits |= sample % 257 != 0;
+        }
     }
-    let scale = 255.0 / f32::from(colours().fold(1, |brightest, &sample| brightest.max(sample)));
-    let mut narrow = Vec::with_capacity(wide.len());
-    for (colour, alpha) in wide.chunks_exact(channels).map(|pixel| pixel.split_at(model.channels())) {
-        narrow.extend(colour.iter().map(|&sample| (f32::from(sample) * scale + 0.5) as u8));
-        narrow.extend(alpha.iter().map(|&sample| high_byte(sample)));
+
+    fn uses_upper_bits(&self, model: Model) -> bool {
+        // A colour picture that stays within 14 bits is more likely a dark photo than a scan.
+        match model {
+            Model::Grey => self.brightest >= 1 << 14,
+            Model::Rgb => self.brightest >= 1 << 12,
+            Model::Cmyk => true,
+        }
     }
-    narrow
+
+    pub fn narrow(&self, wide: &[u16], channels: usize, model: Model) -> Vec<u8> {
+        if self.uses_upper_bits(model) || !self.is_finer_than_8_bits {
+            return wide.iter().map(|&sample| high_byte(sample)).collect();
+        }
+        let scale = 255.0 / f32::from(self.brightest);
+        let mut narrow = Vec::with_capacity(wide.len());
+        for (colour, alpha) in wide.chunks_exact(channels).map(|pixel| pixel.split_at(model.channels())) {
+            narrow.extend(colour.iter().map(|&sample| (f32::from(sample) * scale + 0.5) as u8));
+            narrow.extend(alpha.iter().map(|&sample| high_byte(sample)));
+        }
+        narrow
+    }
 }
 
 fn high_byte(sample: u16) -> u8 {

@@ -13,9 +13,44 @@ use crate::picture::PictureError;
 use crate::picture::colour::{Model, Profile};
 use crate::picture::job::Job;
 use crate::picture::raster::{Alpha, Raster};
+use crate::picture::shrinker::{Layout, Shrinker};
 
 const UNSPECIFIED: u16 = 0;
 const ASSOCIATED_ALPHA: u16 = 1;
+const UNSIGNED: u16 = 1;
+
+type Reader<'a> = Decoder<Cursor<&'a [u8]>>;
+
+/// What a pixel's stored samples mean.
+struct Samples {
+    colour: ColorType,
+    model: Model,
+    channels: usize,
+    bits: u8,
+    has_unknown_extra: bool,
+    colour_map: Option<Vec<u16>>,
+}
+
+impl Samples {
+    fn without_unknown_extra<T>(&self, mut samples: Vec<T>) -> Vec<T> {
+        if self.has_unknown_extra {
+            let mut places = (0..self.channels).cycle();
+            samples.retain(|_| places.next() < Some(self.model.channels()));
+        }
+        samples
+    }
+
+    fn colours(&self, samples: Vec<u8>) -> Vec<u8> {
+        let mut samples = self.without_unknown_extra(samples);
+        if matches!(self.colour, ColorType::YCbCr(_)) {
+            ycbcr_to_rgb(&mut samples);
+        }
+        match &self.colour_map {
+            Some(map) => looked_up(&samples, self.bits, map),
+            None => samples,
+        }
+    }
+}
 
 pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
     let Patched { file, colour_map } = patched(bytes)?;
@@ -42,6 +77,7 @@ pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
         _ => Alpha::Straight,
     };
     let orientation = decoder.find_tag_unsigned(Tag::Orientation).ok().flatten().and_then(Orientation::from_exif);
+    let orientation = orientation.unwrap_or(Orientation::NoTransforms);
     let profile = decoder.get_tag_u8_vec(Tag::IccProfile).ok().map(Profile::Icc);
 
     let layout = decoder.image_buffer_layout()?;
@@ -49,8 +85,17 @@ pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
     if layout.planes > 1 && decoder.get_chunk_type() == ChunkType::Tile && size.1 % decoder.chunk_dimensions().1 != 0 {
         return Err(PictureError::unsupported("TIFF with partial tiles in separate planes"));
     }
-    let converted = pixels * if colour_map.is_some() { 4 } else { channels as u64 };
-    job.reserve(layout.complete_len as u64 + converted * if layout.planes > 1 { 2 } else { 1 });
+    let shown_model = if colour_map.is_some() { Model::Rgb } else { model };
+    let meaning = Samples { colour, model, channels, bits, has_unknown_extra, colour_map };
+    let formats = decoder.find_tag_unsigned_vec::<u16>(Tag::SampleFormat)?.unwrap_or_default();
+    let is_plain = formats.iter().all(|&format| format == UNSIGNED) && bits <= 16 && layout.planes == 1;
+    let rows = Layout { size, model: shown_model, alpha, orientation, is_wide: bits == 16 };
+    if is_plain && let Some(raster) = read_by_rows(&mut decoder, &meaning, rows, job)? {
+        return Ok(Raster { profile, ..raster });
+    }
+
+    let converted = pixels * if meaning.colour_map.is_some() { 4 } else { channels as u64 };
+    job.reserve(layout.complete_len as u64 + converted * if layout.planes > 1 { 2 } else { 1 })?;
     let mut limits = Limits::default();
     limits.decoding_buffer_size = limits.decoding_buffer_size.max(layout.complete_len);
     let mut stored = DecodingResult::U8(Vec::new());
@@ -58,10 +103,10 @@ pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
 
     let planes = layout.planes.min(channels);
     let count = pixels as usize * channels;
-    let mut samples = match stored {
+    let samples = match stored {
         DecodingResult::U8(packed) if bits < 8 => unpacked(&packed, bits, size.0 as usize),
         DecodingResult::U8(samples) => in_pixels(samples, count, planes),
-        DecodingResult::U16(wide) if colour_map.is_none() => narrowed(&in_pixels(wide, count, planes), channels, model),
+        DecodingResult::U16(wide) if model == shown_model => narrowed(&in_pixels(wide, count, planes), channels, model),
         DecodingResult::I16(values) => stretched(&in_pixels(values, count, planes)),
         DecodingResult::I32(values) => stretched(&in_pixels(values, count, planes)),
         DecodingResult::U32(values) => stretched(&in_pixels(values, count, planes)),
@@ -69,18 +114,53 @@ pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
         DecodingResult::F64(values) => stretched(&in_pixels(values, count, planes)),
         _ => return Err(rare(colour)),
     };
-    if has_unknown_extra {
-        let mut places = (0..channels).cycle();
-        samples.retain(|_| places.next() < Some(model.channels()));
+    Ok(Raster { alpha, profile, orientation, ..Raster::new(meaning.colours(samples), size, shown_model) })
+}
+
+/// Holds one strip, or one row of tiles, at a time. `None` if it is to be read whole.
+fn read_by_rows(
+    decoder: &mut Reader,
+    meaning: &Samples,
+    layout: Layout,
+    job: &mut Job,
+) -> Result<Option<Raster>, PictureError> {
+    let (width, height) = layout.size;
+    let (chunk_width, chunk_height) = decoder.chunk_dimensions();
+    let band_pixels = u64::from(width.max(chunk_width)) * u64::from(chunk_height.min(height));
+    let band_bytes = 4 * band_pixels * meaning.channels.max(layout.model.channels()) as u64;
+    let is_ycbcr = matches!(meaning.colour, ColorType::YCbCr(_));
+    if chunk_width.min(chunk_height) == 0 || (layout.is_wide && (is_ycbcr || meaning.colour_map.is_some())) {
+        return Ok(None);
     }
-    if matches!(colour, ColorType::YCbCr(_)) {
-        ycbcr_to_rgb(&mut samples);
+    let Some(mut shrinker) = Shrinker::worthwhile(job, layout, band_bytes)? else { return Ok(None) };
+    let across = width.div_ceil(chunk_width);
+    let mut row = Vec::new();
+    for band in 0..height.div_ceil(chunk_height) {
+        let chunks = (band * across..(band + 1) * across).map(|index| read_chunk(decoder, index, meaning));
+        let chunks: Vec<Vec<u16>> = chunks.collect::<Result<_, _>>()?;
+        let rows = chunk_height.min(height - band * chunk_height) as usize;
+        for y in 0..rows {
+            row.clear();
+            for chunk in &chunks {
+                let length = chunk.len() / rows;
+                row.extend_from_slice(&chunk[y * length..][..length]);
+            }
+            shrinker.add_row(&row)?;
+        }
     }
-    let raster = match colour_map {
-        Some(map) => Raster::new(looked_up(&samples, bits, &map), size, Model::Rgb),
-        None => Raster::new(samples, size, model),
+    Ok(Some(shrinker.finish()))
+}
+
+fn read_chunk(decoder: &mut Reader, index: u32, meaning: &Samples) -> Result<Vec<u16>, PictureError> {
+    let narrow = match decoder.read_chunk(index)? {
+        DecodingResult::U16(wide) => return Ok(meaning.without_unknown_extra(wide)),
+        DecodingResult::U8(packed) if meaning.bits < 8 => {
+            unpacked(&packed, meaning.bits, decoder.chunk_data_dimensions(index).0 as usize)
+        }
+        DecodingResult::U8(samples) => samples,
+        _ => return Err(rare(meaning.colour)),
     };
-    Ok(Raster { alpha, profile, orientation: orientation.unwrap_or(Orientation::NoTransforms), ..raster })
+    Ok(meaning.colours(narrow).into_iter().map(u16::from).collect())
 }
 
 fn rare(colour: ColorType) -> PictureError {

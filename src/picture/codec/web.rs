@@ -6,12 +6,13 @@ use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
 
 use super::animation::{gif_frames, png_exif, png_is_cut_off};
-use super::exif;
 use super::samples::narrowed;
+use super::{exif, png_rows};
 use crate::picture::PictureError;
 use crate::picture::colour::{Model, Profile};
 use crate::picture::job::Job;
 use crate::picture::raster::{Alpha, Raster};
+use crate::picture::shrinker::Layout;
 
 /// For row buffers and compressed metadata, which are allocated before the size is known.
 const HEADER_MEMORY: u64 = 64 << 20;
@@ -21,14 +22,9 @@ pub fn read(format: ImageFormat, bytes: &[u8], job: &mut Job) -> Result<Raster, 
     let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
     reader.limits(allowing(HEADER_MEMORY));
     let mut decoder = reader.into_decoder()?;
-    let (size, colour) = (decoder.dimensions(), decoder.color_type());
-    let working_memory = match format {
-        ImageFormat::WebP => 8,
-        ImageFormat::Gif => 5,
-        _ => u64::from(colour.bytes_per_pixel() / 2),
-    };
-    job.admit(size, u64::from(colour.bytes_per_pixel()) + working_memory)?;
-    decoder.set_limits(allowing(HEADER_MEMORY + decoder.total_bytes()))?;
+    let size = decoder.dimensions();
+    let colour = decoder.color_type();
+    job.check(size)?;
 
     // Broken metadata is no reason to refuse good pixels.
     let profile = decoder.icc_profile().ok().flatten().map(Profile::Icc);
@@ -36,7 +32,23 @@ pub fn read(format: ImageFormat, bytes: &[u8], job: &mut Job) -> Result<Raster, 
         ImageFormat::Png => png_exif(bytes).and_then(exif::orientation),
         _ => decoder.exif_metadata().ok().flatten().as_deref().and_then(exif::orientation),
     };
+    let orientation = orientation.unwrap_or(Orientation::NoTransforms);
     let model = if colour.has_color() { Model::Rgb } else { Model::Grey };
+    let alpha = if colour.has_alpha() { Alpha::Straight } else { Alpha::None };
+    let layout = Layout { size, model, alpha, orientation, is_wide: colour.bytes_per_pixel() > colour.channel_count() };
+    if format == ImageFormat::Png
+        && let Some(raster) = png_rows::read(bytes, layout, HEADER_MEMORY, job)?
+    {
+        return Ok(Raster { profile, ..raster });
+    }
+
+    let working_memory = match format {
+        ImageFormat::WebP => 8,
+        ImageFormat::Gif => 5,
+        _ => u64::from(colour.bytes_per_pixel() / 2),
+    };
+    job.admit(size, u64::from(colour.bytes_per_pixel()) + working_memory)?;
+    decoder.set_limits(allowing(HEADER_MEMORY + decoder.total_bytes()))?;
     let narrow = |wide: &[u16]| narrowed(wide, colour.channel_count().into(), model);
     let samples = match DynamicImage::from_decoder(decoder)? {
         DynamicImage::ImageLuma16(wide) => narrow(&wide),
@@ -45,12 +57,7 @@ pub fn read(format: ImageFormat, bytes: &[u8], job: &mut Job) -> Result<Raster, 
         DynamicImage::ImageRgba16(wide) => narrow(&wide),
         image => image.into_bytes(),
     };
-    Ok(Raster {
-        alpha: if colour.has_alpha() { Alpha::Straight } else { Alpha::None },
-        orientation: orientation.unwrap_or(Orientation::NoTransforms),
-        profile,
-        ..Raster::new(samples, size, model)
-    })
+    Ok(Raster { alpha, orientation, profile, ..Raster::new(samples, size, model) })
 }
 
 /// Catches what the decoders would let pass, or refuse for the wrong reason.

@@ -1,3 +1,4 @@
+mod fuzzing;
 mod reading;
 mod refusals;
 mod round_trip;

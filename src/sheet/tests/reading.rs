@@ -121,6 +121,6 @@ fn wide_digits_are_numbers_and_text_among_numbers_is_named() {
     let file = "id,price,name,day\na,８０．５０,x,04/03/24\nb,#DIV/0!,5,\nc,45.99,#REF!,\nd,n/a,y,\n";
     let sheet = super::read(file.as_bytes()).unwrap();
     assert_eq!(sheet.rows[0].1.metadata["price"], 80.5);
-    let strays: Vec<_> = sheet.strays.iter().map(|stray| (stray.line, stray.found.as_str())).collect();
-    assert_eq!(strays, [(2, "04/03/24"), (3, "#DIV/0!"), (4, "#REF!"), (5, "n/a")]);
+    let strays: Vec<_> = sheet.strays.iter().filter_map(|stray| Some(stray.0.split_once(" in column")?.0)).collect();
+    assert_eq!(strays, ["line 2: `04/03/24`", "line 3: `#DIV/0!`", "line 4: `#REF!`", "line 5: `n/a`"]);
 }

@@ -1,5 +1,6 @@
 //! What servers that share a database need of each other: their commits, their open searches, and a lock on originals.
 
+use std::ops::Range;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
@@ -90,24 +91,28 @@ impl Cluster for Database {
         work()
     }
 
-    fn save_search(&self, id: u128, progress: usize, state: &[u8], keep_for: Duration) -> Result<()> {
+    fn save_search(&self, id: u128, hits: Range<usize>, state: &[u8], keep_for: Duration) -> Result<()> {
         // A search is not worth waiting for the disk.
         let sql = "INSERT INTO lookalike.searches AS old
-            SELECT $1, $2, now(), $3, $4 FROM set_config('synchronous_commit', 'off', true)
-            ON CONFLICT (id) DO UPDATE SET used = now(), progress = greatest(old.progress, $2),
-                state = CASE WHEN old.progress < $2 THEN excluded.state ELSE old.state END";
+            SELECT $1, $2, $3, now(), $4, $5 FROM set_config('synchronous_commit', 'off', true)
+            ON CONFLICT (id, first_hit) DO UPDATE SET used = now(), end_hit = greatest(old.end_hit, $3),
+                state = CASE WHEN old.end_hit < $3 THEN excluded.state ELSE old.state END";
         let seconds = keep_for.as_secs().cast_signed();
         let mut connection = self.unless_away(SAVE_PATIENCE)?;
-        connection.query(sql, &[&&id.to_be_bytes()[..], &limit(progress), &seconds, &state]).map(drop)
+        connection
+            .query(sql, &[&&id.to_be_bytes()[..], &limit(hits.start), &limit(hits.end), &seconds, &state])
+            .map(drop)
     }
 
-    fn load_search(&self, id: u128) -> Result<Option<Vec<u8>>> {
-        let sql = "SELECT state FROM lookalike.searches WHERE id = $1";
-        Ok(self.unless_away(PROMPT)?.query(sql, &[&&id.to_be_bytes()[..]])?.pop().map(|row| row.get(0)))
+    fn load_search(&self, id: u128, end: usize) -> Result<Vec<Vec<u8>>> {
+        let sql = "SELECT state FROM lookalike.searches WHERE id = $1 AND end_hit >= $2 ORDER BY first_hit";
+        let rows = self.unless_away(PROMPT)?.query(sql, &[&&id.to_be_bytes()[..], &limit(end)])?;
+        Ok(rows.iter().map(|row| row.get(0)).collect())
     }
 
     fn list_searches(&self, after: Option<u128>, count: usize) -> Result<Vec<(u128, Vec<u8>)>> {
-        let sql = "SELECT id, state FROM lookalike.searches WHERE id > $1 ORDER BY id LIMIT $2";
+        let sql = "SELECT id, state FROM lookalike.searches
+            WHERE id IN (SELECT DISTINCT id FROM lookalike.searches WHERE id > $1 ORDER BY id LIMIT $2) ORDER BY id";
         let after = after.map(|id| id.to_be_bytes().to_vec()).unwrap_or_default();
         let rows = self.pool.connection()?.query(sql, &[&after, &limit(count)])?;
         let id = |bytes: &[u8]| u128::from_be_bytes(bytes.try_into().unwrap_or_default());
@@ -122,9 +127,9 @@ impl Cluster for Database {
     fn expire_searches(&self) -> Result<()> {
         let sql = "DELETE FROM lookalike.searches WHERE id IN (
             SELECT id FROM (
-                SELECT id, used + keep_seconds * interval '1 s' AS expiry,
-                    sum(pg_column_size(state)) OVER (PARTITION BY keep_seconds ORDER BY used DESC) AS newer_bytes
-                FROM lookalike.searches
+                SELECT id, max(used) + keep_seconds * interval '1 s' AS expiry,
+                    sum(sum(pg_column_size(state))) OVER (PARTITION BY keep_seconds ORDER BY max(used) DESC) AS newer_bytes
+                FROM lookalike.searches GROUP BY id, keep_seconds
             ) AS aged WHERE expiry < now() OR newer_bytes > $1)";
         self.pool.connection()?.query(sql, &[&SEARCH_BYTES_KEPT]).map(drop)
     }

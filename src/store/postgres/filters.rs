@@ -2,11 +2,12 @@
 //! which use an index and which postgres_fdw passes on.
 
 use itertools::Itertools;
+use serde::Serialize;
 use serde_json::json;
 
 use super::pool::Parameters;
-use crate::record::terms::{self, Clause, Origin, Test};
-use crate::record::{Filter, Metadata};
+use crate::record::terms::{self, Origin, Test};
+use crate::record::{Filter, Metadata, Rule};
 
 /// Those that filters test, and one for the group that each key puts the image in.
 pub fn value_terms(metadata: &Metadata) -> String {
@@ -19,28 +20,48 @@ pub fn value_terms(metadata: &Metadata) -> String {
     json_array(&all)
 }
 
-pub fn json_array(terms: &[String]) -> String {
+pub fn json_array(terms: &[impl Serialize]) -> String {
     json!(terms).to_string()
 }
 
-/// An SQL condition on the columns of terms.
+/// An SQL condition on the columns of ids and terms.
 pub fn condition(filter: &Filter, parameters: &mut Parameters) -> String {
-    let clauses = terms::clauses(filter).into_iter().map(|clause| clause_in_sql(&clause, parameters));
-    std::iter::once("true".to_owned()).chain(clauses).join(" AND ")
+    joined(filter.rules(), "true", " AND ", parameters)
 }
 
 /// An SQL condition that leaves out the images of these groups.
 pub fn outside_groups(key: &str, groups: &[String], parameters: &mut Parameters) -> String {
-    let test = Test::OneOf(groups.iter().map(|name| group_term(key, name)).collect());
-    clause_in_sql(&Clause { origin: Origin::Metadata, test, negated: true }, parameters)
+    let test = Test::one_of(groups.iter().map(|name| group_term(key, name)));
+    rule_in_sql(&Rule::Has(Origin::Metadata, test).negated(), parameters)
 }
 
-fn clause_in_sql(clause: &Clause, parameters: &mut Parameters) -> String {
-    let column = match clause.origin {
+fn joined<'a>(rules: impl Iterator<Item = &'a Rule>, none: &str, joint: &str, parameters: &mut Parameters) -> String {
+    let mut parts = std::iter::once(none.to_owned()).chain(rules.map(|rule| rule_in_sql(rule, parameters)));
+    format!("({})", parts.join(joint))
+}
+
+/// PostgreSQL refuses NUL, which no id holds.
+fn rule_in_sql(rule: &Rule, parameters: &mut Parameters) -> String {
+    match rule {
+        Rule::Has(origin, test) => test_in_sql(*origin, test, parameters),
+        Rule::IdIn(ids) => {
+            let possible = ids.iter().filter(|id| !id.contains('\0')).cloned().collect_vec();
+            format!("id = ANY({})", parameters.add(possible))
+        }
+        Rule::IdPrefix(prefix) if prefix.contains('\0') => "false".to_owned(),
+        Rule::IdPrefix(prefix) => format!("starts_with(id, {})", parameters.add(prefix.clone())),
+        Rule::All(rules) => joined(rules.iter(), "true", " AND ", parameters),
+        Rule::Any(rules) => joined(rules.iter(), "false", " OR ", parameters),
+        Rule::Not(rule) => format!("NOT ({})", rule_in_sql(rule, parameters)),
+    }
+}
+
+fn test_in_sql(origin: Origin, test: &Test, parameters: &mut Parameters) -> String {
+    let column = match origin {
         Origin::Marks => "label_terms",
         Origin::Metadata => "value_terms",
     };
-    let passes = match &clause.test {
+    match test {
         // Not `?|`, which postgres_fdw keeps to itself because of its collation.
         Test::OneOf(terms) => {
             let arrays = terms.chunks(1).map(json_array).collect_vec();
@@ -54,8 +75,7 @@ fn clause_in_sql(clause: &Clause, parameters: &mut Parameters) -> String {
             let path = format!("$[*] ? ({})", comparisons.join(" && "));
             format!("{column} @? {}::text::jsonpath", parameters.add(path))
         }
-    };
-    if clause.negated { format!("NOT {passes}") } else { passes }
+    }
 }
 
 fn group_term(key: &str, name: &str) -> String {

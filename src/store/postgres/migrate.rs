@@ -3,7 +3,7 @@
 
 use super::entries::{PAGE, limit};
 use super::pool::{Connection, Lock, Pool, UNHURRIED};
-use super::{Index, LONG_TRANSACTION, write};
+use super::{Index, LONG_TRANSACTION, preconditions, write};
 use crate::record::ContentHash;
 use crate::store::format1::{self, Converter, Earlier};
 use crate::store::{FORMAT, Result, StoreError, decode};
@@ -25,6 +25,7 @@ const VECTORS: Migration = migration!("0004_vectors");
 pub fn run(pool: &Pool, index: Index) -> Result<()> {
     let mut transaction = pool.connection()?.begin()?.patience(UNHURRIED);
     transaction.script(&format!("{LONG_TRANSACTION}; SELECT pg_advisory_xact_lock({})", Lock::Migration))?;
+    preconditions::check(&mut transaction, index)?;
     // Asking first lets a role without the right to create run a schema that exists.
     if exists(&mut transaction, "migrations")? {
         match transaction.row("SELECT format FROM lookalike.library", &[])?.get::<_, i32>(0).cast_unsigned() {

@@ -7,10 +7,13 @@ mod address;
 mod cluster;
 mod entries;
 mod filters;
+mod hosts;
 mod indexing;
 mod lookup;
 mod migrate;
 mod pool;
+mod preconditions;
+mod tls;
 mod vectors;
 mod write;
 

@@ -1,15 +1,17 @@
 //! Blocking connections from deadpool: dropped when they fail, and never waited on for ever.
 
+use std::pin::pin;
 use std::time::Duration;
 
-use deadpool_postgres::{Client, Hook, HookError, Manager, PoolError};
+use deadpool_postgres::{Client, Hook, HookError, Manager, ManagerConfig, PoolError};
 use tokio_postgres::Row;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::ToSql;
 
-use super::address;
+use super::hosts::Hosts;
 use crate::store::network::{causes, wait, within};
 use crate::store::{Result, StoreError};
+use crate::turn;
 
 pub const SERVICE: &str = "the database";
 /// For what a healthy database answers at once.
@@ -22,10 +24,20 @@ const UPKEEP_CONNECTIONS: usize = 14;
 /// Each shape of filter is a statement of its own.
 const STATEMENTS_KEPT: usize = 128;
 
-/// A filter's values decide the plan. A server that hangs while it holds the write lock loses it.
+/// How often a request that waits for the database looks whether it should go on.
+const GLANCE: Duration = Duration::from_millis(25);
+
+/// A filter's values decide the plan. A server that hangs while it holds the write lock loses it. Each statement has its
+/// own patience, so the role's timeouts are put aside, and one that is given up ends with its connection. Extensions
+/// are found wherever an administrator has put them.
 const SESSION: &str = "SET plan_cache_mode = force_custom_plan; SET jit = off; SET client_min_messages = error;
     SET default_transaction_isolation = 'read committed'; SET idle_in_transaction_session_timeout = '5min';
-    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
+    SELECT set_config(name, CASE WHEN name LIKE 'client%' THEN '1s' ELSE '0' END, false) FROM pg_settings
+        WHERE name IN ('lock_timeout', 'transaction_timeout', 'idle_session_timeout')
+            OR (name = 'client_connection_check_interval' AND version() ILIKE '%linux%');
+    SELECT set_config('search_path', concat_ws(', ', string_agg(extnamespace::regnamespace::text, ', '), 'public'), false)
+        FROM pg_extension WHERE extname IN ('vector', 'dblink')";
 
 pub type Parameter<'a> = &'a (dyn ToSql + Sync);
 
@@ -47,19 +59,26 @@ impl std::fmt::Display for Lock {
 pub struct Pool {
     requests: deadpool_postgres::Pool,
     upkeep: deadpool_postgres::Pool,
+    connect_patience: Duration,
 }
 
 impl Pool {
     pub fn new(url: &str) -> Result<Self> {
-        let (config, tls) = address::parse(url)?;
+        let hosts = Hosts::new(url)?;
         let pool = |size| {
             let set_up = Hook::async_fn(|client: &mut deadpool_postgres::ClientWrapper, _| {
-                Box::pin(async { client.batch_execute(SESSION).await.map_err(HookError::Backend) })
+                Box::pin(async {
+                    // By itself, since a short one would cut off the rest.
+                    client.batch_execute("SET statement_timeout = 0").await.map_err(HookError::Backend)?;
+                    client.batch_execute(SESSION).await.map_err(HookError::Backend)
+                })
             });
-            let builder = deadpool_postgres::Pool::builder(Manager::new(config.clone(), tls.clone()));
+            let manager = Manager::from_connect(tokio_postgres::Config::new(), hosts.clone(), ManagerConfig::default());
+            let builder = deadpool_postgres::Pool::builder(manager);
             builder.max_size(size).post_create(set_up).build().expect("no timeout needs a runtime")
         };
-        Ok(Self { requests: pool(REQUEST_CONNECTIONS), upkeep: pool(UPKEEP_CONNECTIONS) })
+        let connect_patience = PROMPT.max(hosts.patience() + Duration::from_secs(1));
+        Ok(Self { requests: pool(REQUEST_CONNECTIONS), upkeep: pool(UPKEEP_CONNECTIONS), connect_patience })
     }
 
     /// For the few threads that write or keep a transaction, which must not queue behind requests.
@@ -76,7 +95,7 @@ impl Pool {
             PoolError::Backend(error) => away(&error),
             other => away(&other),
         };
-        let client = wait(within(SERVICE, PROMPT, async { pool.get().await.map_err(refused) }))?;
+        let client = wait(within(SERVICE, self.connect_patience, async { pool.get().await.map_err(refused) }))?;
         Ok(Connection { pool: self.clone(), client: Some(client), patience: PATIENT, ending: None })
     }
 
@@ -140,7 +159,7 @@ impl Connection {
     fn run<T>(&mut self, work: impl AsyncFnOnce(&Client) -> Result<T, tokio_postgres::Error>) -> Result<T> {
         let lost = || StoreError::Unavailable { service: SERVICE, cause: "the connection was lost".into() };
         let client = self.client.as_ref().ok_or_else(lost)?;
-        let answer = wait(within(SERVICE, self.patience, async { Ok(work(client).await?) }));
+        let answer = wait_while_wanted(within(SERVICE, self.patience, async { Ok(work(client).await?) }));
         if let Err(error) = &answer {
             drop(self.client.take().map(Client::take));
             // Each of the others would take as long to fail.
@@ -149,6 +168,16 @@ impl Connection {
             }
         }
         answer
+    }
+}
+
+fn wait_while_wanted<T>(statement: impl Future<Output = Result<T>>) -> Result<T> {
+    let mut statement = pin!(statement);
+    loop {
+        match wait(async { tokio::time::timeout(GLANCE, &mut statement).await }) {
+            Ok(answer) => return answer,
+            Err(_) => turn::check()?,
+        }
     }
 }
 

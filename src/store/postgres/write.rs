@@ -182,7 +182,7 @@ fn derive(connection: &mut Connection, version: i64, updates: BTreeMap<ImageNumb
             hash: image.map(|image| &image.original.hash.as_bytes()[..]),
             descriptors: format!("{{{}}}", after.descriptors.iter().join(",")),
             label_terms: filters::json_array(&after.label_terms),
-            value_terms: value_terms.or_else(|| is_new.then(|| filters::json_array(&[]))),
+            value_terms: value_terms.or_else(|| is_new.then(|| "[]".to_owned())),
         });
     }
     store_rows(connection, version, &rows, &departed)?;

@@ -26,7 +26,7 @@ pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
     if size == (0, 0) {
         return Err(PictureError::NotAPicture { seems: "a DICOM file without pixels, such as a report" });
     }
-    job.reserve(memory + job.check(size)? * u64::from(channels) * BYTES_PER_SAMPLE);
+    job.reserve(memory + job.check(size)? * u64::from(channels) * BYTES_PER_SAMPLE)?;
     let object = dicom_object::from_reader(&bytes[PREAMBLE..]).map_err(corrupt)?;
 
     let frame = Frame::first(&object, size, channels as usize)?;

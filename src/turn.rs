@@ -1,0 +1,180 @@
+//! A request's turn on a blocking thread. Work that can take long calls [`check`] now and then, which ends it once its
+//! client has gone, and moves it to the slow queue so that quick requests do not wait behind it.
+
+use std::cell::RefCell;
+use std::pin::pin;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use futures_util::FutureExt;
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+/// Work is slow once it has twice gone on for this long. The first time, it may only have lost the processor.
+const QUICK: Duration = Duration::from_millis(20);
+/// While the slow queue is full, work keeps its place for this long.
+const TOLERATED: Duration = Duration::from_secs(1);
+const PATIENCE: Duration = Duration::from_secs(60);
+const POLL: Duration = Duration::from_millis(2);
+
+thread_local!(static CURRENT: RefCell<Option<Arc<Turn>>> = const { RefCell::new(None) });
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the server is busy; try again in a second")]
+pub struct Interrupted;
+
+/// Lets some run at once, and some more wait in the order of their arrival.
+#[derive(Clone)]
+pub struct Queue {
+    admitted: Arc<Semaphore>,
+    running: Arc<Semaphore>,
+}
+
+/// The leave to run.
+pub struct Place {
+    _permits: [OwnedSemaphorePermit; 2],
+}
+
+impl Queue {
+    pub fn new(running: usize, waiting: usize) -> Self {
+        Self { admitted: Arc::new(Semaphore::new(running + waiting)), running: Arc::new(Semaphore::new(running)) }
+    }
+
+    /// `None` if it is full.
+    pub fn join(&self) -> Option<impl Future<Output = Place> + use<>> {
+        let admitted = self.admitted.clone().try_acquire_owned().ok()?;
+        let running = self.running.clone().acquire_owned();
+        Some(async { Place { _permits: [admitted, running.await.expect("a queue is never closed")] } })
+    }
+}
+
+pub struct Turn {
+    started: Instant,
+    overdue_since: OnceLock<Instant>,
+    is_interrupted: AtomicBool,
+    standing: Mutex<Standing>,
+}
+
+struct Standing {
+    place: Option<Place>,
+    /// Where it may still move to.
+    slow_queue: Option<Queue>,
+}
+
+impl Turn {
+    pub fn new(place: Place, slow_queue: Option<Queue>) -> Arc<Self> {
+        let standing = Mutex::new(Standing { place: Some(place), slow_queue });
+        Arc::new(Self {
+            started: Instant::now(),
+            overdue_since: OnceLock::new(),
+            is_interrupted: false.into(),
+            standing,
+        })
+    }
+
+    /// Gives up its place when the work ends. Interrupted work has no result, whatever it made of that error.
+    pub fn run<T>(self: &Arc<Self>, work: impl FnOnce() -> T) -> Result<T, Interrupted> {
+        let result = within(Some(self.clone()), work);
+        self.standing.lock().place = None;
+        self.goes_on().map(|()| result)
+    }
+
+    pub fn interrupt(&self) -> Interrupted {
+        self.is_interrupted.store(true, Relaxed);
+        Interrupted
+    }
+
+    fn goes_on(&self) -> Result<(), Interrupted> {
+        if self.is_interrupted.load(Relaxed) { Err(Interrupted) } else { Ok(()) }
+    }
+
+    fn move_to_slow_queue(&self, may_stay: bool) -> Result<(), Interrupted> {
+        self.goes_on()?;
+        let mut standing = self.standing.lock();
+        let Some(slow_queue) = &standing.slow_queue else { return Ok(()) };
+        let Some(place) = slow_queue.join() else { return if may_stay { Ok(()) } else { Err(self.interrupt()) } };
+        *standing = Standing { place: None, slow_queue: None };
+        let mut place = pin!(place);
+        while self.started.elapsed() < PATIENCE {
+            standing.place = place.as_mut().now_or_never();
+            if standing.place.is_some() {
+                return Ok(());
+            }
+            std::thread::sleep(POLL);
+            self.goes_on()?;
+        }
+        Err(self.interrupt())
+    }
+}
+
+/// To hand on to another thread, through [`within`].
+pub fn current() -> Option<Arc<Turn>> {
+    CURRENT.with_borrow(Clone::clone)
+}
+
+pub fn within<T>(turn: Option<Arc<Turn>>, work: impl FnOnce() -> T) -> T {
+    struct Restore(Option<Arc<Turn>>);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            CURRENT.set(self.0.take());
+        }
+    }
+
+    let _restore = Restore(CURRENT.replace(turn));
+    work()
+}
+
+/// For work that other requests wait for, or whose result is kept for them.
+pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
+    within(None, work)
+}
+
+pub fn check() -> Result<(), Interrupted> {
+    let Some(turn) = current() else { return Ok(()) };
+    let elapsed = turn.started.elapsed();
+    let is_quick = elapsed < QUICK || turn.overdue_since.get_or_init(Instant::now).elapsed() < QUICK;
+    if is_quick { turn.goes_on() } else { turn.move_to_slow_queue(elapsed < TOLERATED) }
+}
+
+/// For work that knows beforehand that it is slow.
+pub fn step_aside() -> Result<(), Interrupted> {
+    current().map_or(Ok(()), |turn| turn.move_to_slow_queue(false))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn place(queue: &Queue) -> Option<Place> {
+        queue.join()?.now_or_never()
+    }
+
+    #[test]
+    fn slow_work_frees_its_place_and_is_refused_when_the_slow_queue_is_full() {
+        let quick = Queue::new(1, 0);
+        let slow = Queue::new(1, 0);
+        let turn = || Turn::new(place(&quick).unwrap(), Some(slow.clone()));
+        let outcome = turn().run(|| {
+            assert!(place(&quick).is_none());
+            step_aside().unwrap();
+            turn().run(|| step_aside().is_err())
+        });
+        assert_eq!(outcome, Ok(Err(Interrupted)));
+        assert!(place(&quick).is_some() && place(&slow).is_some());
+    }
+
+    #[test]
+    fn an_interruption_reaches_all_but_shared_work() {
+        let turn = Turn::new(place(&Queue::new(1, 0)).unwrap(), None);
+        let outcome = turn.run(|| {
+            assert_eq!(check(), Ok(()));
+            turn.interrupt();
+            assert_eq!(uninterrupted(check), Ok(()));
+            assert_eq!(check(), Err(Interrupted));
+        });
+        assert_eq!(outcome, Err(Interrupted));
+        assert_eq!(check(), Ok(()));
+    }
+}

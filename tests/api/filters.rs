@@ -1,0 +1,74 @@
+//! Filters through each back end. The table's own are held to a naive version in its unit tests.
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use crate::support::pictures::png;
+use crate::support::server::{Server, hit_ids, ids};
+
+pub fn parameter(filter: &Value) -> String {
+    format!("filter={}", utf8_percent_encode(&filter.to_string(), NON_ALPHANUMERIC))
+}
+
+fn shop() -> Server {
+    let server = Server::start(&[]);
+    let images = [
+        ("a/1", json!(["shoe"]), json!({"sku": "AB-1", "price": 5})),
+        ("a/2", json!(["shoe", "sale"]), json!({"sku": ["AC", "ab"], "price": 30})),
+        ("a%", json!([]), json!({"sku": {"old": 1}, "price": "ask"})),
+        ("b", json!(["bag"]), json!({"sku": [], "price": 12.5})),
+        ("c", json!([]), json!({})),
+    ];
+    for (seed, (id, labels, metadata)) in (0..).zip(images) {
+        server.put(id, &png(1, seed)).ok();
+        server.patch(id, json!({"labels": labels, "metadata": metadata})).ok();
+    }
+    server.settle();
+    server
+}
+
+#[test]
+fn listings_and_searches_agree_on_every_kind_of_condition() {
+    let server = shop();
+    for (filter, expected) in [
+        (json!({"id": {"prefix": "a/"}}), "a/1 a/2"),
+        (json!({"id": {"prefix": "a%"}}), "a%"),
+        (json!({"id": {"prefix": "a\0"}}), ""),
+        (json!({"id": {"in": ["c", "b", "gone", "\0"]}}), "b c"),
+        (json!({"labelled": false}), "a% c"),
+        (json!({"labelled": true, "not": {"labels": ["shoe", "sale"]}}), "a/1 b"),
+        (json!({"metadata": {"sku": {"exists": true}}}), "a% a/1 a/2 b"),
+        (json!({"metadata": {"sku": {"exists": false}}}), "c"),
+        (json!({"metadata": {"sku": {"prefix": "A"}}}), "a/1 a/2"),
+        (json!({"metadata": {"sku": {"prefix": "AB"}}}), "a/1"),
+        (json!({"not": {"metadata": {"price": {"lt": 20}}}}), "a% a/2 c"),
+        (json!({"any": [{"labels": ["bag"]}, {"metadata": {"price": {"gte": 30}}}]}), "a/2 b"),
+        (json!({"any": [{"not": {"any": [{"labelled": true}, {"id": {"in": ["c"]}}]}}]}), "a%"),
+        (json!({"any": []}), ""),
+        (json!({"not": {}}), ""),
+    ] {
+        let listing = server.get(&format!("/images?limit=1&{}", parameter(&filter))).ok();
+        assert_eq!(listing["total"], expected.split_terminator(' ').count(), "{filter}");
+        assert_eq!(ids(&server.joined(listing, "images")).join(" "), expected, "{filter}");
+        let mut hits = hit_ids(&server.call("POST", &format!("/query?{}", parameter(&filter)), &[], &png(2, 2)).ok());
+        hits.sort();
+        assert_eq!(hits.join(" "), expected, "{filter}");
+    }
+}
+
+#[test]
+fn a_wrong_condition_is_named() {
+    let server = Server::with_classes(1, 1);
+    for (filter, words) in [
+        (json!({"id": "a"}), "prefix"),
+        (json!({"id": {}}), "`in` or `prefix`"),
+        (
+            json!({"any": [{"metadata": {"a": {"exists": 1}}}]}),
+            "filter.any[0].metadata.a: `exists` takes true or false",
+        ),
+        (json!({"not": {"label": ["a"]}}), "unknown field `label`"),
+        (json!({"any": vec![json!({"labelled": true}); 5001]}), "5000"),
+    ] {
+        server.post("/query", json!({"id": "c0/0.png", "filter": filter})).refused(400, words);
+    }
+}
