@@ -83,10 +83,42 @@ components:
       - ids
       - rejected
       type: object
+    BatchAnswer:
+      properties:
+        results:
+          description: In the order of the queries.
+          items:
+            $ref: '#/components/schemas/BatchResult'
+          type: array
+      required:
+      - results
+      type: object
+    BatchRequest:
+      additionalProperties: false
+      properties:
+        queries:
+          description: At most 1,000, and their limits come to at most 100,000.
+          items:
+            $ref: '#/components/schemas/QueryRequest'
+          maxItems: 1000
+          type: array
+      required:
+      - queries
+      type: object
+    BatchResult:
+      description: A problem has a `status`, and a page has none.
+      oneOf:
+      - $ref: '#/components/schemas/Page'
+      - $ref: '#/components/schemas/Problem'
     Binary:
       description: A file's bytes, in any format that the service reads.
       format: binary
       type: string
+    Bound:
+      oneOf:
+      - type: string
+      - format: double
+        type: number
     Change:
       properties:
         action:
@@ -135,8 +167,77 @@ components:
       - unavailable
       - disk_full
       type: string
+    Collection:
+      properties:
+        images:
+          description: Null if it cannot be opened; its own routes then say why.
+          minimum: 0
+          type:
+          - integer
+          - 'null'
+        name:
+          type: string
+      required:
+      - name
+      - images
+      type: object
+    CollectionList:
+      properties:
+        collections:
+          items:
+            $ref: '#/components/schemas/Collection'
+          type: array
+        next:
+          description: 'Always null: they come in one page.'
+          type:
+          - string
+          - 'null'
+      required:
+      - collections
+      - next
+      type: object
+    Condition:
+      description: The value itself, or operators that must all hold.
+      oneOf:
+      - $ref: '#/components/schemas/Operators'
+      - $ref: '#/components/schemas/Scalar'
+    Declaration:
+      additionalProperties: false
+      properties:
+        dimensions:
+          maximum: 4096
+          minimum: 1
+          type: integer
+        metric:
+          $ref: '#/components/schemas/Metric'
+      required:
+      - dimensions
+      - metric
+      type: object
+    Declared:
+      properties:
+        dimensions:
+          minimum: 0
+          type: integer
+        metric:
+          $ref: '#/components/schemas/Metric'
+        name:
+          type: string
+      required:
+      - name
+      - dimensions
+      - metric
+      type: object
+    Deleted:
+      properties:
+        deleted:
+          minimum: 0
+          type: integer
+      required:
+      - deleted
+      type: object
     DescriptorChoice:
-      description: '`classic`, `regions`, `mth`, `layout`, `combined` or `neural`; or weights, such as `{"classic": 1, "mth": 0.5}`.'
+      description: '`classic`, `regions`, `mth`, `layout`, `combined`, `neural` or one of your own; or weights, such as `{"classic": 1, "mth": 0.5}`.'
       oneOf:
       - type: string
       - additionalProperties:
@@ -154,6 +255,11 @@ components:
           description: How many images have it.
           minimum: 0
           type: integer
+        metric:
+          oneOf:
+          - $ref: '#/components/schemas/Metric'
+            description: Present for your own descriptors.
+          - type: 'null'
         name:
           type: string
         typical_distance:
@@ -209,7 +315,74 @@ components:
       enum:
       - jsonl
       - csv
+      - npy
       type: string
+    FeedbackForm:
+      additionalProperties: false
+      properties:
+        algorithm:
+          $ref: '#/components/schemas/Algorithm'
+        crop:
+          description: '`[left, top, width, height]`, as fractions of the upright picture. A list or an object is given as JSON.'
+          type: string
+        descriptor:
+          description: By default `classic`, or `neural` once it covers the library. A list or an object is given as JSON.
+          type: string
+        filter:
+          description: Applies before ranking. In a URL or a form, it is JSON. A list or an object is given as JSON.
+          type: string
+        group_by:
+          description: 'A metadata key: only the best hit for each of its values, leaving out the query image''s own.'
+          type: string
+        hide_judged:
+          description: Whether the relevant images are left out too.
+          type: boolean
+        id:
+          description: A stored image, which is left out of the hits.
+          type: string
+        image:
+          $ref: '#/components/schemas/Binary'
+          description: 'In multipart: the picture to search with. It is not stored.'
+        irrelevant:
+          description: These never come back.
+          items:
+            type: string
+          type: array
+        label:
+          description: The images with this label, and then their likeliest relatives.
+          type: string
+        limit:
+          description: Hits per page. By default 16.
+          maximum: 1000
+          minimum: 1
+          type: integer
+        max_distance:
+          description: Ends the list at this distance.
+          format: float
+          type: number
+        method:
+          $ref: '#/components/schemas/Method'
+          description: By default, whichever does better for the judgements at hand.
+        relevant:
+          items:
+            type: string
+          type: array
+        search_id:
+          description: The search to refine. A caller who keeps no state sends a query's own fields in its place.
+          type: string
+        text:
+          description: Words, if the server has a model that reads them.
+          type: string
+        use_labels:
+          description: Moves up the images that share labels with the query's nearest labelled neighbours.
+          type: boolean
+        vector:
+          description: 'With `descriptor`: a vector of your own, or one as `GET /export` gives them. A list or an object is given as JSON.'
+          type: string
+        weights:
+          description: A list or an object is given as JSON.
+          type: string
+      type: object
     FeedbackRequest:
       additionalProperties: false
       properties:
@@ -252,11 +425,6 @@ components:
           type:
           - string
           - 'null'
-        image:
-          oneOf:
-          - $ref: '#/components/schemas/Binary'
-            description: 'In multipart: the picture to search with. It is not stored.'
-          - type: 'null'
         irrelevant:
           description: These never come back.
           items:
@@ -268,8 +436,7 @@ components:
           - string
           - 'null'
         limit:
-          default: 16
-          description: Hits per page.
+          description: Hits per page. By default 16.
           maximum: 1000
           minimum: 1
           type:
@@ -305,6 +472,11 @@ components:
           type:
           - boolean
           - 'null'
+        vector:
+          oneOf:
+          - $ref: '#/components/schemas/Vector'
+            description: 'With `descriptor`: a vector of your own, or one as `GET /export` gives them.'
+          - type: 'null'
         weights:
           oneOf:
           - $ref: '#/components/schemas/Lambdas'
@@ -312,7 +484,7 @@ components:
       type: object
     Filter:
       additionalProperties: false
-      description: 'All parts must hold. A metadata condition is a value, `{"in": [...]}`, or a range of `gt`, `gte`, `lt` and `lte`.'
+      description: All parts must hold.
       example:
         labels:
         - shoe
@@ -321,16 +493,40 @@ components:
             gte: 5
             lt: 20
       properties:
+        any:
+          description: At least one of these holds.
+          items:
+            $ref: '#/components/schemas/Filter'
+          type:
+          - array
+          - 'null'
+        id:
+          oneOf:
+          - $ref: '#/components/schemas/IdTest'
+          - type: 'null'
+        labelled:
+          description: Whether it has any label.
+          type:
+          - boolean
+          - 'null'
         labels:
+          description: It has all of these.
           items:
             type: string
           type: array
         metadata:
-          additionalProperties: {}
+          additionalProperties:
+            $ref: '#/components/schemas/Condition'
+          description: A test for each key. An array passes if one of its elements does.
           propertyNames:
             type: string
           type: object
+        not:
+          oneOf:
+          - $ref: '#/components/schemas/Filter'
+          - type: 'null'
         not_labels:
+          description: It has none of these.
           items:
             type: string
           type: array
@@ -398,6 +594,7 @@ components:
             type: string
           type: array
         metadata:
+          additionalProperties: true
           type: object
         thumbnail:
           type: string
@@ -408,6 +605,21 @@ components:
       - metadata
       - thumbnail
       - duplicate
+      type: object
+    IdTest:
+      additionalProperties: false
+      properties:
+        in:
+          items:
+            type: string
+          maxItems: 10000
+          type:
+          - array
+          - 'null'
+        prefix:
+          type:
+          - string
+          - 'null'
       type: object
     Image:
       properties:
@@ -432,6 +644,7 @@ components:
             type: string
           type: array
         metadata:
+          additionalProperties: true
           type: object
         rejected:
           description: The labels that people said do not fit, which are never suggested for it.
@@ -509,6 +722,7 @@ components:
             type: string
           type: array
         metadata:
+          additionalProperties: true
           description: Set on the image; keys that it does not name stay.
           type: object
         replace:
@@ -530,24 +744,37 @@ components:
         trash:
           description: Whether the picture that gives way is kept in the trash.
           type: boolean
+        vectors:
+          $ref: '#/components/schemas/Vectors'
       required:
       - id
+      type: object
+    ImportForm:
+      additionalProperties: false
+      properties:
+        entries:
+          description: At most 1,000. A list or an object is given as JSON.
+          type: string
+        image:
+          description: 'In multipart: no pictures, or one for each entry, in order.'
+          items:
+            $ref: '#/components/schemas/Binary'
+          type: array
+        run:
+          description: Any text. Requests with the same `run` make one change in the history, which one undo takes back.
+          type: string
+      required:
+      - entries
       type: object
     ImportRequest:
       additionalProperties: false
       properties:
         entries:
+          description: At most 1,000.
           items:
             $ref: '#/components/schemas/ImportEntry'
           maxItems: 1000
           type: array
-        image:
-          description: 'In multipart: no pictures, or one for each entry, in order.'
-          items:
-            $ref: '#/components/schemas/Binary'
-          type:
-          - array
-          - 'null'
         run:
           description: Any text. Requests with the same `run` make one change in the history, which one undo takes back.
           type:
@@ -572,12 +799,67 @@ components:
           - array
           - 'null'
         metadata:
+          additionalProperties: true
           type: object
         name:
           description: The same each time that this source speaks.
           type: string
       required:
       - name
+      type: object
+    KeyAccess:
+      enum:
+      - read
+      - write
+      type: string
+    KeyList:
+      properties:
+        keys:
+          items:
+            $ref: '#/components/schemas/KeyRecord'
+          type: array
+        next:
+          description: 'Always null: they come in one page.'
+          type:
+          - string
+          - 'null'
+      required:
+      - keys
+      - next
+      type: object
+    KeyRecord:
+      properties:
+        access:
+          $ref: '#/components/schemas/KeyAccess'
+        collection:
+          type: string
+        created:
+          format: date-time
+          type: string
+        id:
+          type: string
+        name:
+          type: string
+      required:
+      - id
+      - collection
+      - access
+      - name
+      - created
+      type: object
+    KeyRequest:
+      additionalProperties: false
+      properties:
+        access:
+          $ref: '#/components/schemas/KeyAccess'
+        collection:
+          type: string
+        name:
+          description: For you to tell keys apart.
+          type: string
+      required:
+      - collection
+      - access
       type: object
     LabelCount:
       properties:
@@ -596,8 +878,14 @@ components:
           items:
             $ref: '#/components/schemas/LabelCount'
           type: array
+        next:
+          description: 'Always null: they come in one page.'
+          type:
+          - string
+          - 'null'
       required:
       - labels
+      - next
       type: object
     Lambdas:
       additionalProperties: false
@@ -672,6 +960,27 @@ components:
       - image_corners
       - thumbnail
       type: object
+    MatchForm:
+      additionalProperties: false
+      properties:
+        crop:
+          description: '`[left, top, width, height]`, as fractions of the upright picture: looks for this part alone. A list or an object is given as JSON.'
+          type: string
+        filter:
+          description: In a URL or a form, it is JSON. A list or an object is given as JSON.
+          type: string
+        id:
+          description: A stored image, which is left out of the matches.
+          type: string
+        image:
+          $ref: '#/components/schemas/Binary'
+          description: 'In multipart: the picture to look for. It is not stored.'
+        limit:
+          description: The most matches to give. By default 100.
+          maximum: 1000
+          minimum: 1
+          type: integer
+      type: object
     MatchKind:
       description: A `duplicate` could be deleted with nothing lost but quality. An `edited` one shares the picture or a part of it.
       enum:
@@ -701,14 +1010,8 @@ components:
           type:
           - string
           - 'null'
-        image:
-          oneOf:
-          - $ref: '#/components/schemas/Binary'
-            description: 'In multipart: the picture to look for. It is not stored.'
-          - type: 'null'
         limit:
-          default: 100
-          description: The most matches to give.
+          description: The most matches to give. By default 100.
           maximum: 1000
           minimum: 1
           type:
@@ -795,6 +1098,11 @@ components:
       - compose
       - learn
       type: string
+    Metric:
+      enum:
+      - cosine
+      - euclidean
+      type: string
     ModelStats:
       properties:
         name:
@@ -805,6 +1113,37 @@ components:
       required:
       - name
       - text
+      type: object
+    NewKey:
+      allOf:
+      - $ref: '#/components/schemas/KeyRecord'
+      - properties:
+          key:
+            description: 'For `Authorization: Bearer KEY`. Only its hash is stored, so it is never shown again.'
+            type: string
+        required:
+        - key
+        type: object
+    Operators:
+      additionalProperties: false
+      properties:
+        exists:
+          type: boolean
+        gt:
+          $ref: '#/components/schemas/Bound'
+        gte:
+          $ref: '#/components/schemas/Bound'
+        in:
+          items:
+            $ref: '#/components/schemas/Scalar'
+          maxItems: 10000
+          type: array
+        lt:
+          $ref: '#/components/schemas/Bound'
+        lte:
+          $ref: '#/components/schemas/Bound'
+        prefix:
+          type: string
       type: object
     Outcome:
       enum:
@@ -873,10 +1212,13 @@ components:
           - array
           - 'null'
         metadata:
+          additionalProperties: true
           description: Merged into the metadata. A null value removes its key, and null in place of the object removes all.
           type:
           - object
           - 'null'
+        vectors:
+          $ref: '#/components/schemas/Vectors'
       type: object
     Probe:
       properties:
@@ -907,6 +1249,51 @@ components:
       - status
       - code
       - detail
+      type: object
+    QueryForm:
+      additionalProperties: false
+      properties:
+        algorithm:
+          $ref: '#/components/schemas/Algorithm'
+        crop:
+          description: '`[left, top, width, height]`, as fractions of the upright picture. A list or an object is given as JSON.'
+          type: string
+        descriptor:
+          description: By default `classic`, or `neural` once it covers the library. A list or an object is given as JSON.
+          type: string
+        filter:
+          description: Applies before ranking. In a URL or a form, it is JSON. A list or an object is given as JSON.
+          type: string
+        group_by:
+          description: 'A metadata key: only the best hit for each of its values, leaving out the query image''s own.'
+          type: string
+        id:
+          description: A stored image, which is left out of the hits.
+          type: string
+        image:
+          $ref: '#/components/schemas/Binary'
+          description: 'In multipart: the picture to search with. It is not stored.'
+        label:
+          description: The images with this label, and then their likeliest relatives.
+          type: string
+        limit:
+          description: Hits per page. By default 16.
+          maximum: 1000
+          minimum: 1
+          type: integer
+        max_distance:
+          description: Ends the list at this distance.
+          format: float
+          type: number
+        text:
+          description: Words, if the server has a model that reads them.
+          type: string
+        use_labels:
+          description: Moves up the images that share labels with the query's nearest labelled neighbours.
+          type: boolean
+        vector:
+          description: 'With `descriptor`: a vector of your own, or one as `GET /export` gives them. A list or an object is given as JSON.'
+          type: string
       type: object
     QueryRequest:
       additionalProperties: false
@@ -945,19 +1332,13 @@ components:
           type:
           - string
           - 'null'
-        image:
-          oneOf:
-          - $ref: '#/components/schemas/Binary'
-            description: 'In multipart: the picture to search with. It is not stored.'
-          - type: 'null'
         label:
           description: The images with this label, and then their likeliest relatives.
           type:
           - string
           - 'null'
         limit:
-          default: 16
-          description: Hits per page.
+          description: Hits per page. By default 16.
           maximum: 1000
           minimum: 1
           type:
@@ -979,6 +1360,11 @@ components:
           type:
           - boolean
           - 'null'
+        vector:
+          oneOf:
+          - $ref: '#/components/schemas/Vector'
+            description: 'With `descriptor`: a vector of your own, or one as `GET /export` gives them.'
+          - type: 'null'
       type: object
     Rename:
       additionalProperties: false
@@ -1005,6 +1391,14 @@ components:
           - integer
           - 'null'
       type: object
+    Scalar:
+      oneOf:
+      - type: string
+      - format: double
+        type: number
+      - type: boolean
+      - default: null
+        type: 'null'
     SearchStats:
       properties:
         images:
@@ -1061,7 +1455,7 @@ components:
           minimum: 0
           type: integer
         read_only:
-          description: Whether the caller's key is the read key.
+          description: Whether the caller's key is a read key.
           type: boolean
         version:
           type: string
@@ -1157,9 +1551,7 @@ components:
       properties:
         id:
           description: For a single picture. Without it, the id comes from a hash of the bytes.
-          type:
-          - string
-          - 'null'
+          type: string
         image:
           description: One or many pictures.
           items:
@@ -1171,14 +1563,17 @@ components:
             type: string
           type: array
         metadata:
-          description: Set on every picture; keys that it does not name stay.
-          type: object
+          description: Set on every picture; keys that it does not name stay. A list or an object is given as JSON.
+          type: string
         replace:
           description: Whether an id that holds another picture takes this one.
           type: boolean
         trash:
           description: 'With `replace`: keeps the picture that gives way in the trash, for 30 days.'
           type: boolean
+        vectors:
+          description: For a single picture. A list or an object is given as JSON.
+          type: string
       required:
       - image
       type: object
@@ -1194,12 +1589,32 @@ components:
           $ref: '#/components/schemas/Outcome'
           description: '`deleted` and `needed` occur only in `POST /import`.'
         updated:
-          description: Whether the labels or metadata of an image that was there have changed. `status` speaks of the picture alone.
+          description: Whether the labels, metadata or vectors of an image that was there have changed. `status` speaks of the picture alone.
           type: boolean
       required:
       - id
       - status
       - updated
+      type: object
+    Vector:
+      description: '32-bit numbers: a list, or the base64 of their little-endian bytes, which is shorter and quicker.'
+      oneOf:
+      - items:
+          format: float
+          type: number
+        type: array
+      - type: string
+    VectorOrNull:
+      oneOf:
+      - $ref: '#/components/schemas/Vector'
+      - default: null
+        type: 'null'
+    Vectors:
+      additionalProperties:
+        $ref: '#/components/schemas/VectorOrNull'
+      description: A vector for each of your own descriptors, by its name. Null removes one.
+      propertyNames:
+        type: string
       type: object
     Work:
       properties:
@@ -1229,7 +1644,7 @@ components:
       scheme: bearer
       type: http
 info:
-  description: 'Image search with relevance feedback and labels. Ids and labels are percent-encoded in paths. A server that was started with a key needs `Authorization: Bearer KEY`.'
+  description: 'Image search with relevance feedback and labels. Ids and labels are percent-encoded in paths. A server that was started with a key needs `Authorization: Bearer KEY`. Every route of a library is also below `/collections/{collection}`; at the root, it is that of the collection `default`.'
   license:
     identifier: MIT OR Apache-2.0
     name: MIT OR Apache-2.0
@@ -1271,10 +1686,14 @@ paths:
       x-key: full
   /backup:
     get:
+      description: At the root and with the server's key, it holds every collection and key. Otherwise it holds this collection alone.
       operationId: backup
       responses:
         '200':
           content:
+            application/octet-stream:
+              schema:
+                $ref: '#/components/schemas/Binary'
             application/x-tar:
               schema:
                 $ref: '#/components/schemas/Binary'
@@ -1289,6 +1708,1800 @@ paths:
       summary: The whole library at one moment, for `lookalike restore`
       tags:
       - Transfer
+      x-key: full
+  /collections:
+    get:
+      operationId: list_collections
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/CollectionList'
+          description: In the order of their names
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Every collection, with its number of images
+      tags:
+      - Collections
+      x-key: server
+  /collections/{collection}:
+    delete:
+      description: This cannot be undone. `default` always exists.
+      operationId: erase_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      responses:
+        '204':
+          description: Erased
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Erase a collection, with its pictures, history and keys
+      tags:
+      - Collections
+      x-key: server
+    get:
+      description: Its page is at the same path with a `/` at the end.
+      operationId: get_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Collection'
+          description: It exists
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: One collection
+      tags:
+      - Collections
+      x-key: read
+    put:
+      operationId: create_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Collection'
+          description: It was there already
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Collection'
+          description: Created
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Create a collection
+      tags:
+      - Collections
+      x-key: server
+  /collections/{collection}/annotate:
+    post:
+      operationId: annotate_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AnnotateRequest'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Annotated'
+          description: The images that were annotated
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Add, remove, reject or unreject labels, on all of the images or none
+      tags:
+      - Labels
+      x-key: full
+  /collections/{collection}/backup:
+    get:
+      description: At the root and with the server's key, it holds every collection and key. Otherwise it holds this collection alone.
+      operationId: backup_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/octet-stream:
+              schema:
+                $ref: '#/components/schemas/Binary'
+            application/x-tar:
+              schema:
+                $ref: '#/components/schemas/Binary'
+          description: A tar archive
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: The whole library at one moment, for `lookalike restore`
+      tags:
+      - Transfer
+      x-key: full
+  /collections/{collection}/compact:
+    post:
+      description: |-
+        Answers when no file of the store, and so no later backup, holds anything of the erased images. This happens by
+        itself within a day of an erasure. Queries and writes go on meanwhile.
+      operationId: compact_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Probe'
+          description: It is done
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Wipe out what was erased
+      tags:
+      - History
+      x-key: full
+  /collections/{collection}/descriptors/{name}:
+    delete:
+      description: This cannot be undone. `GET /export?format=npy` saves them first.
+      operationId: drop_descriptor_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: name
+        required: true
+        schema:
+          type: string
+      responses:
+        '204':
+          description: Erased
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Erase one of your descriptors, with all its vectors
+      tags:
+      - Vectors
+      x-key: full
+    put:
+      description: If it exists with other dimensions or another metric, the answer is 409. `GET /stats` lists all descriptors.
+      operationId: declare_descriptor_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: name
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Declaration'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Declared'
+          description: It was there already
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Declared'
+          description: Created
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Declare a descriptor whose vectors you bring
+      tags:
+      - Vectors
+      x-key: full
+  /collections/{collection}/duplicates:
+    get:
+      description: Each member has been compared with its group's first, pixel by pixel.
+      operationId: duplicates_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      - description: Groups per page.
+        in: query
+        name: limit
+        required: false
+        schema:
+          default: 16
+          maximum: 1000
+          minimum: 1
+          type: integer
+      - description: Starts after the group whose first id is this. `next` sets it.
+        in: query
+        name: after
+        required: false
+        schema:
+          type: string
+      - description: Groups edited copies too, as `POST /match` finds them. The first such request starts the search for them.
+        in: query
+        name: edited
+        required: false
+        schema:
+          type: boolean
+      - description: A filter as JSON. It keeps the groups that have a matching member.
+        in: query
+        name: filter
+        required: false
+        schema:
+          type: string
+      - description: The most seconds to wait for images that are still being compared.
+        in: query
+        name: wait
+        required: false
+        schema:
+          default: 600
+          format: int32
+          maximum: 65535
+          minimum: 0
+          type: integer
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Duplicates'
+          description: A page of groups
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: 'Groups of duplicates: the same picture in another size, format or quality'
+      tags:
+      - Copies
+      x-key: read
+  /collections/{collection}/duplicates/dismiss:
+    post:
+      description: They are then never in one group, nor marked as each other's duplicates, for as long as they keep their pictures.
+      operationId: dismiss_duplicates_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Dismissed'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dismissed'
+          description: The same ids
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Say that no two of some images are copies
+      tags:
+      - Copies
+      x-key: full
+  /collections/{collection}/duplicates/merge:
+    post:
+      description: |-
+        The others' labels, rejections and metadata pass to it, and they go to the trash. Where they conflict, the kept image
+        wins, and then the earlier in `ids`. If any is not its duplicate, the answer is 409 and nothing changes.
+      operationId: merge_duplicates_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/MergeRequest'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MergeAnswer'
+          description: What was done
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Keep one of some duplicates
+      tags:
+      - Copies
+      x-key: full
+  /collections/{collection}/export:
+    get:
+      description: |-
+        `lookalike import` reads each format back unchanged. `npy` is a matrix of 32-bit numbers with a row for each line of
+        `jsonl`, and NaN where an image has no vector.
+      operationId: export_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      - in: query
+        name: format
+        required: false
+        schema:
+          $ref: '#/components/schemas/ExportFormat'
+      - description: 'For `npy`: whose vectors.'
+        in: query
+        name: descriptor
+        required: false
+        schema:
+          type: string
+      - description: A filter as JSON.
+        in: query
+        name: filter
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/octet-stream:
+              schema:
+                $ref: '#/components/schemas/Binary'
+            application/x-ndjson:
+              schema:
+                type: string
+            text/csv:
+              schema:
+                type: string
+          description: A line or a row for each image
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Every id with its labels and metadata, or one descriptor's vectors
+      tags:
+      - Transfer
+      x-key: full
+  /collections/{collection}/feedback:
+    post:
+      description: |-
+        Starts a new search that carries all judgements so far; the last one of an image counts. The earlier search stays
+        valid, so going back is undo. Options that are given replace the earlier ones.
+      operationId: feedback_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            example:
+              id: cats/1.jpg
+              relevant:
+              - cats/2.jpg
+            schema:
+              $ref: '#/components/schemas/FeedbackRequest'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/FeedbackForm'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page'
+          description: The new search's first page
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Refine a search with judgements
+      tags:
+      - Search
+      x-key: read
+  /collections/{collection}/history:
+    get:
+      operationId: list_changes_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      - in: query
+        name: limit
+        required: false
+        schema:
+          default: 16
+          maximum: 1000
+          minimum: 1
+          type: integer
+      - description: Starts with the change before this one. `next` sets it.
+        in: query
+        name: before
+        required: false
+        schema:
+          format: uint64
+          minimum: 0
+          type: integer
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/History'
+          description: A page of changes
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: The changes that can be undone, the newest first
+      tags:
+      - History
+      x-key: full
+  /collections/{collection}/history/{id}/undo:
+    post:
+      description: A label or a key that something later changed again is left alone. The undo is a change too, and can be undone.
+      operationId: undo_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Undone'
+          description: How much was taken back
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Take a change back
+      tags:
+      - History
+      x-key: full
+  /collections/{collection}/images:
+    delete:
+      operationId: delete_images_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      - description: A filter as JSON. One that sets no condition is refused.
+        in: query
+        name: filter
+        required: true
+        schema:
+          type: string
+      - description: Keeps them in the trash for 30 days, as one change.
+        in: query
+        name: trash
+        required: false
+        schema:
+          type: boolean
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Deleted'
+          description: How many there were
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Erase all images that match a filter, or move them to the trash
+      tags:
+      - Images
+      x-key: full
+    get:
+      operationId: list_images_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      - in: query
+        name: limit
+        required: false
+        schema:
+          default: 16
+          maximum: 1000
+          minimum: 1
+          type: integer
+      - description: Starts after this id. `next` sets it.
+        in: query
+        name: after
+        required: false
+        schema:
+          type: string
+      - description: With `sort`, where that image stood. `next` sets it.
+        in: query
+        name: after_value
+        required: false
+        schema:
+          type: string
+      - description: A metadata key to sort by. Images without it come last, and ties go by id.
+        in: query
+        name: sort
+        required: false
+        schema:
+          type: string
+      - in: query
+        name: order
+        required: false
+        schema:
+          enum:
+          - asc
+          - desc
+          type: string
+      - description: A filter as JSON.
+        in: query
+        name: filter
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ImageList'
+          description: A page of images
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: List images, in the order of their ids or of a metadata key
+      tags:
+      - Images
+      x-key: read
+  /collections/{collection}/images/{id}:
+    delete:
+      description: An erasure cannot be undone. The file goes too, unless another id shares it, and so do the image's earlier pictures.
+      operationId: delete_image_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: Keeps it in the trash for 30 days, with its labels and metadata.
+        in: query
+        name: trash
+        required: false
+        schema:
+          type: boolean
+      responses:
+        '204':
+          description: Removed
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Erase an image, or move it to the trash
+      tags:
+      - Images
+      x-key: full
+    get:
+      operationId: get_image_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Image'
+          description: The record
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: An image's record, with the labels that its neighbours suggest
+      tags:
+      - Images
+      x-key: read
+    patch:
+      operationId: patch_image_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Patch'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Image'
+          description: The record as it is now
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Change metadata, labels or vectors with a JSON merge patch
+      tags:
+      - Images
+      x-key: full
+    put:
+      description: Its labels and metadata stay.
+      operationId: put_image_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: query
+        name: filename
+        required: false
+        schema:
+          type: string
+      - description: Added to the labels that the image has.
+        in: query
+        name: labels
+        required: false
+        schema:
+          items:
+            type: string
+          type: array
+      - description: A JSON object; keys that it does not name stay.
+        in: query
+        name: metadata
+        required: false
+        schema:
+          type: string
+      - description: Keeps the picture that gives way in the trash, for 30 days. Otherwise it is erased.
+        in: query
+        name: trash
+        required: false
+        schema:
+          type: boolean
+      requestBody:
+        content:
+          application/octet-stream:
+            schema:
+              $ref: '#/components/schemas/Binary'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/UploadResult'
+          description: Replaced or unchanged
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/UploadResult'
+          description: Created
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Create or replace a picture
+      tags:
+      - Images
+      x-key: full
+  /collections/{collection}/images/{id}/file:
+    get:
+      operationId: file_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/dicom:
+              schema:
+                $ref: '#/components/schemas/Binary'
+            application/octet-stream:
+              schema:
+                $ref: '#/components/schemas/Binary'
+            image/*:
+              schema:
+                $ref: '#/components/schemas/Binary'
+          description: The original, with its true type
+        '304':
+          description: It has not changed
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: The bytes as uploaded
+      tags:
+      - Images
+      x-key: full
+  /collections/{collection}/images/{id}/regions:
+    get:
+      operationId: regions_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/octet-stream:
+              schema:
+                $ref: '#/components/schemas/Binary'
+            image/png:
+              schema:
+                $ref: '#/components/schemas/Binary'
+          description: The regions
+        '304':
+          description: They have not changed
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: The FLICM segmentation, each region in its mean colour
+      tags:
+      - Images
+      x-key: read
+  /collections/{collection}/images/{id}/similar:
+    get:
+      operationId: similar_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: Hits per page.
+        in: query
+        name: limit
+        required: false
+        schema:
+          default: 16
+          maximum: 1000
+          minimum: 1
+          type: integer
+      - description: By default `classic`, or `neural` once it covers the library.
+        in: query
+        name: descriptor
+        required: false
+        schema:
+          type: string
+      - in: query
+        name: algorithm
+        required: false
+        schema:
+          $ref: '#/components/schemas/Algorithm'
+      - description: Applies before ranking. In a URL or a form, it is JSON.
+        in: query
+        name: filter
+        required: false
+        schema:
+          type: string
+      - description: Ends the list at this distance.
+        in: query
+        name: max_distance
+        required: false
+        schema:
+          format: float
+          type: number
+      - description: 'A metadata key: only the best hit for each of its values, leaving out the query image''s own.'
+        in: query
+        name: group_by
+        required: false
+        schema:
+          type: string
+      - description: '`[left, top, width, height]`, as fractions of the upright picture.'
+        in: query
+        name: crop
+        required: false
+        schema:
+          type: string
+      - description: Moves up the images that share labels with the query's nearest labelled neighbours.
+        in: query
+        name: use_labels
+        required: false
+        schema:
+          type: boolean
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page'
+          description: The first page
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Search by a stored image, as a plain GET
+      tags:
+      - Search
+      x-key: read
+  /collections/{collection}/images/{id}/thumbnail:
+    get:
+      operationId: thumbnail_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: The longer side in pixels. A picture is never enlarged.
+        in: query
+        name: size
+        required: false
+        schema:
+          default: 384
+          format: int32
+          maximum: 4096
+          minimum: 1
+          type: integer
+      responses:
+        '200':
+          content:
+            application/octet-stream:
+              schema:
+                $ref: '#/components/schemas/Binary'
+            image/jpeg:
+              schema:
+                $ref: '#/components/schemas/Binary'
+          description: The preview
+        '304':
+          description: It has not changed
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: An upright sRGB preview without the original's metadata
+      tags:
+      - Images
+      x-key: read
+  /collections/{collection}/import:
+    post:
+      description: |-
+        Send the entries with their hashes first. Labels, metadata and vectors are applied to the pictures that are there, and the
+        others answer `needed`; send those again as multipart, with their pictures.
+      operationId: import_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ImportRequest'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/ImportForm'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/UploadAnswer'
+          description: A result for each entry
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Add or update many images under ids of your own
+      tags:
+      - Transfer
+      x-key: full
+  /collections/{collection}/labels:
+    get:
+      operationId: list_labels_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      - description: A filter as JSON. Only the images that match are counted.
+        in: query
+        name: filter
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Labels'
+          description: The labels in order
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Every label, with its number of images
+      tags:
+      - Labels
+      x-key: read
+  /collections/{collection}/labels/{label}:
+    patch:
+      operationId: rename_label_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: label
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Rename'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/LabelCount'
+          description: The new name, and how many images moved to it
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Rename a label, or merge it into another
+      tags:
+      - Labels
+      x-key: full
+  /collections/{collection}/labels/{label}/suggestions:
+    get:
+      description: |-
+        Those that have it or have rejected it are left out. The descriptor is by default `combined`, or `neural` once it
+        covers the library.
+      operationId: suggestions_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: label
+        required: true
+        schema:
+          type: string
+      - description: Hits per page.
+        in: query
+        name: limit
+        required: false
+        schema:
+          default: 16
+          maximum: 1000
+          minimum: 1
+          type: integer
+      - description: By default `classic`, or `neural` once it covers the library.
+        in: query
+        name: descriptor
+        required: false
+        schema:
+          type: string
+      - in: query
+        name: algorithm
+        required: false
+        schema:
+          $ref: '#/components/schemas/Algorithm'
+      - description: Applies before ranking. In a URL or a form, it is JSON.
+        in: query
+        name: filter
+        required: false
+        schema:
+          type: string
+      - description: Ends the list at this distance.
+        in: query
+        name: max_distance
+        required: false
+        schema:
+          format: float
+          type: number
+      - description: 'A metadata key: only the best hit for each of its values, leaving out the query image''s own.'
+        in: query
+        name: group_by
+        required: false
+        schema:
+          type: string
+      - description: '`[left, top, width, height]`, as fractions of the upright picture.'
+        in: query
+        name: crop
+        required: false
+        schema:
+          type: string
+      - description: Moves up the images that share labels with the query's nearest labelled neighbours.
+        in: query
+        name: use_labels
+        required: false
+        schema:
+          type: boolean
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page'
+          description: The first page
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: The images most likely to deserve a label
+      tags:
+      - Labels
+      x-key: read
+  /collections/{collection}/match:
+    post:
+      description: The subject is a multipart `image` part, a raw picture as the body, or `id`. Options can also be URL parameters.
+      operationId: match_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            example:
+              id: cats/1.jpg
+            schema:
+              $ref: '#/components/schemas/MatchRequest'
+          application/octet-stream:
+            schema:
+              $ref: '#/components/schemas/Binary'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/MatchForm'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Matches'
+          description: The matches
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Find a picture's copies, also cropped, turned, mirrored, framed, written on or recoloured
+      tags:
+      - Copies
+      x-key: read
+  /collections/{collection}/metrics:
+    get:
+      description: Those of the whole server are only at the root, and only for its own keys.
+      operationId: metrics_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/openmetrics-text:
+              schema:
+                type: string
+          description: OpenMetrics text
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Metrics for Prometheus
+      tags:
+      - Service
+      x-key: read
+  /collections/{collection}/query:
+    post:
+      description: |-
+        The subject is a multipart `image` part, a raw picture as the body, or `id`, `label`, `text` or `vector`. Options
+        can also be URL parameters.
+      operationId: query_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            example:
+              id: cats/1.jpg
+            schema:
+              $ref: '#/components/schemas/QueryRequest'
+          application/octet-stream:
+            schema:
+              $ref: '#/components/schemas/Binary'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/QueryForm'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page'
+          description: The first page
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Start a search
+      tags:
+      - Search
+      x-key: read
+  /collections/{collection}/query/batch:
+    post:
+      description: Each query is the JSON of `POST /query`, and gets its own first page or its own problem.
+      operationId: query_batch_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            example:
+              queries:
+              - id: cats/1.jpg
+              - label: dog
+            schema:
+              $ref: '#/components/schemas/BatchRequest'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/BatchAnswer'
+          description: A result for each query
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Start many searches, on all cores
+      tags:
+      - Search
+      x-key: read
+  /collections/{collection}/query/{search_id}:
+    get:
+      description: Pages continue one ranking, whatever was written meanwhile. A deletion makes a served page shorter and shifts nothing.
+      operationId: page_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: search_id
+        required: true
+        schema:
+          type: string
+      - in: query
+        name: page
+        required: false
+        schema:
+          default: 1
+          minimum: 1
+          type: integer
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page'
+          description: The page; past the end it has no hits
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: A page of a search
+      tags:
+      - Search
+      x-key: read
+  /collections/{collection}/refit:
+    post:
+      description: This happens by itself once a quarter of the library has changed. `pending` in `GET /stats` is 0 when it is done.
+      operationId: refit_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      responses:
+        '202':
+          description: It runs in the background
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Fit the normalisers to the library as it is now
+      tags:
+      - Transfer
+      x-key: full
+  /collections/{collection}/stats:
+    get:
+      operationId: stats_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Stats'
+          description: The state now
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: The library's size, descriptors and background work
+      tags:
+      - Service
+      x-key: read
+  /collections/{collection}/trash:
+    delete:
+      operationId: empty_trash_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      responses:
+        '204':
+          description: It is empty
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Erase all that the trash holds
+      tags:
+      - History
+      x-key: full
+    get:
+      operationId: list_trash_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      - in: query
+        name: limit
+        required: false
+        schema:
+          default: 16
+          maximum: 1000
+          minimum: 1
+          type: integer
+      - description: Where the page starts. `next` sets it.
+        in: query
+        name: before
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Trash'
+          description: A page of images
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: The trashed and replaced pictures, the latest first
+      tags:
+      - History
+      x-key: full
+  /collections/{collection}/trash/{id}:
+    delete:
+      operationId: erase_trashed_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: Which of several trashed images with this id; by default the latest.
+        in: query
+        name: entry
+        required: false
+        schema:
+          format: int64
+          minimum: 0
+          type: integer
+      responses:
+        '204':
+          description: Erased
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Erase one trashed image, with its earlier pictures
+      tags:
+      - History
+      x-key: full
+  /collections/{collection}/trash/{id}/restore:
+    post:
+      description: If its id has been taken meanwhile, the answer is 409; give another in `as`.
+      operationId: restore_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              oneOf:
+              - $ref: '#/components/schemas/Restore'
+              - type: 'null'
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Image'
+          description: The record
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Bring an image back, with its labels and metadata
+      tags:
+      - History
+      x-key: full
+  /collections/{collection}/trash/{id}/thumbnail:
+    get:
+      operationId: trashed_thumbnail_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: Which of several trashed images with this id; by default the latest.
+        in: query
+        name: entry
+        required: false
+        schema:
+          format: int64
+          minimum: 0
+          type: integer
+      - description: The longer side in pixels.
+        in: query
+        name: size
+        required: false
+        schema:
+          default: 384
+          format: int32
+          maximum: 4096
+          minimum: 1
+          type: integer
+      responses:
+        '200':
+          content:
+            application/octet-stream:
+              schema:
+                $ref: '#/components/schemas/Binary'
+            image/jpeg:
+              schema:
+                $ref: '#/components/schemas/Binary'
+          description: The preview
+        '304':
+          description: It has not changed
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: A preview of a trashed picture
+      tags:
+      - History
+      x-key: full
+  /collections/{collection}/upload:
+    post:
+      description: They are on disk and searchable when this answers. If none succeeds, the answer is the first one's error.
+      operationId: upload_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/UploadForm'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/UploadAnswer'
+          description: A result for each picture
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Add one or many pictures
+      tags:
+      - Images
       x-key: full
   /compact:
     post:
@@ -1313,6 +3526,69 @@ paths:
       summary: Wipe out what was erased
       tags:
       - History
+      x-key: full
+  /descriptors/{name}:
+    delete:
+      description: This cannot be undone. `GET /export?format=npy` saves them first.
+      operationId: drop_descriptor
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          type: string
+      responses:
+        '204':
+          description: Erased
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Erase one of your descriptors, with all its vectors
+      tags:
+      - Vectors
+      x-key: full
+    put:
+      description: If it exists with other dimensions or another metric, the answer is 409. `GET /stats` lists all descriptors.
+      operationId: declare_descriptor
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Declaration'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Declared'
+          description: It was there already
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Declared'
+          description: Created
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Declare a descriptor whose vectors you bring
+      tags:
+      - Vectors
       x-key: full
   /duplicates:
     get:
@@ -1444,7 +3720,9 @@ paths:
       x-key: full
   /export:
     get:
-      description: '`lookalike import --metadata` reads either format back unchanged.'
+      description: |-
+        `lookalike import` reads each format back unchanged. `npy` is a matrix of 32-bit numbers with a row for each line of
+        `jsonl`, and NaN where an image has no vector.
       operationId: export
       parameters:
       - in: query
@@ -1452,16 +3730,31 @@ paths:
         required: false
         schema:
           $ref: '#/components/schemas/ExportFormat'
+      - description: 'For `npy`: whose vectors.'
+        in: query
+        name: descriptor
+        required: false
+        schema:
+          type: string
+      - description: A filter as JSON.
+        in: query
+        name: filter
+        required: false
+        schema:
+          type: string
       responses:
         '200':
           content:
+            application/octet-stream:
+              schema:
+                $ref: '#/components/schemas/Binary'
             application/x-ndjson:
               schema:
                 type: string
             text/csv:
               schema:
                 type: string
-          description: A line for each image
+          description: A line or a row for each image
         4XX:
           $ref: '#/components/responses/Refused'
         5XX:
@@ -1469,7 +3762,7 @@ paths:
       security:
       - key: []
       - {}
-      summary: Every id with its labels and metadata
+      summary: Every id with its labels and metadata, or one descriptor's vectors
       tags:
       - Transfer
       x-key: full
@@ -1490,7 +3783,7 @@ paths:
               $ref: '#/components/schemas/FeedbackRequest'
           multipart/form-data:
             schema:
-              $ref: '#/components/schemas/FeedbackRequest'
+              $ref: '#/components/schemas/FeedbackForm'
         required: true
       responses:
         '200':
@@ -1599,6 +3892,44 @@ paths:
       - History
       x-key: full
   /images:
+    delete:
+      operationId: delete_images
+      parameters:
+      - description: A filter as JSON. One that sets no condition is refused.
+        in: query
+        name: filter
+        required: true
+        schema:
+          type: string
+      - description: Keeps them in the trash for 30 days, as one change.
+        in: query
+        name: trash
+        required: false
+        schema:
+          type: boolean
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Deleted'
+          description: How many there were
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Erase all images that match a filter, or move them to the trash
+      tags:
+      - Images
+      x-key: full
     get:
       operationId: list_images
       parameters:
@@ -1615,6 +3946,26 @@ paths:
         name: after
         required: false
         schema:
+          type: string
+      - description: With `sort`, where that image stood. `next` sets it.
+        in: query
+        name: after_value
+        required: false
+        schema:
+          type: string
+      - description: A metadata key to sort by. Images without it come last, and ties go by id.
+        in: query
+        name: sort
+        required: false
+        schema:
+          type: string
+      - in: query
+        name: order
+        required: false
+        schema:
+          enum:
+          - asc
+          - desc
           type: string
       - description: A filter as JSON.
         in: query
@@ -1636,7 +3987,7 @@ paths:
       security:
       - key: []
       - {}
-      summary: List images in the order of their ids
+      summary: List images, in the order of their ids or of a metadata key
       tags:
       - Images
       x-key: read
@@ -1734,7 +4085,7 @@ paths:
       security:
       - key: []
       - {}
-      summary: Change metadata or labels with a JSON merge patch
+      summary: Change metadata, labels or vectors with a JSON merge patch
       tags:
       - Images
       x-key: full
@@ -1827,6 +4178,9 @@ paths:
             application/dicom:
               schema:
                 $ref: '#/components/schemas/Binary'
+            application/octet-stream:
+              schema:
+                $ref: '#/components/schemas/Binary'
             image/*:
               schema:
                 $ref: '#/components/schemas/Binary'
@@ -1856,6 +4210,9 @@ paths:
       responses:
         '200':
           content:
+            application/octet-stream:
+              schema:
+                $ref: '#/components/schemas/Binary'
             image/png:
               schema:
                 $ref: '#/components/schemas/Binary'
@@ -1973,6 +4330,9 @@ paths:
       responses:
         '200':
           content:
+            application/octet-stream:
+              schema:
+                $ref: '#/components/schemas/Binary'
             image/jpeg:
               schema:
                 $ref: '#/components/schemas/Binary'
@@ -1993,7 +4353,7 @@ paths:
   /import:
     post:
       description: |-
-        Send the entries with their hashes first. Labels and metadata are applied to the pictures that are there, and the
+        Send the entries with their hashes first. Labels, metadata and vectors are applied to the pictures that are there, and the
         others answer `needed`; send those again as multipart, with their pictures.
       operationId: import
       requestBody:
@@ -2003,7 +4363,7 @@ paths:
               $ref: '#/components/schemas/ImportRequest'
           multipart/form-data:
             schema:
-              $ref: '#/components/schemas/ImportRequest'
+              $ref: '#/components/schemas/ImportForm'
         required: true
       responses:
         '200':
@@ -2028,9 +4388,88 @@ paths:
       tags:
       - Transfer
       x-key: full
+  /keys:
+    get:
+      operationId: list_keys
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/KeyList'
+          description: The oldest first
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Every key, without its secret
+      tags:
+      - Collections
+      x-key: server
+    post:
+      description: Every server honours it within a second.
+      operationId: create_key
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/KeyRequest'
+        required: true
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/NewKey'
+          description: The key
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Make a key for one collection
+      tags:
+      - Collections
+      x-key: server
+  /keys/{id}:
+    delete:
+      description: Every server refuses it within a second.
+      operationId: revoke_key
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        '204':
+          description: Revoked
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Revoke a key
+      tags:
+      - Collections
+      x-key: server
   /labels:
     get:
       operationId: list_labels
+      parameters:
+      - description: A filter as JSON. Only the images that match are counted.
+        in: query
+        name: filter
+        required: false
+        schema:
+          type: string
       responses:
         '200':
           content:
@@ -2184,7 +4623,7 @@ paths:
               $ref: '#/components/schemas/Binary'
           multipart/form-data:
             schema:
-              $ref: '#/components/schemas/MatchRequest'
+              $ref: '#/components/schemas/MatchForm'
         required: true
       responses:
         '200':
@@ -2206,6 +4645,7 @@ paths:
       x-key: read
   /metrics:
     get:
+      description: Those of the whole server are only at the root, and only for its own keys.
       operationId: metrics
       responses:
         '200':
@@ -2228,8 +4668,8 @@ paths:
   /query:
     post:
       description: |-
-        The subject is a multipart `image` part, a raw picture as the body, or `id`, `label` or `text`. Options can also be
-        URL parameters.
+        The subject is a multipart `image` part, a raw picture as the body, or `id`, `label`, `text` or `vector`. Options
+        can also be URL parameters.
       operationId: query
       requestBody:
         content:
@@ -2243,7 +4683,7 @@ paths:
               $ref: '#/components/schemas/Binary'
           multipart/form-data:
             schema:
-              $ref: '#/components/schemas/QueryRequest'
+              $ref: '#/components/schemas/QueryForm'
         required: true
       responses:
         '200':
@@ -2260,6 +4700,38 @@ paths:
       - key: []
       - {}
       summary: Start a search
+      tags:
+      - Search
+      x-key: read
+  /query/batch:
+    post:
+      description: Each query is the JSON of `POST /query`, and gets its own first page or its own problem.
+      operationId: query_batch
+      requestBody:
+        content:
+          application/json:
+            example:
+              queries:
+              - id: cats/1.jpg
+              - label: dog
+            schema:
+              $ref: '#/components/schemas/BatchRequest'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/BatchAnswer'
+          description: A result for each query
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Start many searches, on all cores
       tags:
       - Search
       x-key: read
@@ -2507,6 +4979,9 @@ paths:
       responses:
         '200':
           content:
+            application/octet-stream:
+              schema:
+                $ref: '#/components/schemas/Binary'
             image/jpeg:
               schema:
                 $ref: '#/components/schemas/Binary'

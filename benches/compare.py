@@ -19,7 +19,7 @@ from typing import Any
 from urllib.parse import quote
 
 import crops
-from running import BINARY, ROOT, Server, lookalike, median_ms, seconds, started, times_ms
+from running import BINARY, ROOT, Server, lookalike, median_ms, run_sections, seconds, started, times_ms
 
 DATA = ROOT.parent / "shared/data"
 PHOTOS, COREL = DATA / "photos20k", DATA / "corel1k"
@@ -351,19 +351,12 @@ def plot(report: Report, path: Path) -> None:
 def main() -> None:
     searching = (search, neural, descriptors, http, rounds, wide_filters)
     writing = (imports, during_import, label_edits, bulk_edits)
-    sections = {one.__name__: one for one in (*searching, *writing, growth)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", default=sections, help=f"any of {', '.join(sections)}; by default all")
-    parser.add_argument("--work", type=Path, default=ROOT / "target/compare")
     parser.add_argument("--plot", type=Path, help="where to draw search time against library size")
-    arguments = parser.parse_args()
     subprocess.run(["cargo", "build", "-q", "--release"], cwd=ROOT, check=True)
-    for name in arguments.sections:
-        report = sections[name](Work(arguments.work.resolve()))
-        rounded = json.loads(json.dumps(report), parse_float=lambda number: float(f"{float(number):.3g}"))
-        print(json.dumps({name: rounded}, indent=1), flush=True)
-        if name == "search" and arguments.plot:
-            plot(report, arguments.plot)
+    reports = run_sections(parser, Work, (*searching, *writing, growth))
+    if "search" in reports and (path := parser.parse_args().plot):
+        plot(reports["search"], path)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Starts servers on loopback for the benchmarks, and calls and loads them."""
 
+import argparse
 import http.client
 import json
 import os
@@ -12,12 +13,13 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 ROOT = Path(__file__).resolve().parent.parent
 BINARY = os.environ.get("LOOKALIKE_BIN", str(ROOT / "target/release/lookalike"))
 START_SECONDS = 300
 LOAD_SECONDS = 5
+Work = TypeVar("Work")
 
 # Sends each file of a folder in turn as the body of POST /query.
 WRK_SCRIPT = """
@@ -45,9 +47,9 @@ class Server:
     def open(self, method: str, path: str, body: object = None) -> http.client.HTTPResponse:
         if time.monotonic() - self.used > 2:
             self.connection.close()
-        self.connection.request(
-            method, path, body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
-        )
+        sent = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+        is_json = sent is not None and sent.startswith(b"{")
+        self.connection.request(method, path, sent, {"Content-Type": "application/json"} if is_json else {})
         response = self.connection.getresponse()
         self.used = time.monotonic()
         if response.status >= 300:
@@ -103,7 +105,9 @@ def started(command: Callable[[int], list[str]], **environment: str) -> Iterator
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     with tempfile.TemporaryFile() as log:
-        process = subprocess.Popen(command(port), stderr=log, cwd=ROOT / "benches", env=os.environ | environment)
+        process = subprocess.Popen(
+            command(port), stdout=log, stderr=log, cwd=ROOT / "benches", env=os.environ | environment
+        )
         try:
             deadline = time.monotonic() + START_SECONDS
             while not is_listening(port):
@@ -147,3 +151,19 @@ def times_ms(server: Server, calls: Iterable[tuple[str, str, object]]) -> list[f
 
 def median_ms(server: Server, calls: Iterable[tuple[str, str, object]]) -> float:
     return statistics.median(times_ms(server, calls))
+
+
+def run_sections(
+    parser: argparse.ArgumentParser, work_in: Callable[[Path], Work], known: Sequence[Callable[[Work], Any]]
+) -> dict[str, Any]:
+    """Runs those that the command line names, and prints and returns their reports."""
+    sections = {one.__name__: one for one in known}
+    parser.add_argument("sections", nargs="*", default=sections, help=f"any of {', '.join(sections)}; by default all")
+    parser.add_argument("--work", type=Path, default=ROOT / "target/compare")
+    arguments = parser.parse_args()
+    reports = {}
+    for name in arguments.sections:
+        report = reports[name] = sections[name](work_in(arguments.work.resolve()))
+        rounded = json.loads(json.dumps(report), parse_float=lambda number: float(f"{float(number):.3g}"))
+        print(json.dumps({name: rounded}, indent=1), flush=True)
+    return reports

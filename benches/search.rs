@@ -135,7 +135,7 @@ fn describe(arguments: &Arguments) -> Result<(Matrix, Vec<Vec<f32>>)> {
     let engine = Engine::start(Settings { matching: false, ..Settings::default() }, model)?;
     let library = Library::open(&engine, storage, Searched::InMemory)?;
     if arguments.data.is_none() {
-        lookalike::import::import(Path::new("../shared/data/photos20k"), &Default::default(), &*library)?;
+        lookalike::import::import(Some(Path::new("../shared/data/photos20k")), &Default::default(), &*library)?;
     }
     while library.status().pending() > 0 {
         std::thread::sleep(Duration::from_millis(50));

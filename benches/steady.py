@@ -17,7 +17,7 @@ from functools import partial
 from pathlib import Path
 
 from compare import COREL, SMALL, Report, Work
-from running import BINARY, ROOT, Server, lookalike, seconds, started, times_ms
+from running import BINARY, Server, lookalike, run_sections, seconds, started, times_ms
 
 CAP = 1 << 30
 SIEGE_SECONDS = 40
@@ -184,17 +184,5 @@ def tenfold(work: Work) -> Report:
             return report
 
 
-def main() -> None:
-    sections = {one.__name__: one for one in (siege, tenfold)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", default=sections, help=f"any of {', '.join(sections)}; by default all")
-    parser.add_argument("--work", type=Path, default=ROOT / "target/compare")
-    arguments = parser.parse_args()
-    for name in arguments.sections:
-        report = sections[name](Work(arguments.work.resolve()))
-        rounded = json.loads(json.dumps(report), parse_float=lambda number: float(f"{float(number):.3g}"))
-        print(json.dumps({name: rounded}, indent=1), flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    run_sections(argparse.ArgumentParser(description=__doc__), Work, [siege, tenfold])

@@ -38,6 +38,14 @@ pub enum Error {
     IdTaken { id: String },
     #[error("the id {id:?} does not hold the picture that If-Match or If-None-Match asks for; read it again")]
     Unexpected { id: String },
+    #[error("there is no collection {name:?}; PUT /collections/NAME creates one")]
+    NoCollection { name: String },
+    #[error("there is no such key; GET /keys lists their ids")]
+    NoKey,
+    #[error("no descriptor {name:?} has been declared; GET /descriptors lists them all")]
+    NoDescriptor { name: String },
+    #[error("the descriptor {name:?} has other dimensions or another metric; delete it first, or choose another name")]
+    DescriptorTaken { name: String },
     #[error("this search has expired; send the query again, with the judgements if there were any")]
     ExpiredSearch,
     #[error("descriptor: unknown name `{name}`, expected {known}")]
@@ -61,6 +69,10 @@ pub enum Error {
 impl Error {
     pub fn no_image(id: &str) -> Self {
         Self::NoImage { id: id.to_owned() }
+    }
+
+    pub fn no_collection(name: &str) -> Self {
+        Self::NoCollection { name: name.to_owned() }
     }
 
     pub fn no_label(label: &Label) -> Self {

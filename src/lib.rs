@@ -4,6 +4,7 @@
 pub mod catalog;
 mod cholesky;
 pub mod cli;
+pub mod collections;
 pub mod copies;
 pub mod descriptor;
 mod disjoint_sets;

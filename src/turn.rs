@@ -29,23 +29,40 @@ pub struct Interrupted;
 pub struct Queue {
     admitted: Arc<Semaphore>,
     running: Arc<Semaphore>,
+    /// The queue that this one is a share of.
+    whole: Option<Arc<Queue>>,
 }
 
 /// The leave to run.
 pub struct Place {
-    _permits: [OwnedSemaphorePermit; 2],
+    _permits: Vec<OwnedSemaphorePermit>,
 }
 
 impl Queue {
     pub fn new(running: usize, waiting: usize) -> Self {
-        Self { admitted: Arc::new(Semaphore::new(running + waiting)), running: Arc::new(Semaphore::new(running)) }
+        let admitted = Arc::new(Semaphore::new(running + waiting));
+        Self { admitted, running: Arc::new(Semaphore::new(running)), whole: None }
+    }
+
+    /// Only `running` of a share's work is ever ahead of another share's, however much more is waiting.
+    pub fn share(&self, running: usize, waiting: usize) -> Self {
+        Self { whole: Some(Arc::new(self.clone())), ..Self::new(running, waiting) }
     }
 
     /// `None` if it is full.
     pub fn join(&self) -> Option<impl Future<Output = Place> + use<>> {
-        let admitted = self.admitted.clone().try_acquire_owned().ok()?;
-        let running = self.running.clone().acquire_owned();
-        Some(async { Place { _permits: [admitted, running.await.expect("a queue is never closed")] } })
+        let mut permits = Vec::with_capacity(4);
+        let queues = [Some(self), self.whole.as_deref()];
+        for queue in queues.into_iter().flatten() {
+            permits.push(queue.admitted.clone().try_acquire_owned().ok()?);
+        }
+        let running = queues.map(|queue| Some(queue?.running.clone()));
+        Some(async {
+            for running in running.into_iter().flatten() {
+                permits.push(running.acquire_owned().await.expect("a queue is never closed"));
+            }
+            Place { _permits: permits }
+        })
     }
 }
 
@@ -126,6 +143,27 @@ pub fn within<T>(turn: Option<Arc<Turn>>, work: impl FnOnce() -> T) -> T {
     work()
 }
 
+/// The results are in the order of the items. The threads are its own, since a turn may have them wait.
+pub fn on_all_cores<I: Send, T: Send>(items: Vec<I>, work: impl Fn(I) -> T + Sync) -> Result<Vec<T>, Interrupted> {
+    let turn = current();
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(items.len());
+    let mut done = Vec::with_capacity(items.len());
+    let waiting = Mutex::new(items.into_iter().enumerate());
+    let take_some = || {
+        let next = std::iter::from_fn(|| waiting.lock().next());
+        within(turn.clone(), || next.map(|(place, item)| check().map(|()| (place, work(item)))).collect())
+    };
+    std::thread::scope(|scope| {
+        for thread in Vec::from_iter((0..threads).map(|_| scope.spawn(take_some))) {
+            let some: Result<Vec<_>, _> = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            done.extend(some?);
+        }
+        Ok(())
+    })?;
+    done.sort_unstable_by_key(|&(place, _)| place);
+    Ok(done.into_iter().map(|(_, result)| result).collect())
+}
+
 /// For work that other requests wait for, or whose result is kept for them.
 pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
     within(None, work)
@@ -163,6 +201,21 @@ mod tests {
         });
         assert_eq!(outcome, Ok(Err(Interrupted)));
         assert!(place(&quick).is_some() && place(&slow).is_some());
+    }
+
+    #[test]
+    fn a_quiet_share_passes_the_backlog_of_a_busy_one() {
+        let whole = Queue::new(1, 20);
+        let busy = whole.share(1, 10);
+        let running = place(&busy).unwrap();
+        let mut backlog = Vec::from_iter(std::iter::from_fn(|| busy.join().map(Box::pin)));
+        assert_eq!(backlog.len(), 10);
+        assert!(backlog.iter_mut().all(|waiting| waiting.now_or_never().is_none()));
+        let mut quiet = Box::pin(whole.share(1, 10).join().unwrap());
+        assert!(quiet.as_mut().now_or_never().is_none());
+        drop(running);
+        assert!(backlog.iter_mut().all(|waiting| waiting.now_or_never().is_none()));
+        assert!(quiet.now_or_never().is_some());
     }
 
     #[test]

@@ -1,32 +1,36 @@
 -- Format 2. In a database of format 1, src/store/postgres/migrate.rs first makes room, and then converts the rows.
 
--- One row, whose lock is the library's write lock. A commit takes the next version under it, so versions become
--- visible in order and a reader that has seen one has missed none before it.
+-- A row for each collection, of which `default` is 0, and whose lock is its write lock. A commit takes the next
+-- version under it, so versions become visible in order and a reader that has seen one has missed none before it.
 CREATE TABLE lookalike.library (
-    single boolean PRIMARY KEY DEFAULT true CHECK (single),
+    collection bigint PRIMARY KEY,
     format integer NOT NULL,
     version bigint NOT NULL DEFAULT 0,
     images bigint NOT NULL DEFAULT 0
 );
-INSERT INTO lookalike.library (format) VALUES (2);
+INSERT INTO lookalike.library (collection, format) VALUES (0, 2);
 
 -- A random number for each recent commit. After a restore or a failover, versions are used again but these are not.
 CREATE TABLE lookalike.commits (
-    version bigint PRIMARY KEY,
-    nonce uuid NOT NULL DEFAULT gen_random_uuid()
+    collection bigint,
+    version bigint,
+    nonce uuid NOT NULL DEFAULT gen_random_uuid(),
+    PRIMARY KEY (collection, version)
 );
-INSERT INTO lookalike.commits (version) VALUES (0);
+INSERT INTO lookalike.commits (collection, version) VALUES (0, 0);
 
--- The library itself, as src/store/schema describes it. The entries that servers follow have the version of their
+-- The collections themselves, as src/store/schema describes them. The entries that servers follow have the version of their
 -- last change, and keep their row, without a value, when they are removed.
 CREATE TABLE lookalike.entries (
-    key bytea PRIMARY KEY,
+    collection bigint,
+    key bytea,
     version bigint,
-    value bytea
+    value bytea,
+    PRIMARY KEY (collection, key)
 ) WITH (toast_tuple_target = 8160);
-CREATE INDEX ON lookalike.entries (version) WHERE version IS NOT NULL;
+CREATE INDEX ON lookalike.entries (collection, version) WHERE version IS NOT NULL;
 
--- The four tables below are derived from the entries, by each commit.
+-- The four tables below are derived from the entries of `default`, by each commit.
 
 -- Finds images by id, picture and filter. One that has left the library keeps only its number and versions.
 CREATE TABLE lookalike.images (
@@ -73,5 +77,6 @@ CREATE TABLE lookalike.searches (
     used timestamptz NOT NULL,
     keep_seconds bigint NOT NULL,
     state bytea NOT NULL,
-    PRIMARY KEY (id, first_hit)
+    collection bigint,
+    PRIMARY KEY (collection, id, first_hit)
 );

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use itertools::izip;
 use serde::{Deserialize, Serialize};
 
-use super::Column;
-use crate::descriptor::Scaling;
-use crate::index::{Metric, Moments, Normalizer};
+use super::{Column, Summary};
+use crate::descriptor::{CallerMetric, unit_length};
+use crate::index::{Matrix, Metric, Moments, Normalizer};
 use crate::store::images::{self, Parts};
 use crate::store::schema::{self, ColumnFit, Counters, DescriptorId, Digest, Vector};
 use crate::store::{Change, Reader, Result, Slot};
@@ -31,7 +32,7 @@ impl Fit {
                 let lot = Digest::of(&*image.record.id);
                 for (learner, vector) in learners.iter_mut().zip(&image.vectors) {
                     if let Some(vector) = vector {
-                        learner.add(lot, &image.record.id, vector.values());
+                        learner.add(lot, &image.record.id, vector);
                     }
                 }
             }
@@ -67,14 +68,30 @@ impl Fit {
         Ok(next)
     }
 
-    /// The fewest images that any column was fitted on.
-    pub(super) fn images(&self) -> usize {
-        self.fits.iter().map(|fit| fit.images).min().unwrap_or(0)
+    /// A caller's column may stay empty, which says nothing about the others.
+    fn of_computed(&self) -> impl Iterator<Item = (&Column, &ColumnFit)> {
+        self.columns.iter().zip(&self.fits).filter(|(column, _)| column.is_computed())
     }
 
-    /// The library's revision when the column that is furthest behind was fitted.
+    pub fn computed(&self) -> Self {
+        let (columns, fits) = self.of_computed().map(|(column, fit)| (column.clone(), fit.clone())).unzip();
+        Self { columns, fits }
+    }
+
+    /// The fewest images that any computed column was fitted on.
+    pub(super) fn images(&self) -> usize {
+        self.of_computed().map(|(_, fit)| fit.images).min().unwrap_or(0)
+    }
+
+    /// The library's revision when the computed column that is furthest behind was fitted.
     pub(super) fn revision(&self) -> u64 {
-        self.fits.iter().map(|fit| fit.revision).min().unwrap_or(0)
+        self.of_computed().map(|(_, fit)| fit.revision).min().unwrap_or(0)
+    }
+
+    /// Whether some caller's column has over twice the vectors that it was fitted on.
+    pub(super) fn is_outgrown(&self, summary: &Summary) -> bool {
+        let mut columns = izip!(&self.columns, &self.fits, &summary.missing);
+        columns.any(|(column, fit, missing)| !column.is_computed() && summary.images - missing > 2 * fit.images)
     }
 
     pub fn columns(&self) -> &[Column] {
@@ -109,7 +126,24 @@ impl Fit {
     }
 
     pub fn normalize(&self, column: usize, raw: &Vector) -> Vec<f32> {
-        self.normalizer(column).apply(&raw.values())
+        normalize(&self.columns[column], self.normalizer(column), raw)
+    }
+
+    /// An empty one that holds the column's normalised vectors without loss.
+    pub(super) fn matrix(&self, column: usize) -> Matrix {
+        match &self.columns[column] {
+            held if held.is_computed() => self.normalizer(column).matrix(),
+            held => Matrix::new(self.metric(column), held.descriptor.dimensions),
+        }
+    }
+}
+
+fn normalize(column: &Column, normalizer: &Normalizer, raw: &Vector) -> Vec<f32> {
+    let values = column.values(raw);
+    match column.descriptor.caller_metric() {
+        None => normalizer.apply(&values),
+        Some(CallerMetric::Cosine) => unit_length(values),
+        Some(CallerMetric::Euclidean) => values,
     }
 }
 
@@ -118,22 +152,27 @@ fn ids(columns: &[Column]) -> Vec<DescriptorId> {
 }
 
 struct Learner<'a> {
-    scaling: &'a Scaling,
+    column: &'a Column,
     moments: Moments,
     /// The ids with the lowest digests, and their raw vectors.
-    sample: BTreeMap<Digest, (Box<str>, Vec<f32>)>,
+    sample: BTreeMap<Digest, (Box<str>, Vector)>,
 }
 
 impl<'a> Learner<'a> {
     fn new(column: &'a Column) -> Self {
-        let scaling = column.descriptor.scaling.as_ref().expect("a column can be searched");
-        Self { scaling, moments: Moments::new(column.descriptor.dimensions), sample: BTreeMap::new() }
+        let dimensions = if column.is_computed() { column.descriptor.dimensions } else { 0 };
+        Self { column, moments: Moments::new(dimensions), sample: BTreeMap::new() }
     }
 
-    fn add(&mut self, lot: Digest, id: &str, raw: Vec<f32>) {
-        self.moments.add(&raw);
+    /// None for a caller's column, whose values are not normalised.
+    fn learnt_from(&self, raw: &Vector) -> Vec<f32> {
+        if self.column.is_computed() { raw.values() } else { Vec::new() }
+    }
+
+    fn add(&mut self, lot: Digest, id: &str, raw: &Vector) {
+        self.moments.add(&self.learnt_from(raw));
         if self.sample.len() < SAMPLE || self.sample.last_key_value().is_some_and(|(highest, _)| lot < *highest) {
-            self.sample.insert(lot, (id.into(), raw));
+            self.sample.insert(lot, (id.into(), raw.clone()));
         }
         if self.sample.len() > SAMPLE {
             self.sample.pop_last();
@@ -141,18 +180,21 @@ impl<'a> Learner<'a> {
     }
 
     fn finish(mut self, revision: u64) -> ColumnFit {
-        let mut sample: Vec<_> = self.sample.into_values().collect();
+        let mut sample: Vec<_> = std::mem::take(&mut self.sample).into_values().collect();
         sample.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
         if let Some((_, first)) = sample.first() {
-            self.moments.move_origin(first);
+            self.moments.move_origin(&self.learnt_from(first));
         }
-        let normalizer = Normalizer::fit(self.scaling, &self.moments);
+        let scaling = self.column.descriptor.scaling.as_ref().expect("a column can be searched");
+        let normalizer = Normalizer::fit(scaling, &self.moments);
         fastrand::Rng::with_seed(0).shuffle(&mut sample);
-        let sample: Vec<Vec<f32>> = sample.iter().map(|(_, raw)| normalizer.apply(raw)).collect();
+        let sample: Vec<Vec<f32>> = sample.iter().map(|(_, raw)| normalize(self.column, &normalizer, raw)).collect();
         let pairs = (0..sample.len()).flat_map(|a| (a.saturating_sub(PARTNERS)..a).map(move |b| (a, b)));
         let distances: Vec<f32> = pairs.map(|(a, b)| normalizer.metric().distance(&sample[a], &sample[b])).collect();
         let mean = distances.iter().sum::<f32>() / distances.len().max(1) as f32;
-        let typical_distance = if mean > 1e-6 { mean } else { 1.0 };
+        // A caller's values may be of any size.
+        let least = if self.column.is_computed() { 1e-6 } else { 1e-36 };
+        let typical_distance = if mean > least { mean.min(f32::MAX) } else { 1.0 };
         ColumnFit { images: self.moments.count(), revision, normalizer, typical_distance }
     }
 }

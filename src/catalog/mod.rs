@@ -26,7 +26,7 @@ pub use updater::{Searched, Updater};
 
 use crate::feedback::Point;
 use crate::index::{Algorithm, Query};
-use crate::record::{ContentHash, Filter, Image, ImageNumber, Label, Record};
+use crate::record::{ContentHash, Filter, Image, ImageNumber, Label, Position, Record, Sorting};
 use crate::store::{Result, StoreError};
 use crate::turn;
 
@@ -43,6 +43,8 @@ pub trait Catalog: Send + Sync {
     fn holds_picture(&self, hash: &ContentHash) -> Result<bool>;
     /// Up to `limit` matching records whose ids follow `after`, in the byte order of their ids.
     fn list(&self, filter: &Filter, after: &str, limit: usize) -> Result<Vec<Record>>;
+    /// As [`Self::list`], in another order. It goes through all that match.
+    fn sorted(&self, filter: &Filter, sorting: &Sorting, limit: usize) -> Result<Vec<(Record, Position)>>;
     fn count(&self, filter: &Filter) -> Result<usize>;
     /// Images chosen as if at random, but the same each time: those with the lowest hashes.
     fn sample(&self, count: usize) -> Result<Vec<Record>>;
@@ -101,6 +103,12 @@ pub struct Found {
 impl dyn Catalog + '_ {
     pub fn record(&self, id: &str) -> Result<Option<Record>> {
         Ok(self.records(&[id])?.pop().flatten())
+    }
+
+    /// The most images that lack any one vector that the server computes.
+    pub fn uncomputed(&self) -> usize {
+        let missing = self.fit().columns().iter().zip(&self.summary().missing);
+        missing.filter(|(column, _)| column.is_computed()).map(|(_, &missing)| missing).max().unwrap_or(0)
     }
 
     pub fn point(&self, id: &str, columns: &[usize]) -> Result<Option<Point>> {

@@ -17,11 +17,13 @@ pub struct Drift {
     /// They were learnt in this process alone.
     pub is_unstored: bool,
     pub is_requested: bool,
+    /// A caller's descriptor has filled since.
+    pub is_outgrown: bool,
 }
 
 impl Drift {
     pub fn is_due(self) -> bool {
-        let is_large = 4 * self.unseen >= self.fitted || self.fitted < SMALL_LIBRARY;
+        let is_large = 4 * self.unseen >= self.fitted || self.fitted < SMALL_LIBRARY || self.is_outgrown;
         self.is_unstored || (self.unseen > 0 && (is_large || self.is_requested))
     }
 

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::descriptor::Descriptor;
-use crate::store::schema::{self, Counters, DescriptorId};
+use crate::descriptor::{Descriptor, Producer};
+use crate::store::schema::{self, Counters, DescriptorId, Vector};
 use crate::store::{Entries, KeyRange, Part, Reader, Result};
 
 /// A registered descriptor. Those that a server searches are the columns of its table.
@@ -11,6 +11,17 @@ use crate::store::{Entries, KeyRange, Part, Reader, Result};
 pub struct Column {
     pub id: DescriptorId,
     pub descriptor: Descriptor,
+}
+
+impl Column {
+    /// By the server, from the picture.
+    pub fn is_computed(&self) -> bool {
+        self.descriptor.producer != Producer::Caller
+    }
+
+    pub fn values(&self, raw: &Vector) -> Vec<f32> {
+        if self.is_computed() { raw.values() } else { raw.exact_values() }
+    }
 }
 
 pub fn all(reader: &dyn Reader) -> Result<Vec<Column>> {

@@ -9,7 +9,7 @@ use super::postgres::PgvectorBackend;
 use super::refit::{Drift, SMALL_LIBRARY};
 use super::table::TableBackend;
 use super::task::Task;
-use super::{Catalog, Fit, registry};
+use super::{Catalog, Column, Fit, registry};
 use crate::descriptor::Descriptor;
 use crate::store::postgres::Database;
 use crate::store::{Change, Entries, KeyRange, Part, Result};
@@ -96,6 +96,9 @@ impl Updater {
 
     /// Takes in committed changes, this server's or another's. After an error, only a reload is safe.
     pub fn apply(&mut self, changes: &[Change]) -> Result<()> {
+        if changes.iter().any(|change| change.key.is(Part::Descriptor)) && self.has_other_callers_columns()? {
+            return self.reload();
+        }
         if let Some(fit) = self.fit.after(changes)? {
             self.learning.end();
             self.fit = Arc::new(fit);
@@ -137,6 +140,11 @@ impl Updater {
         self.drift().is_due() || self.learning.is_running() || self.backend.is_busy(&self.fit)
     }
 
+    fn has_other_callers_columns(&self) -> Result<bool> {
+        let held = self.fit.columns().iter().filter(|column| !column.is_computed());
+        Ok(!held.eq(&callers_columns(&*self.entries)?))
+    }
+
     fn drift(&self) -> Drift {
         let catalog = self.catalog();
         if catalog.summary().images < SMALL_LIBRARY {
@@ -147,6 +155,7 @@ impl Updater {
             unseen: catalog.summary().revision.saturating_sub(self.fit.revision()) as usize,
             is_unstored: !self.is_fit_stored,
             is_requested: self.is_refit_requested,
+            is_outgrown: self.fit.is_outgrown(catalog.summary()),
         }
     }
 
@@ -177,10 +186,15 @@ impl Updater {
     }
 }
 
+fn callers_columns(entries: &dyn Entries) -> Result<Vec<Column>> {
+    Ok(registry::all(entries)?.into_iter().filter(|column| !column.is_computed()).collect())
+}
+
 /// Also returns whether it is the stored one.
 fn current_fit(entries: &dyn Entries, descriptors: &[Descriptor]) -> Result<(Arc<Fit>, bool)> {
     let mut columns = registry::register(entries, descriptors)?;
     columns.retain(|column| column.descriptor.scaling.is_some());
+    columns.extend(callers_columns(entries)?);
     let is_small = entries.last_keys(&KeyRange::of(Part::Image), SMALL_LIBRARY)?.len() < SMALL_LIBRARY;
     Ok(match Fit::stored(entries, &columns)? {
         Some(stored) if !is_small => (Arc::new(stored), true),

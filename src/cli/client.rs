@@ -9,7 +9,7 @@ use clap::Args;
 use reqwest::blocking::Response;
 use reqwest::{Method, StatusCode, Url, header};
 
-use crate::http::Problem;
+use crate::http::{Base, Problem};
 
 const BUSY_PATIENCE: Duration = Duration::from_secs(600);
 
@@ -46,6 +46,12 @@ impl Client {
             http = http.tls_certs_only([]);
         }
         Ok(Self { http: http.build()?, url, api_key })
+    }
+
+    /// From here on, paths are those of this collection.
+    pub fn within(mut self, collection: Option<&str>) -> Self {
+        self.url.extend(collection.map(|name| Base::of(name).to_string()));
+        self
     }
 
     pub fn get(&self, path: &str) -> Result<Response> {

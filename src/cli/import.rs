@@ -7,19 +7,29 @@ use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use clap::Args;
 use clap::builder::BoolishValueParser;
-use serde_json::{Value, json};
+use itertools::Itertools;
+use serde::Serialize;
+use serde_json::Value;
 
 use super::client::{Client, Remote};
+use super::place::CollectionFlag;
+use crate::descriptor::Descriptor;
 use crate::edit::upload::{Applied, Outcome, Upload};
 use crate::http::{self, Code, ImportEntry, UploadAnswer, UploadResult};
 use crate::import::{self, Destination, Refusal, Sent};
 
 #[derive(Args)]
 pub struct Import {
-    /// Each picture's id is its path below this folder
-    folder: PathBuf,
+    /// Each picture's id is its path below this folder. Without one, --metadata is for images that the server has
+    #[arg(required_unless_present = "metadata")]
+    folder: Option<PathBuf>,
     #[command(flatten)]
     remote: Remote,
+    #[command(flatten)]
+    collection: CollectionFlag,
+    /// A matrix for one of your own descriptors, with a row for each row of --metadata; a row of NaN has no vector
+    #[arg(long, requires = "metadata", value_parser = parse_vectors, value_name = "NAME=FILE.npy", help_heading = "Importing")]
+    vectors: Vec<(String, PathBuf)>,
     #[command(flatten)]
     flags: ImportFlags,
 }
@@ -43,24 +53,49 @@ pub struct ImportFlags {
 
 impl From<ImportFlags> for import::Options {
     fn from(ImportFlags { label_from_folder, metadata, replace, restore }: ImportFlags) -> Self {
-        Self { label_from_folder, metadata, replace, restore }
+        Self { label_from_folder, metadata, vectors: Vec::new(), replace, restore }
     }
+}
+
+fn parse_vectors(text: &str) -> Result<(String, PathBuf)> {
+    let (name, path) = text.split_once('=').context("write the descriptor's name, `=` and the file")?;
+    Ok((name.into(), path.into()))
+}
+
+/// As the server's statistics describe it.
+fn declared(stats: &Value, name: &str) -> Option<Descriptor> {
+    let listed = stats["descriptors"].as_array()?.iter().find(|listed| listed["name"] == name)?;
+    let metric = serde_json::from_value(listed["metric"].clone()).ok()?;
+    Some(Descriptor::callers(name, 0, listed["dimensions"].as_u64()? as usize, metric))
 }
 
 impl Import {
     /// Returns whether no file failed.
     pub fn run(self) -> Result<bool> {
-        let client = Client::new(self.remote)?;
+        let client = Client::new(self.remote)?.within(self.collection.name.as_deref());
         let stats: Value = client.get("/stats")?.json()?;
-        ensure!(stats["read_only"] != true, "the read key cannot import; give the server's --api-key");
+        ensure!(stats["read_only"] != true, "a read key cannot import; give a write key, or the server's --api-key");
         let max_bytes = stats["limits"]["max_bytes"].as_u64().context("that is not a Lookalike server")? as usize;
-        let tally = import::import(&self.folder, &self.flags.into(), &Server { client, max_bytes })?;
+        let mut options = import::Options::from(self.flags);
+        ensure!(self.vectors.iter().map(|(name, _)| name).all_unique(), "--vectors names a descriptor twice");
+        for (name, path) in self.vectors {
+            let undeclared =
+                || format!("there is no descriptor {name:?} of your own; declare it with PUT /descriptors/{name}");
+            options.vectors.push((declared(&stats, &name).with_context(undeclared)?, path));
+        }
+        let tally = import::import(self.folder.as_deref(), &options, &Server { client, max_bytes })?;
         println!("{tally}");
         if let Some(change) = &tally.change {
             eprintln!("to take it back: POST /history/{change}/undo");
         }
         Ok(tally.failed == 0)
     }
+}
+
+#[derive(Serialize)]
+struct Announcement<'a> {
+    entries: &'a [ImportEntry],
+    run: &'a str,
 }
 
 struct Server {
@@ -108,7 +143,7 @@ impl Destination for Server {
     /// Asks by hash first, so that a second run sends no picture again.
     fn send(&self, uploads: Vec<Upload>, run: &str) -> Result<Sent> {
         let entries: Vec<ImportEntry> = uploads.iter().map(ImportEntry::announcing).collect();
-        let mut sent = self.post("application/json", json!({"entries": entries, "run": run}).to_string().into())?;
+        let mut sent = self.post("application/json", serde_json::to_vec(&Announcement { entries: &entries, run })?)?;
         let needed = itertools::izip!(&mut sent.results, &entries, &uploads).filter_map(|(result, entry, upload)| {
             let is_needed = matches!(result, Ok(Applied { outcome: Outcome::Needed, .. }));
             Some((result, entry, upload.content.bytes().filter(|_| is_needed)?))

@@ -8,7 +8,9 @@ use anyhow::{Context, Result};
 use clap::Args;
 
 use super::client::{Client, Remote};
-use super::place::{DataFolder, Place};
+use super::place::{CollectionFlag, DataFolder, Opened, Place};
+use crate::collections;
+use crate::store::postgres::Index;
 use crate::store::{archive, local};
 
 #[derive(Args)]
@@ -17,6 +19,8 @@ pub struct Backup {
     file: PathBuf,
     #[command(flatten)]
     remote: Remote,
+    #[command(flatten)]
+    collection: CollectionFlag,
 }
 
 impl Backup {
@@ -25,11 +29,11 @@ impl Backup {
         let folder = target.parent().unwrap_or(Path::new("/"));
         let mut draft =
             tempfile::NamedTempFile::new_in(folder).with_context(|| format!("cannot write in {}", folder.display()))?;
-        let mut download = Client::new(self.remote)?.get("/backup")?;
+        let mut download = Client::new(self.remote)?.within(self.collection.name.as_deref()).get("/backup")?;
         std::io::copy(&mut download, &mut draft)
             .context("the backup broke off; the server's log may have the cause")?;
         draft.rewind()?;
-        let totals = archive::read(BufReader::new(&mut draft), &mut |_| Ok(()))?;
+        let totals = archive::read(BufReader::new(&mut draft), &mut |_, _| Ok(()))?;
         draft.as_file().sync_all()?;
         draft.persist(&target)?;
         File::open(folder)?.sync_all()?;
@@ -44,13 +48,21 @@ pub struct Restore {
     file: PathBuf,
     #[command(flatten)]
     place: Place,
+    #[command(flatten)]
+    collection: CollectionFlag,
 }
 
 impl Restore {
     pub fn run(self) -> Result<()> {
         let file = File::open(&self.file).with_context(|| format!("cannot read {}", self.file.display()))?;
-        let totals = self.place.restore(BufReader::new(file))?;
-        println!("restored {} images", totals.images);
+        let images = match self.collection.name.filter(|name| name != collections::DEFAULT) {
+            None => self.place.restore(BufReader::new(file))?.images,
+            Some(name) => {
+                let Opened { storage, site, .. } = self.place.open(Index::Memory)?;
+                collections::restore_one(BufReader::new(file), &name, &*storage.entries, &*site)?
+            }
+        };
+        println!("restored {images} images");
         Ok(())
     }
 }
@@ -59,6 +71,8 @@ impl Restore {
 pub struct Verify {
     #[command(flatten)]
     place: DataFolder,
+    #[command(flatten)]
+    collection: CollectionFlag,
     /// Rebuild what is damaged from what else the folder holds; nothing is destroyed. Without it, nothing is written
     #[arg(long)]
     repair: bool,
@@ -67,7 +81,7 @@ pub struct Verify {
 impl Verify {
     /// Returns whether the library is sound.
     pub fn run(self) -> Result<bool> {
-        let report = local::verify(&self.place.data, self.repair)?;
+        let report = local::verify(&self.place.data, self.repair, self.collection.name.as_deref())?;
         report.notes.iter().for_each(|note| println!("note: {note}"));
         report.problems.iter().for_each(|problem| println!("problem: {problem}"));
         println!("{} images, {} problems", report.images, report.problems.len());

@@ -32,9 +32,9 @@ enum Command {
     Import(import::Import),
     /// Score every descriptor and feedback method on a folder of classes
     Eval(eval::Eval),
-    /// Save a running server's library as one archive
+    /// Save a running server's collections as one archive
     Backup(maintenance::Backup),
-    /// Make a library from an archive, in an empty place
+    /// Make a library from an archive, in an empty place or as a new collection
     Restore(maintenance::Restore),
     /// Check every record and file of a stopped library
     Verify(maintenance::Verify),

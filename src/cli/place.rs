@@ -9,8 +9,9 @@ use clap::Args;
 
 use crate::catalog::Searched;
 use crate::store::archive::Totals;
-use crate::store::postgres::{Database, Index};
-use crate::store::{Blobs, Storage, bucket, local};
+use crate::store::local::{self, LocalSite};
+use crate::store::postgres::{Database, DatabaseSite, Index};
+use crate::store::{Blobs, Site, Storage, bucket};
 
 #[derive(Args)]
 pub struct DataFolder {
@@ -31,27 +32,40 @@ pub struct Place {
     blobs: Option<String>,
 }
 
+#[derive(Args)]
+pub struct CollectionFlag {
+    /// One collection, in place of `default`, or of the whole server where a command takes that
+    #[arg(id = "collection", long, env = "LOOKALIKE_COLLECTION", value_name = "NAME")]
+    pub name: Option<String>,
+}
+
+/// The collection `default`, and where the others are.
+pub struct Opened {
+    pub storage: Storage,
+    pub searched: Searched,
+    pub site: Arc<dyn Site>,
+}
+
 type Shared = (Arc<Database>, Arc<dyn Blobs>);
 
 impl Place {
-    pub fn open(&self, index: Index) -> Result<(Storage, Searched)> {
+    pub fn open(&self, index: Index) -> Result<Opened> {
         let Some((database, blobs)) = self.shared(index)? else {
             let data = &self.folder.data;
-            return Ok((
-                local::open(data).with_context(|| format!("cannot open {}", data.display()))?,
-                Searched::InMemory,
-            ));
+            let storage = local::open(data).with_context(|| format!("cannot open {}", data.display()))?;
+            return Ok(Opened { storage, searched: Searched::InMemory, site: Arc::new(LocalSite::new(data)) });
         };
-        let storage = Storage { entries: database.clone(), blobs };
-        Ok(match index {
-            Index::Memory => (storage, Searched::InMemory),
-            Index::Postgres => (storage, Searched::InDatabase(database)),
-        })
+        let storage = Storage { entries: database.clone(), blobs: blobs.clone() };
+        let searched = match index {
+            Index::Memory => Searched::InMemory,
+            Index::Postgres => Searched::InDatabase(database.clone()),
+        };
+        Ok(Opened { storage, searched, site: Arc::new(DatabaseSite { database, blobs }) })
     }
 
     pub fn restore(&self, archive: impl Read) -> Result<Totals> {
         Ok(match self.shared(Index::Memory)? {
-            Some((database, blobs)) => database.restore(archive, &*blobs)?,
+            Some((database, blobs)) => database.restore(archive, &blobs)?,
             None => local::restore(archive, &self.folder.data)?,
         })
     }

@@ -14,7 +14,8 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::import::ImportFlags;
 use super::logging::Logging;
-use super::place::Place;
+use super::place::{Opened, Place};
+use crate::collections::{Collections, DEFAULT};
 use crate::engine::{DEFAULT_HISTORY_MEGABYTES, Engine, Settings};
 use crate::http::{self, Access, Connections};
 use crate::library::Library;
@@ -46,7 +47,7 @@ pub struct Serve {
     /// Asks for `Authorization: Bearer KEY`
     #[arg(long, env = "LOOKALIKE_API_KEY", hide_env_values = true, value_name = "KEY")]
     api_key: Option<String>,
-    /// A second key that can list, search, give feedback and see thumbnails
+    /// A second key that can list, search, give feedback and see thumbnails, in the collection `default`
     #[arg(long, env = "LOOKALIKE_READ_KEY", hide_env_values = true, requires = "api_key", value_name = "KEY")]
     read_key: Option<String>,
     /// Lets anyone who can reach the address read, change and delete everything
@@ -73,6 +74,9 @@ pub struct Serve {
     /// The most that the history of changes may take; past it, the oldest can no longer be undone
     #[arg(long, env = "LOOKALIKE_HISTORY_MEGABYTES", default_value_t = DEFAULT_HISTORY_MEGABYTES, value_name = "N")]
     history_megabytes: u32,
+    /// The collection that FOLDER goes to, which is created if need be
+    #[arg(long, env = "LOOKALIKE_COLLECTION", requires = "folder", value_name = "NAME")]
+    collection: Option<String>,
     #[command(flatten)]
     import: ImportFlags,
     #[command(flatten)]
@@ -92,7 +96,7 @@ impl Serve {
         let files = getrlimit(Resource::Nofile);
         let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
 
-        let (storage, searched) = self.place.open(self.index)?;
+        let Opened { storage, searched, site } = self.place.open(self.index)?;
         let runtime = tokio::runtime::Runtime::new()?;
         let _inside = runtime.enter();
         // Binding before the slow part reports a taken port at once; connections are refused until it listens.
@@ -111,6 +115,7 @@ impl Serve {
         };
         let engine = Engine::start(settings, model)?;
         let library = Library::open(&engine, storage, searched)?;
+        let collections = Collections::open(library.clone(), site)?;
 
         let mut terminate = signal(SignalKind::terminate())?;
         let mut interrupt = signal(SignalKind::interrupt())?;
@@ -125,11 +130,12 @@ impl Serve {
             listener.local_addr()?
         );
         if let Some(folder) = self.folder {
-            import_meanwhile(library.clone(), folder, self.import);
+            let (library, _) = collections.create(self.collection.as_deref().unwrap_or(DEFAULT))?;
+            import_meanwhile(library, folder, self.import);
         }
         let idle = Duration::from_secs(self.idle_seconds.into());
         let connections = Connections { most: engine.memory.connections(), idle };
-        runtime.block_on(http::serve(listener, http::router(library, access), connections, async {
+        runtime.block_on(http::serve(listener, http::router(collections, access), connections, async {
             tokio::select! {
                 _ = terminate.recv() => {}
                 _ = interrupt.recv() => {}
@@ -181,7 +187,7 @@ fn bind(address: SocketAddr) -> std::io::Result<TcpSocket> {
 fn import_meanwhile(library: Arc<Library>, folder: PathBuf, flags: ImportFlags) {
     let pending = library.begin_import();
     std::thread::spawn(move || {
-        match crate::import::import(&folder, &flags.into(), &*library) {
+        match crate::import::import(Some(&folder), &flags.into(), &*library) {
             Ok(tally) => tracing::info!(change = tally.change, "imported {}: {tally}", folder.display()),
             Err(error) => tracing::error!("the import of {} stopped: {error:#}", folder.display()),
         }

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::CallerMetric;
+
 /// The name of every model's descriptor. Models differ in its version.
 pub const NEURAL: &str = "neural";
 
@@ -31,6 +33,8 @@ pub enum Scaling {
     Histogram,
     /// Squared Euclidean distance on vectors of length 1.
     Unit,
+    /// Squared Euclidean distance on 32-bit values, which for a cosine are brought to length 1.
+    Exact(CallerMetric),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

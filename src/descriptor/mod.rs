@@ -4,6 +4,7 @@
 //! gives the same vector on every CPU.
 
 mod built_in;
+mod callers;
 pub mod classic;
 mod colours;
 mod definition;
@@ -21,6 +22,7 @@ mod weights;
 mod working;
 
 pub use self::built_in::{BUILT_IN, CLASSIC, COMBINED, LAYOUT, MTH, REGIONS};
+pub use self::callers::{CallerMetric, MAX_DIMENSIONS, unit_length};
 pub use self::definition::{Descriptor, NEURAL, Name, Producer, Scaling};
 pub use self::fingerprint::Fingerprint;
 pub use self::regions::segmentation;

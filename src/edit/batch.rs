@@ -149,6 +149,12 @@ impl<'a> Batch<'a> {
         Ok(self.registry.insert(columns).clone())
     }
 
+    /// A compaction becomes due.
+    pub(super) fn note_erasure(&mut self) {
+        self.counters.erasures += 1;
+        self.counters.erased_since.get_or_insert(self.now);
+    }
+
     pub(super) fn add_original(&mut self, original: NewOriginal) {
         self.own.originals.push(original);
     }

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use serde_json::{Map, Value};
 
 use super::Batch;
+use super::vectors::{self, GivenVectors};
 use crate::error::{Error, Result};
 use crate::record::{Label, Mark, Marks, Metadata, Record, Rule, Source};
 use crate::store::images;
@@ -82,10 +83,20 @@ fn edit_each(
     Ok(edited)
 }
 
-/// Applies a JSON merge patch to the metadata (null empties it), and replaces the labels if any list is given.
-pub fn patch(batch: &mut Batch, id: &str, metadata: Option<Value>, labels: Option<Vec<Label>>) -> Result<Record> {
+#[derive(Default)]
+pub struct Patch {
+    /// A JSON merge patch; null empties the metadata.
+    pub metadata: Option<Value>,
+    /// In place of those that the image has.
+    pub labels: Option<Vec<Label>>,
+    pub vectors: GivenVectors,
+}
+
+pub fn patch(batch: &mut Batch, id: &str, Patch { metadata, labels, vectors }: Patch) -> Result<Record> {
     batch.cause = Some(Action::Patch.into());
     let record = batch.existing(id)?;
+    let vectors = vectors::check(batch, &vectors)?;
+    vectors::set(batch, &record, vectors)?;
     let metadata = match metadata {
         Some(patch) => {
             let mut merged = Value::Object(record.metadata.to_map());

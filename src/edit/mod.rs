@@ -2,6 +2,7 @@
 //! [`Batch`], which the library's writer stores.
 
 mod batch;
+pub mod directory;
 pub mod duplicates;
 pub mod findings;
 pub mod history;
@@ -12,6 +13,7 @@ mod reversal;
 pub mod trash;
 pub mod undo;
 pub mod upload;
+pub mod vectors;
 
 pub use batch::{Batch, Cause, NewOriginal, Staged};
 pub use imported::Statement;

@@ -98,7 +98,9 @@ pub(super) fn mend(batch: &mut Batch, number: ImageNumber, picture: NewPicture) 
     let Some(image) = batch.get(schema::image(number))? else { return Ok(()) };
     let image = Image { original: picture.original, ..image };
     batch.push(schema::image(number).set(&image));
-    write_vectors(batch, number, &vec![None; batch.descriptors().count()]);
+    for column in batch.registry()?.iter().filter(|column| column.is_computed()) {
+        batch.push(schema::vector(column.id, number).remove());
+    }
     add_vectors(batch, number, &picture.vectors)?;
     findings::forget(batch, number);
     findings::revisit(batch, number);

@@ -12,8 +12,8 @@ use smallvec::SmallVec;
 use super::history::LOGS_AT_ONCE;
 use crate::error::Result;
 use crate::record::{ImageNumber, Label};
-use crate::store::schema;
 use crate::store::schema::history::{Before, ChangeId, Edit, EditLog};
+use crate::store::schema::{self, DescriptorId, Digest};
 use crate::store::{KeyRange, Part, Reader};
 
 /// What to put back in one image.
@@ -42,6 +42,7 @@ enum EditedField {
     Presence,
     Picture,
     Dismissal(u64),
+    Vector(DescriptorId, Digest),
 }
 
 impl EditedField {
@@ -54,6 +55,7 @@ impl EditedField {
             Before::Live { .. } | Before::Absent | Before::Trashed { .. } => Some(Self::Presence),
             Before::Picture { .. } => Some(Self::Picture),
             Before::Dismissal { number, .. } => Some(Self::Dismissal(*number)),
+            Before::Vector { descriptor, picture, .. } => Some(Self::Vector(*descriptor, *picture)),
             Before::Spelling { .. } => None,
         }
     }

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::history::KEPT_FOR;
-use super::{Batch, findings, pictures};
+use super::{Batch, Cause, findings, pictures};
 use crate::error::{Error, Result};
-use crate::record::{self, ContentHash, Image, ImageNumber, Record, Time};
+use crate::record::{self, ContentHash, Filter, Image, ImageNumber, Record, Time};
 use crate::store::schema::history::{Action, Before, Edit};
 use crate::store::schema::{self, Digest, Trashed};
 use crate::store::{Entries, KeyRange, Part, Reader, Slot, images};
@@ -60,6 +60,33 @@ pub fn expiry(trashed: Time) -> Time {
 pub fn move_to_trash(batch: &mut Batch, id: &str) -> Result<()> {
     batch.cause = Some(Action::Trash.into());
     put(batch, &batch.existing(id)?, id, None)
+}
+
+/// Moves up to a page of the matching images to the trash as part of this change or, without one, erases them. Returns
+/// their ids. The batch must be committed alone.
+pub fn remove_matching(
+    batch: &mut Batch,
+    filter: &Filter,
+    after: &str,
+    change: Option<Cause>,
+) -> Result<Vec<Box<str>>> {
+    batch.cause = change;
+    let records = batch.catalog.list(filter, after, 4 * images::PAGE)?;
+    let read = |record: &Record| {
+        [
+            schema::imported(record.number).key,
+            schema::deleted(&record.id).key,
+            schema::earlier_pictures(record.number).key,
+        ]
+    };
+    batch.prefetch(records.iter().flat_map(read).collect())?;
+    for record in &records {
+        match change {
+            Some(_) => put(batch, record, &record.id, None)?,
+            None => take_away(batch, record).and_then(|()| erase_parts(batch, record))?,
+        }
+    }
+    Ok(records.iter().map(|record| record.id.clone()).collect())
 }
 
 pub fn restore(batch: &mut Batch, name: &TrashedName, new_id: Option<&str>) -> Result<Record> {
@@ -127,8 +154,7 @@ fn erase_own_parts(batch: &mut Batch, image: &Image) {
 /// The picture's file goes unless another image has it, and a compaction becomes due.
 pub fn note_erasure(batch: &mut Batch, hash: &ContentHash) {
     batch.push(schema::unused(hash).set(hash));
-    batch.counters.erasures += 1;
-    batch.counters.erased_since.get_or_insert(batch.now);
+    batch.note_erasure();
 }
 
 /// A compaction that began at `started`, after so many `erasures`, has wiped those out.

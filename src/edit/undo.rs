@@ -4,7 +4,7 @@ use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::reversal::{self, Restoration, Reversal};
-use super::{Batch, Cause, duplicates, history, labels, pictures, trash};
+use super::{Batch, Cause, duplicates, history, labels, pictures, trash, vectors};
 use crate::error::{Error, Result};
 use crate::record::{ImageNumber, Label, Mark, Marks, Record};
 use crate::store::schema::history::{Action, Before, ChangeId, Edit};
@@ -74,12 +74,14 @@ fn revert(
 ) -> Result<bool> {
     let mut marks = Vec::new();
     let mut values = Vec::new();
+    let mut given_vectors = Vec::new();
     let mut presence = None;
     let mut picture = None;
     for restoration in reversal.restorations {
         match restoration.before {
             Before::Mark { .. } | Before::Order { .. } => marks.push(restoration),
             Before::Value { .. } => values.push(restoration),
+            Before::Vector { .. } => given_vectors.push(restoration),
             Before::Picture { .. } => picture = Some(restoration),
             Before::Dismissal { number, held } => {
                 let first_edit = batch.edits.len();
@@ -100,6 +102,11 @@ fn revert(
     let mut is_whole = !reversal.is_partial;
     is_whole &= restore_marks(batch, &mut record, &marks, trashed.is_none() && !leaves)?;
     is_whole &= restore_values(batch, &mut record, &values);
+    for Restoration { before, log } in given_vectors {
+        let first_edit = batch.edits.len();
+        is_whole &= vectors::restore(batch, &record, before)?;
+        note_reverted(batch, first_edit, log);
+    }
     if let Some(Restoration { before: Before::Picture { kept: Some(kept) }, log }) = picture {
         let first_edit = batch.edits.len();
         let swapped = if trashed.is_none() { pictures::swap_with_kept(batch, &record, kept)? } else { None };

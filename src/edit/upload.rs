@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 
 use super::imported::ImportedImage;
 use super::pictures::{self, NewPicture};
+use super::vectors::{self, Checked, GivenVectors};
 use super::{Batch, Cause, NewOriginal, Statement, findings, trash};
 use crate::error::{Error, Result};
 use crate::record::{ContentHash, Label, Marks, Metadata, Precondition, Record, Source};
@@ -24,6 +25,7 @@ pub struct Upload {
     /// Added to the labels that the image has; `metadata` sets its keys and leaves the others.
     pub labels: Arc<[Label]>,
     pub metadata: Arc<Map<String, Value>>,
+    pub vectors: Arc<GivenVectors>,
     /// Present for an import, which applies only what has changed in its sources, the picture's file among them.
     pub statements: Option<Arc<[Statement]>>,
     /// Whether another picture under this id gives way, and whether that one is then kept in the trash.
@@ -74,7 +76,7 @@ pub enum Outcome {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Applied {
     pub outcome: Outcome,
-    /// Whether the labels or metadata of an image that was there have changed.
+    /// Whether the labels, metadata or vectors of an image that was there have changed.
     pub updated: bool,
 }
 
@@ -103,6 +105,7 @@ impl Upload {
             filename: None,
             labels: Arc::default(),
             metadata: Arc::default(),
+            vectors: Arc::default(),
             statements: None,
             replace: false,
             trash: false,
@@ -182,7 +185,17 @@ pub fn apply_all(batch: &mut Batch, uploads: Vec<Prepared>, cause: Cause) -> Res
         None if one.upload.restores_from_trash() => Some(schema::trash_by_id(&one.id).key),
         None => (!one.upload.restore).then(|| schema::deleted(&one.id).key),
     });
-    batch.prefetch(needed.collect())?;
+    let mut needed = needed.collect_vec();
+    for (one, held) in uploads.iter().zip(&held).filter(|(one, _)| !one.upload.vectors.is_empty()) {
+        needed.extend(
+            held.as_ref()
+                .map(|held| vectors::keys_of(batch, held.number, &one.upload.vectors))
+                .transpose()?
+                .into_iter()
+                .flatten(),
+        );
+    }
+    batch.prefetch(needed)?;
     let mut results = Vec::with_capacity(uploads.len());
     for (prepared, held) in uploads.into_iter().zip(held) {
         // An id can occur twice in one request.
@@ -202,6 +215,7 @@ fn apply(batch: &mut Batch, prepared: Prepared, held: Option<Record>) -> Result<
     if fate == Fate::StaysDeleted {
         return Ok(Outcome::Deleted.into());
     }
+    let given = vectors::check(batch, &upload.vectors)?;
     let bytes = upload.content.bytes().cloned();
     let needs_bytes = fate == Fate::Taken || (fate == Fate::Held && mends_original);
     if (needs_bytes && bytes.is_none()) || (fate == Fate::Taken && picture.is_none()) {
@@ -210,8 +224,8 @@ fn apply(batch: &mut Batch, prepared: Prepared, held: Option<Record>) -> Result<
     let is_stored = stored_ahead == Some(StoredAhead::At { erasures: batch.counters.erasures });
     let mended = held.as_ref().filter(|_| fate == Fate::Held && mends_original).map(|held| held.number);
     let applied = match (held, picture.filter(|_| fate == Fate::Taken)) {
-        (Some(held), picture) => update(batch, &upload, held, picture)?,
-        (None, Some(picture)) => create(batch, &upload, &id, picture)?,
+        (Some(held), picture) => update(batch, &upload, held, picture, given)?,
+        (None, Some(picture)) => create(batch, &upload, &id, picture, given)?,
         (None, None) => return Err(Error::no_image(&id)),
     };
     if let Some((hash, bytes)) = hash.zip(bytes).filter(|_| needs_bytes && !is_stored) {
@@ -223,7 +237,7 @@ fn apply(batch: &mut Batch, prepared: Prepared, held: Option<Record>) -> Result<
     Ok(applied)
 }
 
-fn create(batch: &mut Batch, upload: &Upload, id: &str, picture: NewPicture) -> Result<Applied> {
+fn create(batch: &mut Batch, upload: &Upload, id: &str, picture: NewPicture, given: Checked) -> Result<Applied> {
     if upload.restores_from_trash()
         && let Some(trashed) = trash::find_picture(batch, id, picture.original.hash)?
     {
@@ -231,23 +245,37 @@ fn create(batch: &mut Batch, upload: &Upload, id: &str, picture: NewPicture) -> 
         let known = images::records(batch, vec![trashed.image.clone()])?.remove(0);
         annotations(batch, upload, Some(&known))?;
         let record = trash::bring_back(batch, &trashed, id)?;
-        update(batch, upload, record, None)?;
+        update(batch, upload, record, None, given)?;
     } else {
         let Annotations { marks, metadata, imported } = annotations(batch, upload, None)?;
         let record = pictures::create(batch, id, picture, marks, metadata)?;
+        vectors::add_to_new_picture(batch, record.number, given);
         remember(batch, &record, imported);
     }
     Ok(Outcome::Created.into())
 }
 
-fn update(batch: &mut Batch, upload: &Upload, held: Record, picture: Option<NewPicture>) -> Result<Applied> {
+fn update(
+    batch: &mut Batch,
+    upload: &Upload,
+    held: Record,
+    picture: Option<NewPicture>,
+    given: Checked,
+) -> Result<Applied> {
     let Annotations { marks, metadata, imported } = annotations(batch, upload, Some(&held))?;
     remember(batch, &held, imported);
+    let mut updated = !marks.labels().eq(held.marks.labels()) || metadata != held.metadata;
     let (record, outcome) = match picture {
-        Some(picture) => (pictures::replace(batch, &held, picture, upload.trash)?, Outcome::Replaced),
-        None => (held, Outcome::Unchanged),
+        Some(picture) => {
+            let record = pictures::replace(batch, &held, picture, upload.trash)?;
+            vectors::add_to_new_picture(batch, record.number, given);
+            (record, Outcome::Replaced)
+        }
+        None => {
+            updated |= vectors::set(batch, &held, given)?;
+            (held, Outcome::Unchanged)
+        }
     };
-    let updated = !marks.labels().eq(record.marks.labels()) || metadata != record.metadata;
     batch.annotate(&record, marks, metadata);
     Ok(Applied { outcome, updated })
 }

@@ -21,10 +21,13 @@ pub enum Chore {
     Recompute,
     /// Compares new pictures with the others, and fills in missing keypoints.
     FindCopies,
+    /// Takes in the collections and keys that other servers have made or removed.
+    WatchDirectory,
 }
 
 impl Chore {
-    const ALL: [Self; 5] = [Self::Follow, Self::TidySearches, Self::KeepHouse, Self::Recompute, Self::FindCopies];
+    const ALL: [Self; 6] =
+        [Self::Follow, Self::TidySearches, Self::KeepHouse, Self::Recompute, Self::FindCopies, Self::WatchDirectory];
 
     fn thread_name(self) -> &'static str {
         match self {
@@ -33,6 +36,7 @@ impl Chore {
             Self::KeepHouse => "keep-house",
             Self::Recompute => "recompute",
             Self::FindCopies => "find-copies",
+            Self::WatchDirectory => "watch-directory",
         }
     }
 
@@ -41,6 +45,7 @@ impl Chore {
             _ if is_under_way => 5,
             Self::Follow => 50,
             Self::FindCopies => 25,
+            Self::WatchDirectory => 200,
             _ => 1000,
         })
     }
@@ -75,11 +80,11 @@ impl Roster {
     }
 
     pub fn add(&self, library: Weak<dyn HasChores>) {
+        let bytes = library.upgrade().map_or(0, |library| library.bytes());
         let mut libraries = self.libraries.lock();
         libraries.retain(|library| library.strong_count() > 0);
         libraries.push(library);
-        drop(libraries);
-        self.count_memory();
+        self.memory.note_libraries(self.memory.libraries() + bytes);
     }
 
     fn count_memory(&self) {

@@ -55,7 +55,7 @@ impl Set {
         let data = TempDir::with_prefix("lookalike-eval-").context("cannot make a temporary folder; set TMPDIR")?;
         let engine = Engine::start(Settings { matching: false, ..Settings::default() }, model)?;
         let library = Library::open(&engine, store::local::open(data.path())?, Searched::InMemory)?;
-        let tally = import::import(folder, &import::Options::default(), &*library)?;
+        let tally = import::import(Some(folder), &import::Options::default(), &*library)?;
         let records = library.catalog().list(&Filter::default(), "", usize::MAX)?;
         let folders = (records.into_iter())
             .filter_map(|record| Some((record.id.rsplit_once('/')?.0.to_owned(), record)))

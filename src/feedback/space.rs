@@ -10,8 +10,9 @@ use crate::matrix_product::Factor;
 
 /// χ² lies between one and two times Σ (√a − √b)².
 const CHI_SQUARE_RATIO: f32 = 1.5;
+const USUAL_SIZE: std::ops::Range<f32> = 1e-3..8.0;
 
-/// Squared distances between the rows are the points' own, or close to them where a part is chi-square.
+/// Squared distances between the rows are in proportion to the points' own, or close to them where a part is chi-square.
 pub fn embed(parts: &[DistanceShare], points: &[&Point]) -> Array2<f32> {
     let width = points.first().map_or(0, |point| point.iter().map(Vec::len).sum());
     let mut values = Vec::with_capacity(points.len() * width);
@@ -23,7 +24,24 @@ pub fn embed(parts: &[DistanceShare], points: &[&Point]) -> Array2<f32> {
             Metric::ChiSquare => values.extend(vector.iter().map(|bin| (weight * bin).sqrt())),
         }
     }
-    Array2::from_shape_vec((points.len(), width), values).expect("the points have the same parts")
+    let mut rows = Array2::from_shape_vec((points.len(), width), values).expect("the points have the same parts");
+    if !USUAL_SIZE.contains(&largest(&rows)) {
+        rescale(&mut rows);
+    }
+    rows
+}
+
+fn largest(rows: &Array2<f32>) -> f32 {
+    rows.fold(0.0, |largest, value| value.abs().max(largest))
+}
+
+/// A caller's values may be so far from 0, or so near, that their products lose the differences between them.
+fn rescale(rows: &mut Array2<f32>) {
+    let size = largest(rows).clamp(f32::MIN_POSITIVE, f32::MAX);
+    rows.mapv_inplace(|value| (value / size).clamp(-1.0, 1.0));
+    if let Some(centre) = rows.mean_axis(Axis(0)) {
+        *rows -= &centre;
+    }
 }
 
 /// From every row to each of the first `count`; also the largest squared length of a row.

@@ -8,6 +8,8 @@ use subtle::ConstantTimeEq;
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
 
 use super::problem::{Code, Problem};
+use crate::collections::Collections;
+use crate::store::schema::directory::{CollectionId, KeyAccess};
 
 /// Not `Debug`, so that keys cannot reach a log.
 #[derive(Clone, Default)]
@@ -25,16 +27,56 @@ pub enum Right {
     Public,
     Read,
     Write,
+    /// Over collections and keys.
+    Admin,
+}
+
+/// Whose key a request carries.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Caller {
+    /// On a route that is open to all.
+    Anyone,
+    /// With `--api-key`, or at a server that has none.
+    Owner,
+    /// With `--read-key`, which opens `default`.
+    Reader,
+    Customer(CollectionId, KeyAccess),
+}
+
+impl Caller {
+    pub fn right(self) -> Right {
+        match self {
+            Self::Anyone => Right::Public,
+            Self::Owner => Right::Admin,
+            Self::Reader | Self::Customer(_, KeyAccess::Read) => Right::Read,
+            Self::Customer(_, KeyAccess::Write) => Right::Write,
+        }
+    }
+
+    /// The refusal is the same whether or not the collection exists.
+    pub(super) fn check(self, needed: Right, collection: Option<CollectionId>) -> Result<(), Problem> {
+        let own = match self {
+            Self::Anyone | Self::Owner => collection,
+            Self::Reader => Some(CollectionId::DEFAULT),
+            Self::Customer(own, _) => Some(own),
+        };
+        let refusal = match needed {
+            _ if own == collection && needed <= self.right() => return Ok(()),
+            Right::Admin => "only the server's --api-key can do this",
+            _ if own != collection => "the key is for another collection; use the routes below its /collections/NAME",
+            _ => "a read key cannot do this; use a write key, or the server's --api-key",
+        };
+        Err(Problem::new(Code::Forbidden, refusal))
+    }
 }
 
 impl Access {
-    /// The caller's right, if it is enough.
-    pub(super) fn check(&self, needed: Right, headers: &HeaderMap) -> Result<Right, Problem> {
+    pub(super) fn identify(&self, needed: Right, headers: &HeaderMap, stored: &Collections) -> Result<Caller, Problem> {
         if needed == Right::Public {
-            return Ok(needed);
+            return Ok(Caller::Anyone);
         }
         if self.api_key.is_none() {
-            return self.check_host(headers).and_then(|()| self.check_site(headers)).map(|()| Right::Write);
+            return self.check_host(headers).and_then(|()| self.check_site(headers)).map(|()| Caller::Owner);
         }
         let token = text(headers, "authorization").and_then(|value| value.split_once(' '));
         let token = token.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
@@ -43,10 +85,10 @@ impl Access {
         // Comparing hashes hides the key's length too.
         let digest = |key: &str| *blake3::hash(key.as_bytes()).as_bytes();
         let is = |key: &Option<String>| key.as_deref().is_some_and(|key| digest(key).ct_eq(&digest(token)).into());
-        match (is(&self.api_key), is(&self.read_key)) {
-            (true, _) => Ok(Right::Write),
-            (_, true) if needed == Right::Read => Ok(Right::Read),
-            (_, true) => Err(Problem::new(Code::Forbidden, "the read key cannot do this; use the server's --api-key")),
+        match (is(&self.api_key), is(&self.read_key), stored.key(token)) {
+            (true, _, _) => Ok(Caller::Owner),
+            (_, true, _) => Ok(Caller::Reader),
+            (_, _, Some((collection, access))) => Ok(Caller::Customer(collection, access)),
             _ => Err(Problem::new(Code::Unauthorized, "the key is not one of this server's")),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::extract::{FromRequest, FromRequestParts, RawPathParams, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, header};
 use bytes::Bytes;
@@ -23,15 +23,16 @@ pub struct ImagePart {
     pub bytes: Bytes,
 }
 
-/// One percent-decoded segment of the path.
+/// The last parameter of the path, percent-decoded.
 pub struct PathSegment(pub String);
 
 impl<S: Send + Sync> FromRequestParts<S> for PathSegment {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
-        let path = axum::extract::Path::from_request_parts(parts, state).await;
-        Ok(Self(path.map_err(|_| Problem::bad_request("the path is not percent-encoded UTF-8"))?.0))
+        let all = RawPathParams::from_request_parts(parts, state).await.ok();
+        let last = all.and_then(|all| Some(all.iter().last()?.1.to_owned()));
+        last.map(Self).ok_or_else(|| Problem::bad_request("the path is not percent-encoded UTF-8"))
     }
 }
 
@@ -42,7 +43,7 @@ impl<T: DeserializeOwned + Send + 'static> FromRequestParts<Arc<App>> for Params
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Problem> {
-        Fields::from_url(&parts.uri)?.parse(app).await.map(Self)
+        Fields::from_url(&parts.uri)?.parse(app, parts).await.map(Self)
     }
 }
 
@@ -58,13 +59,14 @@ impl<T: DeserializeOwned + Send + 'static> FromRequest<Arc<App>> for JsonBody<T>
     type Rejection = Problem;
 
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Problem> {
-        let mut fields = Fields::from_url(request.uri())?;
-        let body = Intake::new(app.memory(), request.into_body(), JSON_BYTES)?.whole().await?;
+        let (parts, body) = request.into_parts();
+        let mut fields = Fields::from_url(&parts.uri)?;
+        let body = Intake::new(app.memory(), body, JSON_BYTES)?.whole().await?;
         // A route whose fields are all optional needs no body.
         if !body.is_empty() {
             fields.set_json(body)?;
         }
-        fields.parse(app).await.map(Self)
+        fields.parse(app, &parts).await.map(Self)
     }
 }
 
@@ -86,7 +88,7 @@ impl<T: DeserializeOwned + Send + 'static> FromRequest<Arc<App>> for Form<T> {
         if is("multipart/") {
             let images = read_parts(&mut intake, content_type, &mut fields).await?;
             intake.finish();
-            return Ok(Self(fields.parse(app).await?, images));
+            return Ok(Self(fields.parse(app, &parts).await?, images));
         }
         let bytes = intake.whole().await?;
         let start = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(64)]).0;
@@ -99,7 +101,7 @@ impl<T: DeserializeOwned + Send + 'static> FromRequest<Arc<App>> for Form<T> {
         } else {
             vec![ImagePart { filename: None, bytes }]
         };
-        Ok(Self(fields.parse(app).await?, images))
+        Ok(Self(fields.parse(app, &parts).await?, images))
     }
 }
 

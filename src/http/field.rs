@@ -68,7 +68,22 @@ impl<'de> Deserializer<'de> for Field<'de> {
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         match self {
             Self::Json(json) => json.deserialize_seq(visitor),
-            Self::Texts(texts) => visitor.visit_seq(SeqDeserializer::new(texts.iter().flat_map(list_items))),
+            Self::Texts(texts) => SeqDeserializer::new(texts.iter().flat_map(list_items)).deserialize_any(visitor),
+        }
+    }
+
+    /// Python writes `True`.
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        match self.content()? {
+            Content::Text(text @ ("True" | "False")) => visitor.visit_bool(text == "True"),
+            _ => self.deserialize_any(visitor),
+        }
+    }
+
+    fn deserialize_tuple<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, Error> {
+        match self {
+            Self::Texts([_, _, ..]) => self.deserialize_seq(visitor),
+            _ => self.deserialize_any(visitor),
         }
     }
 
@@ -93,7 +108,7 @@ impl<'de> Deserializer<'de> for Field<'de> {
     }
 
     serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str bytes byte_buf unit unit_struct newtype_struct tuple
+        i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str bytes byte_buf unit unit_struct newtype_struct
         tuple_struct map struct identifier ignored_any
     }
 }

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use axum::http::Uri;
+use axum::http::request::Parts;
 use bytes::Bytes;
-use serde::de::DeserializeOwned;
 use serde::de::value::MapDeserializer;
+use serde::de::{Deserialize, DeserializeOwned, Deserializer};
 use serde_json::value::RawValue;
 
 use super::App;
@@ -14,8 +15,9 @@ use super::body::JSON_BYTES;
 use super::field::Field;
 use super::loans::{self, FREE_BYTES};
 use super::problem::{Code, Problem};
+use super::scope::Target;
 use super::workers::Lane;
-use crate::memory::Footprint;
+use crate::memory::footprint;
 
 const MAX_NAMES: usize = 100;
 /// Text up to this length cannot come to much when it is parsed.
@@ -66,30 +68,25 @@ impl Fields {
     }
 
     /// First borrows the memory that the result will take.
-    pub async fn parse<T: DeserializeOwned + Send + 'static>(self, app: &App) -> Result<T, Problem> {
+    pub async fn parse<T: DeserializeOwned + Send + 'static>(self, app: &App, request: &Parts) -> Result<T, Problem> {
         if self.text_bytes <= UNCOUNTED_BYTES {
             return self.deserialize();
         }
+        let workers = &Target::of(&request.extensions).workers;
         let is_quick = self.text_bytes <= QUICK_BYTES;
         let measure = move || self.footprint().map(|footprint| (self, footprint));
-        let (fields, footprint) = if is_quick { measure() } else { app.workers.run(Lane::Parse, measure).await? }?;
+        let (fields, footprint) = if is_quick { measure() } else { workers.run(Lane::Parse, measure).await? }?;
         if footprint > FREE_BYTES {
             loans::hold(app.memory().requests.borrow(footprint).await?);
         }
-        if is_quick { fields.deserialize() } else { app.workers.run(Lane::Parse, move || fields.deserialize()).await? }
+        if is_quick { fields.deserialize() } else { workers.run(Lane::Parse, move || fields.deserialize()).await? }
     }
 
     fn footprint(&self) -> Result<u64, Problem> {
-        let mut footprint = Footprint::default();
-        if let Some(body) = &self.json {
-            footprint.add_json(&text("the body", body)?).map_err(no_object)?;
-        }
-        for text in self.texts.values().flatten() {
-            if footprint.add_json(text).is_err() {
-                footprint.add_text(text);
-            }
-        }
-        Ok(footprint.bytes)
+        let body = self.json.as_ref().map(|body| text("the body", body)).transpose()?;
+        let of_texts =
+            self.texts.values().flatten().map(|text| footprint::of_json(text.as_bytes()).max(footprint::of_text(text)));
+        Ok(body.map_or(0, |body| footprint::of_json(body.as_bytes())) + of_texts.sum::<u64>())
     }
 
     fn deserialize<T: DeserializeOwned>(&self) -> Result<T, Problem> {
@@ -101,12 +98,19 @@ impl Fields {
         }
         let texts = self.texts.iter().map(|(name, texts)| (name.as_str(), Field::Texts(texts)));
         let values = object.iter().map(|(name, value)| (name.as_str(), Field::Json(value)));
-        serde_path_to_error::deserialize(MapDeserializer::new(texts.chain(values))).map_err(|error| {
-            // The path says where, and the place would be that within one field.
-            let place = format!(" at line {} column {}", error.inner().line(), error.inner().column());
-            Problem::bad_request(error.to_string().trim_end_matches(&place))
-        })
+        with_paths(MapDeserializer::new(texts.chain(values)))
     }
+}
+
+/// An error names the field that it is about.
+pub fn with_paths<'de, T: Deserialize<'de>>(
+    json: impl Deserializer<'de, Error = serde_json::Error>,
+) -> Result<T, Problem> {
+    serde_path_to_error::deserialize(json).map_err(|error| {
+        // The line and column would be those within one field.
+        let place = format!(" at line {} column {}", error.inner().line(), error.inner().column());
+        Problem::bad_request(error.to_string().trim_end_matches(&place))
+    })
 }
 
 fn no_object(error: serde_json::Error) -> Problem {

@@ -8,6 +8,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use super::problem::Fault;
+use super::scope::{PREFIX, Target};
 use super::{State, loans};
 
 pub const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
@@ -22,9 +23,16 @@ pub async fn gate(app: State, mut request: Request, next: Next) -> Response {
     let matched = request.extensions().get::<MatchedPath>().cloned();
     let route = matched.as_ref().map(MatchedPath::as_str);
     let id = request_id(&request);
-    let mut response = match app.access.check(app.rights.needed(&method, route), request.headers()) {
-        Ok(right) => {
-            request.extensions_mut().insert(right);
+    let target = Target::new(&app, uri.path());
+    let collection = target.collection.as_ref().map(|collection| collection.id);
+    let needed = app.rights.needed(&method, route);
+    let caller = app.access.identify(needed, request.headers(), &app.collections);
+    // Any key may be told that a path leads nowhere.
+    let allowed = caller.and_then(|caller| route.map_or(Ok(()), |_| caller.check(needed, collection)).map(|()| caller));
+    let mut response = match allowed {
+        Ok(caller) => {
+            request.extensions_mut().insert(caller);
+            request.extensions_mut().insert(target);
             loans::during(next.run(request)).await
         }
         Err(problem) => problem.into_response(),
@@ -37,7 +45,7 @@ pub async fn gate(app: State, mut request: Request, next: Next) -> Response {
     let micros = elapsed.as_micros() as u64;
     if let Some(Fault(cause)) = response.extensions().get() {
         tracing::error!(request_id, %method, path, status, micros, cause);
-    } else if status >= 400 || !route.is_some_and(|route| QUIET_ROUTES.contains(&route)) {
+    } else if status >= 400 || !route.is_some_and(|route| QUIET_ROUTES.contains(&route.trim_start_matches(PREFIX))) {
         tracing::info!(request_id, %method, path, status, micros);
     }
     let headers = response.headers_mut();

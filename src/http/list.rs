@@ -14,27 +14,32 @@ use crate::memory::Memory;
 
 const CHUNK_BYTES: usize = 48 << 10;
 
-pub struct List<T> {
+pub struct List<T, W> {
     /// The list's name in the envelope, where it is empty.
     pub key: &'static str,
     pub items: Vec<T>,
     /// The memory that an item alone keeps alive, beyond its own size.
     pub held_bytes: fn(&T) -> usize,
-    pub write: fn(&T, &mut Vec<u8>),
+    pub write: W,
 }
 
-pub fn write_json(value: &impl Serialize, out: &mut Vec<u8>) {
+pub fn write_json<T: Serialize>(value: &T, out: &mut Vec<u8>) {
     serde_json::to_writer(out, value).expect("an answer can be written as JSON");
 }
 
-impl<T: Send + 'static> List<T> {
+/// The JSON before the items of an empty list, and after them.
+pub fn around_list(key: &str, envelope: &impl Serialize, mut head: Vec<u8>) -> (Vec<u8>, Vec<u8>) {
+    write_json(envelope, &mut head);
+    // Inside a text, the quotes would be escaped.
+    let opening = format!("\"{key}\":[");
+    let start = memchr::memmem::find(&head, opening.as_bytes()).expect("the envelope has the list");
+    let tail = head.split_off(start + opening.len());
+    (head, tail)
+}
+
+impl<T: Send + 'static, W: Fn(&T, &mut Vec<u8>) + Send + 'static> List<T, W> {
     pub fn within(self, envelope: &impl Serialize, memory: &Memory) -> Result<Response> {
-        let mut head = Vec::with_capacity(4096);
-        write_json(envelope, &mut head);
-        // Inside a text, the quotes would be escaped.
-        let opening = format!("\"{}\":[", self.key);
-        let start = memchr::memmem::find(&head, opening.as_bytes()).expect("the envelope has the list");
-        let tail = head.split_off(start + opening.len());
+        let (head, tail) = around_list(self.key, envelope, Vec::with_capacity(4096));
         let mut chunks = Chunks { items: self.items.into_iter(), write: self.write, tail: Some(tail) };
         let first = chunks.fill(head);
         let body = if chunks.tail.is_none() {
@@ -53,14 +58,14 @@ impl<T: Send + 'static> List<T> {
     }
 }
 
-struct Chunks<T> {
+struct Chunks<T, W> {
     items: std::vec::IntoIter<T>,
-    write: fn(&T, &mut Vec<u8>),
+    write: W,
     /// What follows the list, until it has been written.
     tail: Option<Vec<u8>>,
 }
 
-impl<T> Chunks<T> {
+impl<T, W: Fn(&T, &mut Vec<u8>)> Chunks<T, W> {
     fn fill(&mut self, mut chunk: Vec<u8>) -> Bytes {
         while chunk.len() < CHUNK_BYTES
             && let Some(item) = self.items.next()

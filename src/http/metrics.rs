@@ -41,26 +41,23 @@ impl Metrics {
         self.requests.get_or_create(&labels).inc();
         self.durations.get_or_create(&labels).observe(elapsed.as_secs_f64());
     }
+}
 
-    pub fn render(&self, status: &Status, memory: &Memory) -> String {
-        let mut registry = Registry::with_prefix("lookalike");
-        registry.register("requests", "Requests answered", self.requests.clone());
-        registry.register("request_duration_seconds", "Time until the answer began", self.durations.clone());
-        registry.register("images", "Images in the library", ConstGauge::new(status.catalog.summary().images as i64));
-        registry.register(
-            "pending",
-            "Background work that may change rankings or copies",
-            ConstGauge::new(status.pending() as i64),
-        );
-        registry.register(
-            "table_bytes",
-            "Memory of the search table",
-            ConstGauge::new(status.catalog.summary().bytes as i64),
-        );
+/// A collection's gauges, and those of the server if they are given.
+pub fn render(status: &Status, server: Option<(&Metrics, &Memory)>) -> String {
+    let mut registry = Registry::with_prefix("lookalike");
+    let summary = status.catalog.summary();
+    let pending = ConstGauge::new(status.pending() as i64);
+    registry.register("images", "Images in the library", ConstGauge::new(summary.images as i64));
+    registry.register("pending", "Background work that may change rankings or copies", pending);
+    registry.register("table_bytes", "Memory of the search table", ConstGauge::new(summary.bytes as i64));
+    if let Some((metrics, memory)) = server {
         let lent = memory.transit.lent() + memory.requests.lent() + memory.work.lent();
         registry.register("lent_bytes", "Memory that requests and decoding hold", ConstGauge::new(lent as i64));
-        let mut text = String::new();
-        prometheus_client::encoding::text::encode(&mut text, &registry).expect("a string takes any text");
-        text
+        registry.register("requests", "Requests answered", metrics.requests.clone());
+        registry.register("request_duration_seconds", "Time until the answer began", metrics.durations.clone());
     }
+    let mut text = String::new();
+    prometheus_client::encoding::text::encode(&mut text, &registry).expect("a string takes any text");
+    text
 }

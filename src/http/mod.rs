@@ -7,18 +7,23 @@ mod connection;
 mod extract;
 mod field;
 mod fields;
+mod filter_shape;
 mod gate;
 mod list;
 mod loans;
 mod metrics;
+mod page;
 mod problem;
 mod routes;
+mod scope;
 mod server;
 mod shapes;
 mod undoable;
+mod vectors;
 mod workers;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use tower_http::catch_panic::CatchPanicLayer;
@@ -27,23 +32,27 @@ pub use access::Access;
 pub use problem::{Code, Problem};
 pub use routes::import::ImportEntry;
 pub use routes::openapi_yaml;
+pub use scope::Base;
 pub use server::{Connections, serve};
 pub use shapes::{UploadAnswer, UploadResult};
 pub use undoable::CHANGE;
 
-use self::workers::{Lane, Workers};
+use self::scope::Scope;
+use self::workers::Workers;
+use crate::collections::Collections;
 use crate::engine::Engine;
-use crate::error;
-use crate::library::Library;
 use crate::memory::Memory;
+use crate::store::schema::directory::CollectionId;
 
 /// What every handler shares.
 struct App {
     engine: Arc<Engine>,
-    library: Arc<Library>,
+    collections: Arc<Collections>,
     access: Access,
     rights: routes::Rights,
     workers: Workers,
+    /// Each collection's share of them, while it is in use.
+    shares: moka::sync::Cache<Option<CollectionId>, Arc<Workers>>,
     metrics: metrics::Metrics,
 }
 
@@ -53,24 +62,16 @@ impl App {
     fn memory(&self) -> &Memory {
         &self.engine.memory
     }
-
-    /// Runs a use case on the blocking pool.
-    async fn run<T: Send + 'static>(
-        &self,
-        lane: Lane,
-        work: impl FnOnce(&Library) -> error::Result<T> + Send + 'static,
-    ) -> Result<T, Problem> {
-        let library = self.library.clone();
-        Ok(self.workers.run(lane, move || work(&library)).await??)
-    }
 }
 
-pub fn router(library: Arc<Library>, access: Access) -> Router {
+pub fn router(collections: Arc<Collections>, access: Access) -> Router {
     let cors = access.cors();
-    let engine = library.engine().clone();
+    let engine = collections.default_library().engine().clone();
     let routes::RouteTable { router, rights } = routes::all();
     let workers = Workers::default();
-    let app = Arc::new(App { engine, library, access, rights, workers, metrics: metrics::Metrics::default() });
+    let shares = moka::sync::Cache::builder().time_to_idle(Duration::from_secs(3600)).build();
+    let app =
+        Arc::new(App { engine, collections, access, rights, workers, shares, metrics: metrics::Metrics::default() });
     let panicked = |_| axum::response::IntoResponse::into_response(Problem::internal());
     let router = Router::from(router)
         .fallback(routes::no_route)

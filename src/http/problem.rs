@@ -86,10 +86,18 @@ impl Code {
             | Error::Memory(Shortage::Busy(_))
             | Error::Picture(PictureError::Interrupted(_) | PictureError::Memory(Shortage::Busy(_))) => Self::Busy,
             Error::Memory(_) | Error::Picture(PictureError::Memory(_)) => Self::TooLarge,
-            Error::NoImage { .. } | Error::NoLabel { .. } | Error::NotInTrash { .. } | Error::NoChange { .. } => {
-                Self::NotFound
-            }
-            Error::Conflict { .. } | Error::IdTaken { .. } | Error::NotDuplicates { .. } => Self::Conflict,
+            Error::NoCollection { .. }
+            | Error::NoKey
+            | Error::NoDescriptor { .. }
+            | Error::Store(StoreError::Erased)
+            | Error::NoImage { .. }
+            | Error::NoLabel { .. }
+            | Error::NotInTrash { .. }
+            | Error::NoChange { .. } => Self::NotFound,
+            Error::DescriptorTaken { .. }
+            | Error::Conflict { .. }
+            | Error::IdTaken { .. }
+            | Error::NotDuplicates { .. } => Self::Conflict,
             Error::Unexpected { .. } => Self::PreconditionFailed,
             Error::ExpiredSearch => Self::SearchExpired,
             Error::Store(StoreError::DiskFull) => Self::DiskFull,

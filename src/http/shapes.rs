@@ -1,21 +1,15 @@
 //! The JSON of answers that several routes share.
 
-use std::collections::BTreeMap;
-
-use axum::response::Response;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
-use super::list::{List, write_json};
 use super::problem::Problem;
-use crate::descriptor::Name;
+use super::scope::Base;
 use crate::edit::upload::{Applied, Outcome};
-use crate::error::Result;
-use crate::library::{Library, Uploaded};
+use crate::library::Uploaded;
 use crate::record::{Filter, Label, Record};
-use crate::search::{self, Method, PageHit};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -32,8 +26,9 @@ pub fn filter_parameter(filter: &Filter) -> String {
     }
 }
 
-pub fn thumbnail_url(id: &str) -> String {
-    let mut url = String::with_capacity(id.len() + 32);
+pub fn thumbnail_url(base: &Base, id: &str) -> String {
+    let mut url = String::with_capacity(base.as_str().len() + id.len() + 32);
+    url.push_str(base.as_str());
     url.push_str("/images/");
     url.extend(encoded(id));
     url + "/thumbnail"
@@ -72,8 +67,8 @@ pub struct SuggestedLabel {
     pub confidence: f32,
 }
 
-impl<'a> From<&'a Record> for Image<'a> {
-    fn from(record: &'a Record) -> Self {
+impl<'a> Image<'a> {
+    pub fn new(record: &'a Record, base: &Base) -> Self {
         Self {
             id: &record.id,
             labels: record.marks.labels().map(Label::as_str).collect(),
@@ -85,99 +80,10 @@ impl<'a> From<&'a Record> for Image<'a> {
             height: record.original.height,
             size: record.original.bytes,
             hash: record.original.hash.to_hex().as_str().to_owned(),
-            thumbnail: thumbnail_url(&record.id),
+            thumbnail: thumbnail_url(base, &record.id),
             suggested_labels: None,
         }
     }
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct Page<'a> {
-    search_id: String,
-    page: usize,
-    /// `combined` for any weighted sum.
-    descriptor: &'a str,
-    /// For a weighted sum, each descriptor's share.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    weights: Option<BTreeMap<&'a str, f32>>,
-    /// How judgements or labels shaped this search, if they did.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    method: Option<Method>,
-    /// False when an approximate index proposed the candidates.
-    exact: bool,
-    hits: Vec<Hit<'a>>,
-    #[schema(required)]
-    next: Option<String>,
-    stats: SearchStats,
-}
-
-#[derive(Serialize, ToSchema)]
-struct Hit<'a> {
-    id: &'a str,
-    distance: f32,
-    labels: Vec<&'a str>,
-    #[schema(value_type = Object)]
-    metadata: &'a RawValue,
-    thumbnail: String,
-    /// Whether this is a copy of the query's picture.
-    duplicate: bool,
-    /// For a weighted sum, each descriptor's part of the distance to the query.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    contributions: Option<BTreeMap<&'a str, f32>>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct SearchStats {
-    images: usize,
-    pending: usize,
-    /// The rows whose full distance was computed for this answer.
-    scored: usize,
-    search_ms: f64,
-}
-
-fn by_name(values: &Option<Vec<(Name, f32)>>) -> Option<BTreeMap<&str, f32>> {
-    values.as_ref().map(|values| values.iter().map(|(name, value)| (&**name, *value)).collect())
-}
-
-impl<'a> From<&'a PageHit> for Hit<'a> {
-    fn from(hit: &'a PageHit) -> Self {
-        Self {
-            id: &hit.record.id,
-            distance: hit.distance,
-            labels: hit.record.marks.labels().map(Label::as_str).collect(),
-            metadata: hit.record.metadata.json(),
-            thumbnail: thumbnail_url(&hit.record.id),
-            duplicate: hit.is_duplicate,
-            contributions: by_name(&hit.contributions),
-        }
-    }
-}
-
-pub fn page(page: search::Page, library: &Library) -> Result<Response> {
-    let status = library.status();
-    let list = List {
-        key: "hits",
-        items: page.hits,
-        held_bytes: |hit| hit.record.unshared_bytes(),
-        write: |hit, out| write_json(&Hit::from(hit), out),
-    };
-    let envelope = Page {
-        search_id: page.search_id.to_string(),
-        page: page.number,
-        descriptor: &page.descriptor,
-        weights: by_name(&page.weights),
-        method: page.method,
-        exact: status.catalog.summary().exact,
-        hits: Vec::new(),
-        next: page.has_next.then(|| format!("/query/{}?page={}", page.search_id, page.number + 1)),
-        stats: SearchStats {
-            images: status.catalog.summary().images,
-            pending: status.pending(),
-            scored: page.scored,
-            search_ms: page.elapsed.as_micros() as f64 / 1000.0,
-        },
-    };
-    list.within(&envelope, &library.engine().memory)
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -191,7 +97,7 @@ pub struct UploadResult {
     pub id: String,
     /// `deleted` and `needed` occur only in `POST /import`.
     pub status: Outcome,
-    /// Whether the labels or metadata of an image that was there have changed. `status` speaks of the picture alone.
+    /// Whether the labels, metadata or vectors of an image that was there have changed. `status` speaks of the picture alone.
     pub updated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Problem>,
@@ -217,17 +123,3 @@ impl From<Vec<Uploaded>> for UploadAnswer {
 #[derive(ToSchema)]
 #[schema(value_type = String, format = Binary)]
 pub struct Binary(#[expect(dead_code, reason = "describes a body in the contract")] Vec<u8>);
-
-/// All parts must hold. A metadata condition is a value, `{"in": [...]}`, or a range of `gt`, `gte`, `lt` and `lte`.
-#[derive(Deserialize, ToSchema)]
-#[schema(as = Filter, example = json!({"labels": ["shoe"], "metadata": {"price": {"gte": 5, "lt": 20}}}))]
-#[serde(deny_unknown_fields)]
-#[expect(dead_code, reason = "describes `record::Filter` in the contract")]
-pub struct FilterShape {
-    #[serde(default)]
-    labels: Vec<String>,
-    #[serde(default)]
-    not_labels: Vec<String>,
-    #[serde(default)]
-    metadata: BTreeMap<String, serde_json::Value>,
-}

@@ -26,11 +26,20 @@ pub struct Workers {
     slow: Queue,
 }
 
+/// How many may run and wait for one collection, in each lane and then in the slow queue.
+fn sizes() -> ([(usize, usize); 5], (usize, usize)) {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    ([(2 * cores, 1024), (cores, 256), (cores, 256), (32, 256), (4, 0)], (cores, 64))
+}
+
+/// The whole server's, with room beside a collection that fills its share.
 impl Default for Workers {
     fn default() -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let lanes = [(2 * cores, 1024), (cores, 256), (cores, 256), (32, 256), (4, 0)];
-        Self { lanes: lanes.map(|(running, waiting)| Queue::new(running, waiting)), slow: Queue::new(cores, 64) }
+        let (mut lanes, (slow_running, slow_waiting)) = sizes();
+        lanes[Lane::Write as usize].0 *= 2;
+        lanes[Lane::Stream as usize].0 += 1;
+        let lanes = lanes.map(|(running, waiting)| Queue::new(running, 2 * waiting));
+        Self { lanes, slow: Queue::new(slow_running, 2 * slow_waiting) }
     }
 }
 
@@ -53,6 +62,13 @@ impl<T> Drop for Running<T> {
 }
 
 impl Workers {
+    /// For one collection.
+    pub fn share(&self) -> Self {
+        let (lanes, slow) = sizes();
+        let lanes = std::array::from_fn(|lane| self.lanes[lane].share(lanes[lane].0, lanes[lane].1));
+        Self { lanes, slow: self.slow.share(slow.0, slow.1) }
+    }
+
     /// If the caller goes away, which drops this future, the work stops or never starts.
     pub async fn run<T: Send + 'static>(
         &self,

@@ -1,6 +1,7 @@
 //! Brings a folder tree into a library, in this process or over HTTP.
 
 mod destination;
+mod matrix;
 mod sources;
 mod tally;
 mod walk;
@@ -17,11 +18,15 @@ pub use tally::Tally;
 use self::sources::Sources;
 use self::tally::Progress;
 use self::walk::{File, Read};
+use crate::descriptor::Descriptor;
 use crate::edit::upload::{Applied, Content, Upload};
 
 /// Batches under way at once: some are described while others wait for the disk.
 const SENDERS: usize = 4;
 const LARGEST_BATCH: usize = 256;
+/// A batch of rows without pictures.
+const MOST_ROWS: usize = 1000;
+const ROWS_BYTES: usize = 3 << 20;
 const BATCH_BYTES: usize = 15 << 20;
 /// A batch grows or shrinks to take about this long, so that other uploads get their turn and progress shows.
 const BATCH_TIME: Duration = Duration::from_millis(400);
@@ -32,25 +37,24 @@ const REFIT_SHARE: usize = 100;
 pub struct Options {
     pub label_from_folder: bool,
     pub metadata: Option<PathBuf>,
+    /// Files of vectors, whose rows follow those of `metadata`.
+    pub vectors: Vec<(Descriptor, PathBuf)>,
     pub replace: bool,
     pub restore: bool,
 }
 
 /// Names each file that fails and goes on. An error means that the destination itself failed.
-pub fn import(folder: &Path, options: &Options, destination: &dyn Destination) -> Result<Tally> {
+pub fn import(folder: Option<&Path>, options: &Options, destination: &dyn Destination) -> Result<Tally> {
     let sources = Sources::load(options)?;
-    let (files, unreadable) = walk::files(folder)?;
+    let (files, unreadable) = folder.map(walk::files).transpose()?.unwrap_or_default();
     let progress = Progress::new(files.len());
     unreadable.iter().for_each(|(name, cause)| progress.fail(name, cause));
     let run = format!("{:032x}", fastrand::u128(..));
     let import = Import { queue: Mutex::new(files.into_iter()), sources, progress, destination, run };
-    std::thread::scope(|scope| {
-        let senders: Vec<_> = (0..SENDERS).map(|_| scope.spawn(|| import.send_files())).collect();
-        senders
-            .into_iter()
-            .try_for_each(|sender| sender.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    })?;
-    import.send_leftover_rows()?;
+    on_all_senders(|| import.send_files())?;
+    // Rows without a file may still be about images that the library has.
+    let rows = Mutex::new(import.sources.unused_rows().into_iter());
+    on_all_senders(|| import.send_rows(&rows))?;
     let tally = import.progress.finish();
     // A refit shifts distances, which a restart with the same folder must not do.
     let pictures = tally.created + tally.replaced;
@@ -58,6 +62,15 @@ pub fn import(folder: &Path, options: &Options, destination: &dyn Destination) -
         destination.refit()?;
     }
     Ok(tally)
+}
+
+fn on_all_senders(send: impl Fn() -> Result<()> + Sync) -> Result<()> {
+    std::thread::scope(|scope| {
+        let senders: Vec<_> = (0..SENDERS).map(|_| scope.spawn(&send)).collect();
+        senders
+            .into_iter()
+            .try_for_each(|sender| sender.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
 }
 
 struct Import<'a> {
@@ -130,18 +143,34 @@ impl Import<'_> {
         Ok(Some(upload))
     }
 
-    /// Rows without a file may still be about images that the library has.
-    fn send_leftover_rows(&self) -> Result<()> {
-        for rows in self.sources.unused_rows().chunks(LARGEST_BATCH / 2) {
-            let batch = rows.iter().map(|(_, id)| self.sources.upload(id, Content::None)).collect::<Result<_>>()?;
-            for ((line, id), result) in rows.iter().zip(self.send(batch)?) {
+    /// Each row is a line's number and its id.
+    fn send_rows(&self, waiting: &Mutex<std::vec::IntoIter<(usize, &str)>>) -> Result<()> {
+        loop {
+            let mut rows = Vec::new();
+            let mut batch = Vec::new();
+            let mut bytes = 0;
+            let mut next_rows = waiting.lock();
+            while batch.len() < MOST_ROWS
+                && bytes < ROWS_BYTES
+                && let Some((line, id)) = next_rows.next()
+            {
+                let upload = self.sources.upload(id, Content::None)?;
+                bytes += text_bytes(&upload);
+                batch.push(upload);
+                rows.push((line, id));
+            }
+            drop(next_rows);
+            if batch.is_empty() {
+                return Ok(());
+            }
+            let results = self.send(batch).inspect_err(|_| *waiting.lock() = Default::default())?;
+            for ((line, id), result) in rows.into_iter().zip(results) {
                 match result {
-                    Err(Refusal::NoImage) => self.progress.unmatched(*line, id),
+                    Err(Refusal::NoImage) => self.progress.unmatched(line, id),
                     result => self.progress.record(id, result),
                 }
             }
         }
-        Ok(())
     }
 }
 
@@ -151,5 +180,6 @@ fn text_bytes(upload: &Upload) -> usize {
         serde_json::to_vec(&(&statement.labels, &statement.metadata, &statement.blank)).map_or(0, |json| json.len())
     };
     let names = 2 * upload.id.as_ref().map_or(0, String::len);
-    512 + names + upload.statements().iter().map(of_statement).sum::<usize>()
+    let numbers: usize = upload.vectors.values().flatten().map(Vec::len).sum();
+    512 + names + 6 * numbers + upload.statements().iter().map(of_statement).sum::<usize>()
 }

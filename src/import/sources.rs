@@ -1,15 +1,17 @@
 //! What each file's folder and the sheet say about it.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, ensure};
 use unicode_normalization::UnicodeNormalization;
 
 use super::Options;
+use super::matrix::Matrix;
 use crate::edit::Statement;
 use crate::edit::upload::{Content, Upload};
+use crate::edit::vectors::GivenVectors;
 use crate::record::{Label, Metadata, check_id};
 use crate::sheet::{self, Row, Sheet};
 
@@ -22,6 +24,7 @@ pub struct Sources {
     /// A sheet is known by its file's name, wherever it lies.
     sheet_source: String,
     sheet: Sheet,
+    matrices: Vec<Matrix>,
     /// For each row, whether a file has taken it.
     used: Vec<AtomicBool>,
     /// Rows by their ids, as typed and in one spelling: macOS decomposes accents in file names.
@@ -37,7 +40,11 @@ impl Sources {
         let ids = || sheet.rows.iter().map(|(_, row)| &row.id).zip(0..);
         let composed = ids().map(|(id, index)| (id.nfc().collect(), index));
         let by_id = composed.chain(ids().map(|(id, index)| (id.clone(), index))).collect();
+        let read_matrix = |(descriptor, path): &(_, PathBuf)| {
+            Matrix::read(path, descriptor, &sheet).with_context(|| path.display().to_string())
+        };
         Ok(Self {
+            matrices: options.vectors.iter().map(read_matrix).collect::<Result<_>>()?,
             options: options.clone(),
             sheet_source: format!("sheet {}", path.and_then(Path::file_name).unwrap_or_default().display()),
             used: sheet.rows.iter().map(|_| AtomicBool::new(false)).collect(),
@@ -52,8 +59,11 @@ impl Sources {
 
     pub fn upload(&self, id: &str, content: Content) -> Result<Upload> {
         let mut statements = Vec::new();
+        let mut vectors = GivenVectors::new();
         if let Some(index) = self.row_of(id) {
             statements.push(self.statement(&self.sheet.rows[index].1)?);
+            let given = |matrix: &Matrix| Some((matrix.name.to_string(), Some(matrix.vector(index)?.to_vec())));
+            vectors.extend(self.matrices.iter().filter_map(given));
         }
         let mut names = id.rsplit('/');
         let filename = names.next().map(str::to_owned);
@@ -63,6 +73,7 @@ impl Sources {
         }
         Ok(Upload {
             filename,
+            vectors: vectors.into(),
             statements: Some(statements.into()),
             replace: self.options.replace,
             trash: true,

@@ -13,6 +13,9 @@ use super::{CLUSTER_ROWS, LANES};
 const SAMPLE_ROWS: usize = 8192;
 const ITERATIONS: usize = 6;
 const WIDE_ROW: usize = 256;
+/// Fitting all axes takes time by the cube of the width, so wider rows get only so many sample rows and axes.
+const VERY_WIDE_ROW: usize = 768;
+const VERY_WIDE_EFFORT: (usize, usize) = (1024, 256);
 const ENOUGH_VARIANCE: f64 = 0.97;
 /// The most axes whose squared code length still fits the bits that `codes` gives it.
 pub const WIDEST_STAGE: usize = 64;
@@ -43,17 +46,21 @@ pub struct Projection {
 }
 
 impl Basis {
+    pub fn none(dimensions: usize) -> Self {
+        Self { centre: Array1::zeros(dimensions), axes: Array2::zeros((dimensions, 0)), stages: Vec::new() }
+    }
+
     pub fn fit(matrix: &Matrix) -> Self {
         let present: Vec<usize> = matrix.missing.zeroes().collect();
         let dimensions = matrix.dimensions;
-        if present.len() < CLUSTER_ROWS {
-            return Self {
-                centre: Array1::zeros(dimensions),
-                axes: Array2::zeros((dimensions, 0)),
-                stages: Vec::new(),
-            };
+        if present.len() < CLUSTER_ROWS || !matrix.is_bounded() {
+            return Self::none(dimensions);
         }
-        let chosen = present.iter().copied().step_by(present.len().div_ceil(SAMPLE_ROWS));
+        let is_very_wide = dimensions > VERY_WIDE_ROW;
+        let (sample_rows, most_axes) = if is_very_wide { VERY_WIDE_EFFORT } else { (SAMPLE_ROWS, dimensions) };
+        // Projecting a query on more axes than there are rows would cost more than scoring them.
+        let most_axes = most_axes.min(present.len() / 2);
+        let chosen = present.iter().copied().step_by(present.len().div_ceil(sample_rows));
         let mut sample = embedded(matrix, chosen);
         let centre = sample.mean_axis(Axis(0)).expect("the sample has rows");
         sample -= &centre;
@@ -64,10 +71,12 @@ impl Basis {
         };
         // Half of the axes usually hold nearly all of the variance. Where they do not, as in embeddings, many rows
         // would be left to score, and wide rows cost enough to be worth coding in full.
-        let half = fit(dimensions / 2);
+        let half = fit(most_axes.min(dimensions / 2));
         let energy = |values: &Array2<f32>| values.iter().map(|&value| f64::from(value * value)).sum::<f64>();
-        let is_enough = dimensions < WIDE_ROW || energy(&half.0) >= ENOUGH_VARIANCE * energy(&sample);
-        let (coordinates, axes, ranges) = if is_enough { half } else { fit(dimensions) };
+        let is_enough = dimensions < WIDE_ROW
+            || most_axes <= dimensions / 2
+            || energy(&half.0) >= ENOUGH_VARIANCE * energy(&sample);
+        let (coordinates, axes, ranges) = if is_enough { half } else { fit(most_axes) };
         let longest = sample.rows().into_iter().map(|row| row.dot(&row).sqrt()).fold(0.0, f32::max);
         let stages = ranges.into_iter().map(|axes| {
             let largest = coordinates.slice(s![.., axes.clone()]).fold(0.0_f32, |largest, y| largest.max(y.abs()));
@@ -110,11 +119,15 @@ fn stage_ranges(axes: usize) -> Vec<Range<usize>> {
 }
 
 fn principal_axes(centred: ArrayView2<f32>, count: usize) -> Array2<f32> {
-    let covariance = centred.t().dot(&centred).mapv(f64::from);
+    // For very wide rows the covariance is larger than the sample, which then stands in for it.
+    let covariance = (centred.ncols() <= VERY_WIDE_ROW).then(|| centred.t().dot(&centred).mapv(f64::from));
     let mut random = fastrand::Rng::with_seed(0);
     let mut axes = Array2::from_shape_simple_fn((count, centred.ncols()), || random.f64() - 0.5);
     for _ in 0..ITERATIONS {
-        axes = axes.dot(&covariance);
+        axes = match &covariance {
+            Some(covariance) => axes.dot(covariance),
+            None => axes.mapv(|value| value as f32).dot(&centred.t()).dot(&centred).mapv(f64::from),
+        };
         orthonormalise(&mut axes);
     }
     // A second pass removes what rounding left of the earlier axes in nearly dependent ones.

@@ -2,6 +2,7 @@
 
 use fixedbitset::FixedBitSet;
 
+use super::LARGEST_BOUNDED;
 use super::metric::Metric;
 use super::simd::prefetch;
 
@@ -75,6 +76,14 @@ impl Matrix {
         }
     }
 
+    /// Whether bounds hold for all of its rows.
+    pub(super) fn is_bounded(&self) -> bool {
+        match &self.values {
+            Values::Float(values) => is_bounded(values),
+            Values::Fixed { .. } => true,
+        }
+    }
+
     /// How many rows lack their vector.
     pub fn count_missing(&self) -> usize {
         self.missing.count_ones(..)
@@ -144,6 +153,12 @@ impl Matrix {
             Values::Fixed { steps, .. } => size_of_val(&steps[..]),
         }
     }
+}
+
+/// Not `all`: without an early exit the loop is vectorised.
+#[inline(always)]
+pub(super) fn is_bounded(values: &[f32]) -> bool {
+    values.iter().fold(true, |is_bounded, value| is_bounded & (value.abs() <= LARGEST_BOUNDED))
 }
 
 /// Rounds a value within ±2²² in a way that vectorises on every CPU: the sum's low bits are the integer.

@@ -28,12 +28,13 @@ impl Metric {
 
     #[inline(always)]
     pub(super) fn measure<T: Copy + Default>(self, query: &[f32], row: &[T], value: impl Fn(T) -> f32) -> f32 {
-        match self {
+        let distance = match self {
             Self::SquaredEuclidean => sum_pairs(query, row, |a, b| (a - value(b)) * (a - value(b))),
             Self::ChiSquare => {
                 sum_pairs(query, row, |a, b| (a - value(b)) * (a - value(b)) / (a + value(b) + f32::MIN_POSITIVE))
             }
-        }
+        };
+        distance.min(f32::MAX)
     }
 
     /// Moves a vector to where squared Euclidean distance never exceeds this metric's: Σ (√a − √b)² ≤ χ².

@@ -30,6 +30,8 @@ pub use simd::Cpu;
 
 /// Rows that one SIMD step handles.
 const LANES: usize = 16;
+/// Past this size a value's square, summed and weighted, could overflow, and no bound is trusted.
+const LARGEST_BOUNDED: f32 = 1e12;
 /// Rows in a cluster; only a segment's last cluster is shorter.
 const CLUSTER_ROWS: usize = 256;
 const CLUSTER_GROUPS: usize = CLUSTER_ROWS / LANES;

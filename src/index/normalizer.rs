@@ -86,7 +86,7 @@ impl Normalizer {
                 let fitted = moments.means_and_deviations().map(|(mean, deviation)| (mean, factor(deviation)));
                 (fitted.unzip(), weights.to_vec())
             }
-            Scaling::Histogram | Scaling::Unit => ((vec![0.0; ones.len()], ones.clone()), ones),
+            Scaling::Histogram | Scaling::Unit | Scaling::Exact(_) => ((vec![0.0; ones.len()], ones.clone()), ones),
         };
         let metric = if matches!(scaling, Scaling::Histogram) { Metric::ChiSquare } else { Metric::SquaredEuclidean };
         let largest = weights.iter().fold(1.0_f32, |largest, &weight| largest.max(weight));

@@ -4,8 +4,9 @@ use fixedbitset::FixedBitSet;
 use serde::{Deserialize, Serialize};
 
 use super::clusters::rows_of;
+use super::matrix::is_bounded;
 use super::nearest::Collector;
-use super::probe::{Probe, Query};
+use super::probe::{Probe, Query, Term};
 use super::segment::Segment;
 use super::sieve::{Candidates, Sieve, ones};
 use super::simd::{Cpu, Kernel, Simd, prefetch};
@@ -41,6 +42,10 @@ pub struct Scope<'a> {
 /// Offers `collector` every allowed row within its limit, and returns how many rows were scored.
 /// The segments share one schema.
 pub fn search(cpu: Cpu, algorithm: Algorithm, scopes: &[Scope], query: &Query, collector: &mut dyn Collector) -> usize {
+    let has_bounds = |term: &Term| {
+        is_bounded(&term.vector) && scopes.iter().all(|scope| scope.segment.columns[term.column].is_bounded)
+    };
+    let algorithm = if query.iter().all(has_bounds) { algorithm } else { Algorithm::Full };
     cpu.run(Search { algorithm, scopes, query, collector })
 }
 
@@ -307,6 +312,7 @@ impl Walk<'_> {
             for probe in &self.probes {
                 distance += probe.term.weight * matrix(queued, probe).distance(&probe.term.vector, queued.row as usize);
             }
+            distance = f32::min(distance, f32::MAX);
             self.scored += 1;
             if distance <= self.limit {
                 self.search.collector.offer(queued.scope as usize, queued.row as usize, distance);

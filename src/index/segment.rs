@@ -35,6 +35,8 @@ pub(super) struct CodedMatrix {
     pub matrix: Matrix,
     pub codes: Codes,
     pub missing: usize,
+    /// Otherwise it has no codes, and a search scores every row.
+    pub is_bounded: bool,
 }
 
 impl Segment {
@@ -49,7 +51,10 @@ impl Segment {
         let matrices = matrices.into_par_iter().zip(&schema.columns).with_min_len(columns_to_a_task);
         let columns = matrices.map(|(mut matrix, (_, basis))| {
             matrix.reorder(order);
-            CodedMatrix { codes: Codes::build(&matrix, basis), missing: matrix.count_missing(), matrix }
+            let is_bounded = matrix.is_bounded();
+            let none = Basis::none(matrix.dimensions);
+            let codes = Codes::build(&matrix, if is_bounded { basis } else { &none });
+            CodedMatrix { codes, missing: matrix.count_missing(), is_bounded, matrix }
         });
         Self { columns: columns.collect(), schema }
     }

@@ -21,19 +21,18 @@ struct Source {
 impl Source {
     fn new(random: &mut Rng) -> Self {
         let dimensions = random.choice([1, 2, 7, 16, 33, 82, 256]).unwrap();
+        let dimensions = if random.u8(..100) == 0 { 800 } else { dimensions };
         let metric = random.choice([Metric::SquaredEuclidean, Metric::ChiSquare]).unwrap();
         let centres =
             (0..random.usize(1..12)).map(|_| (0..dimensions).map(|_| random.f32().powi(3)).collect()).collect();
         let (noise, offset) =
             (random.choice([0.0, 1e-4, 0.05, 1.0]).unwrap(), random.choice([0.0, 0.0, 1000.0]).unwrap());
-        Self {
-            metric,
-            centres,
-            noise,
-            offset,
-            scale: random.choice([1.0, 1e-3, 1e3]).unwrap(),
-            is_coarse: random.bool(),
+        let mut scale = random.choice([1.0, 1e-3, 1e3]).unwrap();
+        // As in callers' vectors.
+        if metric == Metric::SquaredEuclidean && random.u8(..3) == 0 {
+            scale = random.choice([1e-42, 1e-22, 1e-18, 1e-14, 1e-8, 1e9, 1e11, 1e17, 1e19, 1e35]).unwrap();
         }
+        Self { metric, centres, noise, offset, scale, is_coarse: random.bool() }
     }
 
     fn draw(&self, random: &mut Rng) -> Vec<f32> {
@@ -69,7 +68,7 @@ fn naive(sources: &[Source], scopes: &[Scope], query: &Query) -> Vec<Hit<Place>>
                             .distance(&term.vector, &scopes[index].segment.vector(term.column, row)?),
                 )
             });
-            Some(Hit { distance: distances.sum::<Option<f32>>()?, key: (index, row) })
+            Some(Hit { distance: distances.sum::<Option<f32>>()?.min(f32::MAX), key: (index, row) })
         },
     );
     hits.sorted().collect()

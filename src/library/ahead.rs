@@ -1,7 +1,9 @@
 //! New files go to a shared bucket ahead of their write, so that no other server waits for their transfer.
 
 use bytes::Bytes;
+use hashbrown::HashSet;
 use itertools::Itertools;
+use parking_lot::Mutex;
 
 use super::Library;
 use crate::edit::upload::{Applied, Outcome, Prepared, StoredAhead};
@@ -11,21 +13,30 @@ use crate::record::ContentHash;
 use crate::store::schema::{self, Counters};
 use crate::store::{Slot, StoreError};
 
+/// The files that are on their way. Providers stall or refuse when one name is written several times at once.
 #[derive(Default)]
-pub struct Ahead {
+pub struct Sending(Mutex<HashSet<ContentHash>>);
+
+pub struct Ahead<'a> {
+    library: &'a Library,
     pub files: Vec<(ContentHash, Bytes)>,
     /// Their uploads' places in the write.
     places: Vec<usize>,
 }
 
-pub fn choose(library: &Library, uploads: &mut [Prepared]) -> Result<Ahead> {
+/// A file that is held, or that another upload is sending, is left to the write itself.
+pub fn choose<'a>(library: &'a Library, uploads: &mut [Prepared]) -> Result<Ahead<'a>> {
     let entries = &*library.storage.entries;
-    let mut ahead = Ahead::default();
+    let mut ahead = Ahead { library, files: Vec::new(), places: Vec::new() };
     if !library.storage.blobs.puts_atomically() {
         return Ok(ahead);
     }
+    let catalog = library.catalog();
     for (place, Prepared { upload, picture, mends_original, .. }) in uploads.iter().enumerate() {
-        if let Some((picture, bytes)) = picture.as_ref().zip(upload.content.bytes()).filter(|_| !mends_original) {
+        if let Some((picture, bytes)) = picture.as_ref().zip(upload.content.bytes()).filter(|_| !mends_original)
+            && !catalog.holds_picture(&picture.original.hash)?
+            && library.sending.0.lock().insert(picture.original.hash)
+        {
             ahead.files.push((picture.original.hash, bytes.clone()));
             ahead.places.push(place);
         }
@@ -43,9 +54,17 @@ pub fn choose(library: &Library, uploads: &mut [Prepared]) -> Result<Ahead> {
     Ok(ahead)
 }
 
-impl Ahead {
+impl Drop for Ahead<'_> {
+    fn drop(&mut self) {
+        for (hash, _) in &self.files {
+            self.library.sending.0.lock().remove(hash);
+        }
+    }
+}
+
+impl Ahead<'_> {
     /// Has those removed that no image came to hold. A store that is away cannot say which they are.
-    pub fn release_unused(&self, library: &Library, results: Result<&[Result<Applied>], &Error>) {
+    pub fn release_unused(&self, results: Result<&[Result<Applied>], &Error>) {
         let is_unused = |place: usize| match results {
             Ok(results) => !matches!(results[place], Ok(Applied { outcome: Outcome::Created | Outcome::Replaced, .. })),
             Err(error) => !matches!(error, Error::Store(StoreError::Unavailable { .. })),
@@ -57,7 +76,7 @@ impl Ahead {
             Ok(())
         };
         if self.places.iter().any(|&place| is_unused(place))
-            && let Err(error) = library.writer.write(release)
+            && let Err(error) = self.library.writer.write(release)
         {
             tracing::warn!(%error, "unused files stay in the bucket");
         }

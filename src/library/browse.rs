@@ -1,31 +1,28 @@
-//! Looking at what is there: listings, pictures, the trash and the history, and all of it as a file.
+//! Looking at what is there: listings, pictures, the trash and the history.
 
-use std::collections::BTreeSet;
-use std::io::Write;
+use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use hashbrown::HashMap;
-use itertools::Itertools;
-use serde::Deserialize;
 
-use super::{Library, housekeeping};
+use super::Library;
 use crate::descriptor;
 use crate::edit::history;
 use crate::edit::trash::{self, Cursor, TrashedName};
 use crate::error::{Error, Result};
 use crate::memory::Loan;
-use crate::record::{ContentHash, Filter, Image, Label, Record, Time};
-use crate::sheet::{self, CsvWriter, Row};
+use crate::record::{ContentHash, Filter, Image, Label, Position, Record, Rule, Sorting, Time};
+use crate::store::StoreError;
 use crate::store::schema::history::{ChangeId, ChangeSummary};
 use crate::store::schema::{self, Counters};
-use crate::store::{StoreError, archive};
 
 /// The longer side of the thumbnail that is kept; other sizes are made for each request.
 pub const THUMBNAIL_SIDE: u32 = 384;
 
 pub struct Listing {
     pub records: Vec<Record>,
-    pub has_more: bool,
+    /// Where it ends, if more follow.
+    pub last: Option<Position>,
     pub total: usize,
 }
 
@@ -35,22 +32,35 @@ pub struct History {
     pub bytes: u64,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, utoipa::ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum ExportFormat {
-    #[default]
-    Jsonl,
-    Csv,
-}
-
 impl Library {
-    pub fn list(&self, filter: &Filter, after: &str, limit: usize) -> Result<Listing> {
+    pub fn list(&self, filter: &Filter, sorting: &Sorting, limit: usize) -> Result<Listing> {
         let catalog = self.catalog();
-        let mut records = catalog.list(filter, after, limit + 1)?;
+        let (mut records, mut positions): (Vec<Record>, Vec<Position>) =
+            if sorting.key.is_some() || sorting.is_descending {
+                catalog.sorted(filter, sorting, limit + 1)?.into_iter().unzip()
+            } else {
+                (catalog.list(filter, sorting.after.as_ref().map_or("", |after| &after.id), limit + 1)?, Vec::new())
+            };
         let has_more = records.len() > limit;
         records.truncate(limit);
+        positions.truncate(limit);
+        let by_id = || records.last().map(|record| Position { term: None, id: record.id.clone() });
+        let last = positions.pop().or_else(by_id).filter(|_| has_more);
         self.spell_rejections(&mut records)?;
-        Ok(Listing { records, has_more, total: catalog.count(filter)? })
+        Ok(Listing { records, last, total: catalog.count(filter)? })
+    }
+
+    /// Each label with its number of matching images, in the order of their keys.
+    pub fn labels(&self, filter: &Filter) -> Result<Vec<(Label, usize)>> {
+        if filter.is_empty() {
+            return Ok(self.catalog().labels()?);
+        }
+        let mut counts = BTreeMap::<Label, usize>::new();
+        self.catalog().for_each::<Error>(&filter.clone().and(Rule::is_labelled()), |record| {
+            record.marks.labels().for_each(|label| *counts.entry(label.clone()).or_default() += 1);
+            Ok(())
+        })?;
+        Ok(counts.into_iter().collect())
     }
 
     /// A rejection keeps the spelling that it was made with, and is shown with the one that the library has now.
@@ -138,43 +148,4 @@ impl Library {
         changes.truncate(limit);
         Ok(History { changes, has_more, bytes: Counters::read(entries)?.history_bytes })
     }
-
-    pub fn export(&self, format: ExportFormat, mut out: impl Write) -> Result<()> {
-        let catalog = self.catalog();
-        let all = Filter::default();
-        if format == ExportFormat::Jsonl {
-            catalog.for_each::<Error>(&all, |record| {
-                let labels = record.marks.labels().map(Label::as_str).collect_vec();
-                Ok(sheet::write_json_line(&record.id, &labels, record.metadata.as_str(), &mut out)?)
-            })?;
-            return Ok(out.flush()?);
-        }
-        let mut keys = BTreeSet::new();
-        catalog.for_each::<Error>(&all, |record| {
-            keys.extend(record.metadata.fields().into_keys().map(String::from));
-            Ok(())
-        })?;
-        let mut csv = CsvWriter::new(&keys, out)?;
-        catalog.for_each::<Error>(&all, |record| Ok(csv.write(&row(&record))?))?;
-        Ok(csv.finish()?.flush()?)
-    }
-
-    pub fn backup(&self, mut out: impl Write) -> Result<()> {
-        // A full disk must not stand in the way of a backup.
-        match housekeeping::scrub_history(self) {
-            Err(Error::Store(StoreError::DiskFull)) => tracing::warn!("the backup's history may name erased images"),
-            other => other?,
-        }
-        let _kept = self.writer.keep_originals();
-        let mut write = || archive::write(&self.storage, &mut out).map(drop);
-        Ok(match self.storage.entries.cluster() {
-            Some(cluster) => cluster.keeping_originals(&mut write),
-            None => write(),
-        }?)
-    }
-}
-
-fn row(record: &Record) -> Row {
-    let labels = record.marks.labels().map(|label| label.as_str().to_owned()).collect();
-    Row { id: record.id.to_string(), labels, metadata: record.metadata.to_map() }
 }

@@ -7,10 +7,12 @@ mod ahead;
 mod browse;
 mod changed_pictures;
 mod copies;
+mod export;
 mod housekeeping;
 mod originals;
 mod query;
 mod recompute;
+mod rest;
 #[cfg(test)]
 mod tests;
 mod upload;
@@ -22,8 +24,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
 pub use activity::Activity;
-pub use browse::{ExportFormat, History, Listing, THUMBNAIL_SIDE};
+pub use browse::{History, Listing, THUMBNAIL_SIDE};
 pub use copies::{Goal, Groups, Kinship, Match, MatchOptions, MatchSubject, Matches};
+pub use export::ExportFormat;
 pub use upload::Uploaded;
 pub use write::Targets;
 pub use writer::Written;
@@ -38,11 +41,15 @@ use crate::descriptor::NEURAL;
 use crate::engine::{Chore, Engine, HasChores};
 use crate::error::{Error, Result};
 use crate::record::{Record, Time};
+use crate::search::SearchRate;
 use crate::store::Storage;
 use crate::store::schema::copies::Stage;
 
 /// For each image, in the index that matching reads.
 const KEYPOINT_BYTES: u64 = 1024;
+
+/// A larger library has rebuilds that outlast a short waking, and there are too few of them for their chores to matter.
+const LARGEST_RESTING: usize = 5000;
 
 pub struct Library {
     engine: Arc<Engine>,
@@ -51,6 +58,7 @@ pub struct Library {
     storage: Storage,
     writer: Writer,
     originals: Originals,
+    sending: ahead::Sending,
     housekeeping: Housekeeping,
     recomputation: Recomputation,
     copies: copies::Copies,
@@ -58,6 +66,7 @@ pub struct Library {
     neural_has_covered: AtomicBool,
     /// Open searches have let go of the catalogs from before this many bytes were replaced.
     released_bytes: AtomicU64,
+    search_rate: SearchRate,
 }
 
 /// How large the library is, and what is still being worked on.
@@ -88,12 +97,14 @@ impl Library {
             number: OPENED.fetch_add(1, SeqCst),
             writer: Writer::new(storage.clone(), updater),
             originals: Originals::new(storage.blobs.clone(), engine.memory.transit.clone()),
+            sending: ahead::Sending::default(),
             housekeeping: Housekeeping::default(),
             recomputation: Recomputation::default(),
             copies: copies::Copies::default(),
             imports: Activities::default(),
             neural_has_covered: AtomicBool::new(false),
             released_bytes: AtomicU64::new(0),
+            search_rate: SearchRate::default(),
             storage,
         });
         library.copies.stages.count(&library)?;
@@ -103,6 +114,29 @@ impl Library {
 
     pub fn engine(&self) -> &Arc<Engine> {
         &self.engine
+    }
+
+    pub fn storage(&self) -> &Storage {
+        &self.storage
+    }
+
+    /// For one of many. While nothing happens in it, it then skips most rounds of chores.
+    pub fn allow_rest(&self) {
+        self.writer.rest().allow();
+    }
+
+    fn is_resting(&self) -> bool {
+        if !self.writer.rest().is_due() || self.writer.has_news() {
+            return false;
+        }
+        let status = self.status();
+        status.pending() == 0 && status.catalog.summary().images <= LARGEST_RESTING
+    }
+
+    /// Waits for a write that is under way, refuses all later ones, and ends its searches and chores.
+    pub fn close(&self) {
+        self.writer.close();
+        self.engine.searches.forget_library(self.number);
     }
 
     /// The library as it is now.
@@ -117,7 +151,7 @@ impl Library {
     pub fn status(&self) -> Status {
         // In the order in which one kind of work hands over to the next, so that no gap shows between them.
         let catalog = self.catalog();
-        let recomputing = self.recomputation.left(catalog.summary());
+        let recomputing = self.recomputation.left(&*catalog);
         let imports = self.imports.count();
         let is_finishing = self.recomputation.is_running() && recomputing == 0;
         let refitting = is_finishing || self.writer.is_refitting();
@@ -148,7 +182,11 @@ impl Library {
 
 impl HasChores for Library {
     fn step(&self, chore: Chore) -> bool {
+        if self.writer.is_closed() || self.is_resting() {
+            return false;
+        }
         match chore {
+            Chore::WatchDirectory => {}
             Chore::Follow => return self.writer.step(),
             Chore::Recompute => return self.recomputation.step(self),
             Chore::FindCopies => return self.copies.stages.step(self),

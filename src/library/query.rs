@@ -20,6 +20,7 @@ use crate::search::{
     self, Anchor, Comparison, Feedback, MAX_JUDGEMENTS, Measure, OpenSearch, Options, Page, Ranking, SearchCache,
     SearchId, SharedSearch, Spec, Subject,
 };
+use crate::store::schema::Vector;
 use crate::store::{Slot, StoreError, schema};
 
 /// Finding the searches that hold too much means looking at all of them, so it is done in this many steps.
@@ -30,6 +31,7 @@ impl Library {
     pub fn query(&self, subject: Subject, options: Options, feedback: Option<Feedback>) -> Result<Page> {
         let comparison = match (&options.comparison, &subject) {
             (Some(comparison), _) => comparison.clone(),
+            (None, Subject::Vector(_)) => return Err(Error::impossible("vector", "needs `descriptor` beside it")),
             (None, Subject::Text(_)) => Comparison::named(NEURAL),
             (None, Subject::Suggestions(_)) => self.best_comparison(),
             (None, _) => self.default_comparison(),
@@ -96,6 +98,12 @@ impl Library {
             _ if crop.is_some() => return Err(Error::impossible("crop", "needs a picture or an id to cut from")),
             Subject::Text(text) if text.trim().is_empty() => return Err(Error::impossible("text", "is empty")),
             Subject::Text(text) => Anchor::Text(vec![self.engine.extractor.read(&text)?]),
+            Subject::Vector(values) => match comparison {
+                Comparison::Single(name) => Anchor::Vector { descriptor: name.clone(), values: Vector::exact(&values) },
+                Comparison::Weighted(_) => {
+                    return Err(Error::impossible("vector", "needs one descriptor, and not weights"));
+                }
+            },
             Subject::Label(label) => Anchor::Label { label: in_use(label)?, lists_labelled: true },
             Subject::Suggestions(label) => Anchor::Label { label: in_use(label)?, lists_labelled: false },
         })
@@ -151,14 +159,14 @@ impl Library {
         }
         self.share(id, &mut locked)?;
         drop(locked);
-        self.engine.searches.keep(self.number, id, search);
+        self.engine.searches.keep(self.number, &self.search_rate, id, search);
         Ok(page)
     }
 
     fn plan(&self, catalog: Arc<dyn Catalog>, spec: &Spec) -> Result<Ranking> {
         let mut undescribed = None;
         if let Anchor::Image { id, cropped: None } = &spec.anchor
-            && catalog.summary().missing.iter().any(|&missing| missing > 0)
+            && catalog.uncomputed() > 0
             && catalog.point(id, &Measure::new(&spec.comparison, catalog.fit())?.columns)?.is_none()
             && let Some(record) = catalog.record(id)?
         {

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::Library;
-use crate::catalog::{Fit, Summary};
+use crate::catalog::{Catalog, Fit};
 use crate::descriptor::neural::Urgency;
 use crate::edit::pictures::{self, Computed};
 use crate::error::{Error, Result};
@@ -46,8 +46,8 @@ struct Pass {
 
 impl Recomputation {
     /// The images that it has yet to describe.
-    pub fn left(&self, summary: &Summary) -> usize {
-        summary.missing.iter().max().unwrap_or(&0).saturating_sub(self.unreadable())
+    pub fn left(&self, catalog: &dyn Catalog) -> usize {
+        catalog.uncomputed().saturating_sub(self.unreadable())
     }
 
     pub fn unreadable(&self) -> usize {
@@ -73,7 +73,7 @@ impl Recomputation {
 
     fn advance(&self, library: &Library, progress: &mut Pass) -> Result<bool> {
         let catalog = library.catalog();
-        let left = self.left(catalog.summary());
+        let left = self.left(&*catalog);
         if left == 0 && progress.next.is_none() {
             return Ok(false);
         }
@@ -82,14 +82,15 @@ impl Recomputation {
             tracing::info!(left, "computing missing descriptors");
             progress.logged = Some(Instant::now());
         }
-        let descriptors = catalog.fit().descriptor_ids();
+        let fit = catalog.fit().computed();
+        let descriptors = fit.descriptor_ids();
         let first = progress.next.unwrap_or_default();
         let page = images::page_from(&*library.storage.entries, first, Parts::vectors(&descriptors))?;
         let unreadable = self.unreadable.lock().clone();
         let lacks_vector = |image: &&Described| image.vectors.iter().any(Option::is_none);
         let is_known = |image: &Described| unreadable.get(&image.record.number) == Some(&image.record.original.hash);
         for batch in page.iter().filter(lacks_vector).filter(|image| !is_known(image)).collect_vec().chunks(BATCH) {
-            self.fill_in(library, catalog.fit(), batch)?;
+            self.fill_in(library, &fit, batch)?;
         }
         progress.next = page.get(images::PAGE - 1).map(|last| ImageNumber(last.record.number.0 + 1));
         if progress.next.is_none() {
@@ -131,7 +132,7 @@ impl Recomputation {
         let known = self.unreadable.lock().clone().into_iter().collect_vec();
         for known in known.chunks(images::PAGE) {
             let numbers = known.iter().map(|(number, _)| *number).collect_vec();
-            let descriptors = catalog.fit().descriptor_ids();
+            let descriptors = catalog.fit().computed().descriptor_ids();
             let images = images::read(&*library.storage.entries, &numbers, Parts::vectors(&descriptors))?;
             for ((number, hash), image) in known.iter().zip(images) {
                 let still_lacks = image.is_some_and(|image| {

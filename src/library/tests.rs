@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use super::{Library, THUMBNAIL_SIDE, Targets};
 use crate::catalog::{Searched, registry};
 use crate::descriptor::{BUILT_IN, Descriptor, Producer};
-use crate::edit::labels::LabelEdit;
+use crate::edit::labels::{LabelEdit, Patch};
 use crate::edit::trash::TrashedName;
 use crate::edit::upload::{Content, Upload};
 use crate::engine::{Engine, Settings};
@@ -112,7 +112,8 @@ fn a_label_edit_writes_neither_metadata_nor_vectors() {
     let folder = TempDir::new().unwrap();
     let library = open(&engine(), folder.path());
     put(&library, "a", 1);
-    library.patch("a".into(), Some(json!({"note": "x".repeat(60_000)})), None, Default::default()).unwrap();
+    let metadata = Some(json!({"note": "x".repeat(60_000)}));
+    library.patch("a".into(), Patch { metadata, ..Patch::default() }, Default::default()).unwrap();
     let journal_bytes = || folder.path().join("journal").metadata().unwrap().len();
     let before = journal_bytes();
     label(&library, "a", "cat");

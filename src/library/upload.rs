@@ -15,6 +15,8 @@ use crate::turn;
 const MAX_FILENAME_BYTES: usize = 1024;
 /// Hex digits of the hash in an id that the service chooses.
 const ID_DIGITS: usize = 32;
+/// A large upload takes the pool a piece at a time, so that others get their turn in between.
+const PICTURES_FOR_EACH_CORE: usize = 32;
 
 pub struct Uploaded {
     pub id: String,
@@ -44,7 +46,13 @@ fn attempt(library: &Library, uploads: &[Upload], cause: Cause) -> Result<Writte
     let pool = &library.engine.upload_pool;
     let turn = turn::current();
     let prepare = |upload| turn::within(turn.clone(), || identify_and_prepare(library, upload));
-    let all: Vec<_> = pool.install(|| uploads.par_iter().map(prepare).collect());
+    let mut all = Vec::with_capacity(uploads.len());
+    for piece in uploads.chunks(PICTURES_FOR_EACH_CORE * pool.current_num_threads()) {
+        match piece.iter().any(|upload| upload.content.bytes().is_some()) {
+            true => pool.install(|| all.par_extend(piece.par_iter().map(prepare))),
+            false => all.extend(piece.iter().map(prepare)),
+        }
+    }
     turn::check()?;
     let _room = library.room_to_write(uploads.iter().map(write_cost::of_upload).sum())?;
     let mut refusals = Vec::new();
@@ -60,7 +68,7 @@ fn attempt(library: &Library, uploads: &[Upload], cause: Cause) -> Result<Writte
         library.writer.write(move |batch| upload::apply_all(batch, ready, cause))
     };
     let written = if uploads.len() > 1 { on_own_thread(write) } else { write() };
-    ahead.release_unused(library, written.as_ref().map(|written| &written.value[..]));
+    ahead.release_unused(written.as_ref().map(|written| &written.value[..]));
     let Written { value, change } = written?;
     for hash in &mended {
         library.originals.note_stored(hash);

@@ -4,16 +4,19 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::{Library, Uploaded, Written, housekeeping, upload, write_cost};
-use crate::edit::Cause;
-use crate::edit::labels::{self, Judged, LabelEdit, Renamed};
+use crate::copies::KEYPOINTS;
+use crate::descriptor::{BUILT_IN, CallerMetric, MAX_DIMENSIONS, NEURAL};
+use crate::edit::labels::{self, Judged, LabelEdit, Patch, Renamed};
 use crate::edit::trash::{self, TrashedName};
 use crate::edit::undo::{self, Undone};
 use crate::edit::upload::Upload;
+use crate::edit::{Batch, Cause, vectors};
 use crate::error::{Error, Result};
 use crate::memory::Loan;
-use crate::record::{self, Label, Precondition, Record, Time};
-use crate::search::{MAX_JUDGEMENTS, SearchId};
-use crate::store::schema::history::ChangeId;
+use crate::record::{self, Filter, Label, Precondition, Record, Time};
+use crate::search::{COMBINED_NAME, MAX_JUDGEMENTS, SearchId};
+use crate::store::schema::Digest;
+use crate::store::schema::history::{Action, ChangeId};
 
 const SMALL_WRITE: u64 = 256 << 10;
 
@@ -29,18 +32,10 @@ impl Library {
         upload::upload_all(self, uploads, cause)
     }
 
-    /// Applies a JSON merge patch to the metadata (null empties it), and replaces the labels if any list is given.
-    pub fn patch(
-        &self,
-        id: String,
-        metadata: Option<Value>,
-        labels: Option<Vec<Label>>,
-        only_if: Precondition,
-    ) -> Result<Written<Record>> {
-        let _room =
-            self.room_to_write(metadata.iter().filter_map(Value::as_object).map(write_cost::of_metadata).sum())?;
-        self.writer
-            .write(move |batch| batch.expect(&id, &only_if).and_then(|()| labels::patch(batch, &id, metadata, labels)))
+    pub fn patch(&self, id: String, patch: Patch, only_if: Precondition) -> Result<Written<Record>> {
+        let of_metadata = patch.metadata.as_ref().and_then(Value::as_object).map_or(0, write_cost::of_metadata);
+        let _room = self.room_to_write(of_metadata + write_cost::of_vectors(&patch.vectors))?;
+        self.writer.write(move |batch| batch.expect(&id, &only_if).and_then(|()| labels::patch(batch, &id, patch)))
     }
 
     /// Annotates all targets or none, and returns those that exist.
@@ -83,6 +78,51 @@ impl Library {
         self.writer.write(move |batch| batch.expect(&id, &only_if).and_then(|()| trash::erase(batch, &id)))
     }
 
+    /// Returns how many images it took. They go a page at a time, and to the trash as one change.
+    pub fn remove_matching(&self, filter: Filter, to_trash: bool) -> Result<Written<usize>> {
+        if filter.is_empty() {
+            return Err(Error::impossible("filter", "must narrow the deletion; this one would take every image"));
+        }
+        let run = Some(Digest::of(fastrand::u128(..).to_le_bytes()));
+        let cause = to_trash.then(|| Cause { run, ..Action::Trash.into() });
+        let mut total = Written { value: 0, change: None };
+        let mut after = Box::<str>::default();
+        loop {
+            let filter = filter.clone();
+            let mut page =
+                self.writer.write_alone(move |batch| trash::remove_matching(batch, &filter, &after, cause))?;
+            total = Written { value: total.value + page.value.len(), change: total.change.or(page.change) };
+            let Some(last) = page.value.pop() else { return Ok(total) };
+            after = last;
+        }
+    }
+
+    /// Returns false if it was there already.
+    pub fn declare_descriptor(&self, name: String, dimensions: usize, metric: CallerMetric) -> Result<bool> {
+        check_descriptor_name(&name)?;
+        if !(1..=MAX_DIMENSIONS).contains(&dimensions) {
+            return Err(Error::impossible("dimensions", format!("must be from 1 to {MAX_DIMENSIONS}")));
+        }
+        let catalog = self.catalog();
+        if catalog.summary().exact && catalog.fit().column_named(&name).is_none() {
+            // Every row has room for it, in the table and in its successor.
+            self.engine.memory.check_room_for((2 * catalog.summary().images * dimensions * size_of::<f32>()) as u64)?;
+        }
+        Ok(self.writer.write_alone(move |batch| vectors::declare(batch, &name, dimensions, metric))?.value)
+    }
+
+    pub fn drop_descriptor(&self, name: String) -> Result<()> {
+        self.writer.write_alone(move |batch| vectors::drop_descriptor(batch, &name)).map(drop)
+    }
+
+    /// For the collection `default`, which holds the directory of all.
+    pub fn edit_directory<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Batch) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        Ok(self.writer.write_alone(work)?.value)
+    }
+
     pub fn erase_trashed(&self, name: TrashedName) -> Result<()> {
         self.writer.write(move |batch| trash::erase_named(batch, &name)).map(drop)
     }
@@ -109,4 +149,16 @@ impl Library {
         self.engine.memory.check_room()?;
         Ok(Some(self.engine.memory.work.borrow_blocking(bytes)?))
     }
+}
+
+fn check_descriptor_name(name: &str) -> Result<()> {
+    let is_plain = |character: char| character.is_ascii_alphanumeric() || "_-.".contains(character);
+    if name.len() > 64 || !name.starts_with(|first: char| first.is_ascii_alphabetic()) || !name.chars().all(is_plain) {
+        return Err(Error::impossible("name", "takes a letter, and then up to 63 letters, digits, `_`, `-` or `.`"));
+    }
+    let built_in = BUILT_IN.iter().chain([&*KEYPOINTS]).map(|descriptor| &*descriptor.name);
+    if built_in.chain([NEURAL, COMBINED_NAME]).any(|taken| taken.eq_ignore_ascii_case(name)) {
+        return Err(Error::impossible("name", "is that of one of the service's own descriptors; choose another"));
+    }
+    Ok(())
 }

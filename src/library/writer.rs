@@ -15,6 +15,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::activity::{Activities, Activity};
 use super::changed_pictures::ChangedPictures;
+use super::rest::Rest;
 use crate::catalog::{Catalog, Updater};
 use crate::edit::{Batch, NewOriginal, Staged};
 use crate::error::{Error, Result};
@@ -74,6 +75,8 @@ pub struct Writer {
     reloads: AtomicU64,
     backups: Activities,
     changed_pictures: ChangedPictures,
+    rest: Rest,
+    is_closed: AtomicBool,
 }
 
 struct State {
@@ -107,6 +110,8 @@ impl Writer {
             reloads: AtomicU64::new(0),
             backups: Activities::default(),
             changed_pictures: ChangedPictures::default(),
+            rest: Rest::default(),
+            is_closed: false.into(),
             state: Mutex::new(State { updater, needs_reload: false, removal_not_before: Instant::now() }),
             storage,
         }
@@ -151,7 +156,26 @@ impl Writer {
     }
 
     pub fn is_ready(&self) -> bool {
-        self.is_ready.load(SeqCst)
+        self.is_ready.load(SeqCst) && !self.storage.entries.cluster().is_some_and(|cluster| cluster.is_away())
+    }
+
+    pub fn rest(&self) -> &Rest {
+        &self.rest
+    }
+
+    /// Whether it has others' commits to take in, or a failure to recover from.
+    pub fn has_news(&self) -> bool {
+        let is_ready = self.is_ready.load(SeqCst);
+        self.storage.entries.cluster().map_or(!is_ready, |cluster| cluster.is_worth_asking(is_ready))
+    }
+
+    pub fn close(&self) {
+        let _no_commit = self.state.lock();
+        self.is_closed.store(true, SeqCst);
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.is_closed.load(SeqCst)
     }
 
     /// How often the library was loaded again. Revisions can be compared only between reloads.
@@ -166,9 +190,11 @@ impl Writer {
 
     /// Takes in other servers' writes and moves background work on. Returns whether some is under way.
     pub fn step(&self) -> bool {
+        let has_news = self.has_news();
         let Some(mut state) = self.state.try_lock_for(STEP_PATIENCE) else { return true };
         let _abort = AbortOnPanic;
-        if self.follow(&mut state).and_then(|()| self.reload_if_needed(&mut state)).is_err() {
+        let followed = if has_news { self.follow(&mut state) } else { Ok(()) };
+        if followed.and_then(|()| self.reload_if_needed(&mut state)).is_err() || !self.is_ready() {
             return false;
         }
         if self.is_refit_requested.load(SeqCst) {
@@ -253,6 +279,9 @@ impl Writer {
 
     /// Takes the write lock, and then catches up, so that what follows sees every earlier write.
     fn lock(&self, state: &mut State) -> store::Result<Box<dyn Transaction + '_>> {
+        if self.is_closed() {
+            return Err(store::StoreError::Erased);
+        }
         loop {
             let transaction = self.storage.entries.begin()?;
             self.follow(state)?;
@@ -376,6 +405,7 @@ impl Writer {
     }
 
     fn apply(&self, state: &mut State, changes: &[Change]) {
+        self.rest.stir();
         self.changed_pictures.note(changes);
         if let Err(error) = state.updater.apply(changes) {
             tracing::error!(%error, "a change could not be taken in; loading the library again");

@@ -21,7 +21,7 @@ pub enum Shortage {
         .needed.div_ceil(1 << 20), .limit >> 20
     )]
     TooLarge { needed: u64, limit: u64 },
-    #[error("the library fills the server's {} MB of memory; delete images, or raise --memory", .total >> 20)]
+    #[error("the library has no room to grow in the server's {} MB of memory; delete images, or raise --memory", .total >> 20)]
     Full { total: u64 },
     #[error(transparent)]
     Busy(#[from] Interrupted),

@@ -1,8 +1,6 @@
 //! How much memory JSON takes once it is parsed, which can be a hundred times its text.
 
-use std::fmt;
-
-use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::{Map, Value};
 
 /// A value's place in a list that has just doubled.
 const VALUE_BYTES: u64 = 64;
@@ -11,79 +9,59 @@ const OBJECT_BYTES: u64 = 640;
 const ARRAY_BYTES: u64 = 128;
 const COPIES_OF_TEXT: u64 = 3;
 
-/// Counts JSON without building it.
-#[derive(Default)]
-pub struct Footprint {
-    pub bytes: u64,
+/// Counts without parsing, so it also takes text that is no JSON.
+pub fn of_json(mut text: &[u8]) -> u64 {
+    let mut bytes = VALUE_BYTES;
+    while !text.is_empty() {
+        let (outside, rest) = text.split_at(memchr::memchr(b'"', text).unwrap_or(text.len()));
+        let count = |wanted: u8| outside.iter().filter(|&&byte| byte == wanted).count() as u64;
+        bytes += VALUE_BYTES * (count(b',') + count(b':'));
+        bytes += (VALUE_BYTES + OBJECT_BYTES) * count(b'{') + (VALUE_BYTES + ARRAY_BYTES) * count(b'[');
+        let length = quoted_length(rest);
+        bytes += COPIES_OF_TEXT * length as u64;
+        text = &rest[length..];
+    }
+    bytes
 }
 
-impl Footprint {
-    /// After an error, what came before it has been counted.
-    pub fn add_json(&mut self, text: &str) -> serde_json::Result<()> {
-        self.deserialize(&mut serde_json::Deserializer::from_str(text))
-    }
-
-    pub fn add_object(&mut self, object: &serde_json::Map<String, serde_json::Value>) {
-        self.deserialize(object).expect("every value can be counted");
-    }
-
-    pub fn add_text(&mut self, text: &str) {
-        self.bytes += COPIES_OF_TEXT * text.len() as u64;
-    }
-}
-
-impl<'de> DeserializeSeed<'de> for &mut Footprint {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        self.bytes += VALUE_BYTES;
-        deserializer.deserialize_any(self)
-    }
-}
-
-impl<'de> Visitor<'de> for &mut Footprint {
-    type Value = ();
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("JSON")
-    }
-
-    fn visit_unit<E>(self) -> Result<(), E> {
-        Ok(())
-    }
-
-    fn visit_bool<E>(self, _: bool) -> Result<(), E> {
-        Ok(())
-    }
-
-    fn visit_i64<E>(self, _: i64) -> Result<(), E> {
-        Ok(())
-    }
-
-    fn visit_u64<E>(self, _: u64) -> Result<(), E> {
-        Ok(())
-    }
-
-    fn visit_f64<E>(self, _: f64) -> Result<(), E> {
-        Ok(())
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<(), E> {
-        self.add_text(text);
-        Ok(())
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        self.bytes += ARRAY_BYTES;
-        while items.next_element_seed(&mut *self)?.is_some() {}
-        Ok(())
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
-        self.bytes += OBJECT_BYTES;
-        while entries.next_key_seed(&mut *self)?.is_some() {
-            entries.next_value_seed(&mut *self)?;
+/// Of the string that the text begins with, its quotes included.
+fn quoted_length(text: &[u8]) -> usize {
+    let mut at = 1;
+    while let Some(next) = text.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+        at += next + 1;
+        if text[at - 1] == b'"' {
+            return at;
         }
-        Ok(())
+        at += 1;
+    }
+    text.len()
+}
+
+pub fn of_object(object: &Map<String, Value>) -> u64 {
+    OBJECT_BYTES + object.iter().map(|(key, value)| of_text(key) + of_value(value)).sum::<u64>()
+}
+
+pub fn of_text(text: &str) -> u64 {
+    VALUE_BYTES + COPIES_OF_TEXT * text.len() as u64
+}
+
+fn of_value(value: &Value) -> u64 {
+    match value {
+        Value::String(text) => of_text(text),
+        Value::Array(items) => VALUE_BYTES + ARRAY_BYTES + items.iter().map(of_value).sum::<u64>(),
+        Value::Object(object) => VALUE_BYTES + of_object(object),
+        _ => VALUE_BYTES,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn brackets_count_only_outside_strings() {
+        assert_eq!(of_json(br#""{\"[,\\""#), VALUE_BYTES + 9 * COPIES_OF_TEXT);
+        assert!(of_json(br#"["\\",{},{}]"#) > 2 * OBJECT_BYTES);
+        assert!(of_json(br#"{"cut off \"#) > OBJECT_BYTES);
     }
 }

@@ -4,12 +4,11 @@
 //! which [`Memory`] lists them, so no two requests can each hold what the other waits for.
 
 mod budget;
-mod footprint;
+pub mod footprint;
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub use budget::{Budget, Loan, Shortage};
-pub use footprint::Footprint;
 use rustix::process::{Resource, getrlimit};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
@@ -18,8 +17,8 @@ pub const LEAST: u64 = 256 << 20;
 const FIXED: u64 = 64 << 20;
 /// More would only keep searches that nobody comes back to.
 const LARGEST_CACHE: u64 = 128 << 20;
-/// Three caches of searches and one of comparisons, and four shares for the earlier tables that searches hold.
-const CACHE_SHARES: u64 = 8;
+/// Four shares for searches, one for comparisons, and four for the earlier tables that searches hold.
+const CACHE_SHARES: u64 = 9;
 const CONNECTION_BYTES: u64 = 128 << 10;
 const MOST_CONNECTIONS: u64 = 4096;
 
@@ -27,7 +26,7 @@ pub struct Memory {
     pub total: u64,
     /// What the process had before any library, which is mostly a model.
     fixed: u64,
-    is_full: AtomicBool,
+    libraries: AtomicU64,
     /// Bodies, answers and originals on their way.
     pub transit: Budget,
     /// What the text of requests is parsed into.
@@ -41,7 +40,7 @@ impl Memory {
         let memory = Self {
             total,
             fixed: FIXED + resident_bytes().unwrap_or(0),
-            is_full: false.into(),
+            libraries: AtomicU64::new(0),
             transit: Budget::new(0),
             requests: Budget::new(0),
             work: Budget::new(0),
@@ -52,7 +51,7 @@ impl Memory {
 
     /// Shares out what the libraries leave.
     pub fn note_libraries(&self, bytes: u64) {
-        self.is_full.store(self.fixed + bytes > self.total, Relaxed);
+        self.libraries.store(bytes, Relaxed);
         // The allocator hands freed memory back late, and connections have buffers.
         let slack = self.total / 8;
         let taken = self.fixed + bytes + CACHE_SHARES * self.cache_bytes() + slack;
@@ -62,9 +61,18 @@ impl Memory {
         self.work.set_capacity(spare / 100 * 50);
     }
 
+    pub fn libraries(&self) -> u64 {
+        self.libraries.load(Relaxed)
+    }
+
     /// Fails once the libraries may not grow.
     pub fn check_room(&self) -> Result<(), Shortage> {
-        if self.is_full.load(Relaxed) { Err(Shortage::Full { total: self.total }) } else { Ok(()) }
+        self.check_room_for(0)
+    }
+
+    pub fn check_room_for(&self, bytes: u64) -> Result<(), Shortage> {
+        let is_full = self.fixed + self.libraries.load(Relaxed) + bytes > self.total;
+        if is_full { Err(Shortage::Full { total: self.total }) } else { Ok(()) }
     }
 
     /// For each cache.

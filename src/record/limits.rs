@@ -1,6 +1,7 @@
 //! The limits on ids and labels, and the error for breaking one.
 
 const MAX_ID_BYTES: usize = 1024;
+const MAX_COLLECTION_BYTES: usize = 128;
 pub const MAX_LABELS: usize = 1000;
 
 /// A well-formed value that breaks a rule.
@@ -21,6 +22,11 @@ pub enum Invalid {
 pub fn check_id(id: &str) -> Result<(), Invalid> {
     check_name("the id", id)?;
     check_length("the id", id.len(), MAX_ID_BYTES, "bytes")
+}
+
+pub fn check_collection_name(name: &str) -> Result<(), Invalid> {
+    check_name("a collection's name", name)?;
+    check_length("a collection's name", name.len(), MAX_COLLECTION_BYTES, "bytes")
 }
 
 pub fn check_length(what: &'static str, found: usize, limit: usize, unit: &'static str) -> Result<(), Invalid> {

@@ -9,6 +9,7 @@ mod metadata;
 mod precondition;
 mod rule;
 mod scalar;
+mod sorting;
 pub mod terms;
 mod time;
 
@@ -19,12 +20,13 @@ use serde::{Deserialize, Serialize};
 
 pub use filter::Filter;
 pub use label::Label;
-pub use limits::{Invalid, MAX_LABELS, check_id, check_length};
+pub use limits::{Invalid, MAX_LABELS, check_collection_name, check_id, check_length};
 pub use marks::{Mark, Marks, Verdict};
 pub use metadata::Metadata;
 pub use precondition::{Pictures, Precondition};
 pub use rule::Rule;
 pub use scalar::Scalar;
+pub use sorting::{Position, Sorting};
 pub use time::Time;
 
 use crate::descriptor::Fingerprint;

@@ -14,6 +14,8 @@ const GIVEN: &str = "l";
 const REJECTED: &str = "r";
 /// In place of a type's letter, for a key whose value holds nothing that a filter can compare.
 const INCOMPARABLE: &str = "z";
+/// A longer term is cut to this in posting lists and sorts, so that long texts are not held twice.
+pub const INDEXED_BYTES: usize = 256;
 /// A longer key is hashed, so that it is not repeated for each element of its array.
 const LONGEST_PLAIN_KEY: usize = 24;
 

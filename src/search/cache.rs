@@ -1,10 +1,11 @@
 //! The open searches of all libraries, bounded in memory and age. Those with judgements have a budget of their own, so
-//! that plain traffic cannot evict a curator's work, and so have very large ones, which would evict all others.
+//! that plain traffic cannot evict a curator's work, and so have very large ones, which would evict all others, and those
+//! of quiet libraries.
 
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
@@ -53,17 +54,34 @@ struct Cached {
 /// A search's key includes its library's number, so that it is never found through another.
 type Searches = Cache<(u64, SearchId), Cached, hashbrown::DefaultHashBuilder>;
 
+/// How much one library has lately added, which tells a quiet one from a busy one.
+#[derive(Default)]
+pub struct SearchRate(Mutex<Option<(Instant, usize)>>);
+
+impl SearchRate {
+    fn add(&self, bytes: usize) -> usize {
+        let mut period = self.0.lock();
+        period.take_if(|(start, _)| start.elapsed() > PLAIN_AGE);
+        let (_, total) = period.get_or_insert_with(|| (Instant::now(), 0));
+        *total += bytes;
+        *total
+    }
+}
+
 pub struct SearchCache {
     plain: Searches,
     judged: Searches,
     large: Searches,
+    /// These two have half.
+    quiet_plain: Searches,
+    quiet_judged: Searches,
     /// Of each.
     budget: usize,
 }
 
 impl SearchCache {
     pub fn new(budget: u64) -> Self {
-        let cache = |age| {
+        let cache = |age, budget| {
             Cache::builder()
                 .max_capacity(budget)
                 .weigher(|_, cached: &Cached| cached.bytes)
@@ -71,11 +89,18 @@ impl SearchCache {
                 .time_to_idle(age)
                 .build_with_hasher(hashbrown::DefaultHashBuilder::default())
         };
-        Self { plain: cache(PLAIN_AGE), judged: cache(JUDGED_AGE), large: cache(JUDGED_AGE), budget: budget as usize }
+        Self {
+            plain: cache(PLAIN_AGE, budget),
+            judged: cache(JUDGED_AGE, budget),
+            large: cache(JUDGED_AGE, budget),
+            quiet_plain: cache(PLAIN_AGE, budget / 2),
+            quiet_judged: cache(JUDGED_AGE, budget / 2),
+            budget: budget as usize,
+        }
     }
 
-    fn all(&self) -> [&Searches; 3] {
-        [&self.plain, &self.judged, &self.large]
+    fn all(&self) -> [&Searches; 5] {
+        [&self.plain, &self.judged, &self.large, &self.quiet_plain, &self.quiet_judged]
     }
 
     pub fn lifetime(search: &OpenSearch) -> Duration {
@@ -86,17 +111,23 @@ impl SearchCache {
         self.all().into_iter().find_map(|cache| Some(cache.get(&(library, id))?.search))
     }
 
-    pub fn keep(&self, library: u64, id: SearchId, search: SharedSearch) {
+    pub fn keep(&self, library: u64, rate: &SearchRate, id: SearchId, search: SharedSearch) {
         let locked = search.lock();
-        let cache = if locked.spec.judgements.is_empty() { &self.plain } else { &self.judged };
+        let is_plain = locked.spec.judgements.is_empty();
         // One that is larger than the whole budget must still be kept while it is the newest.
         let bytes = (ENTRY_BYTES + locked.bytes()).min(self.budget);
         drop(locked);
+        let cache = match (is_plain, rate.add(bytes) <= self.budget / 32) {
+            (true, false) => &self.plain,
+            (false, false) => &self.judged,
+            (true, true) => &self.quiet_plain,
+            (false, true) => &self.quiet_judged,
+        };
         let cached = Cached { search, bytes: bytes as u32 };
         if bytes <= self.budget / 8 {
             return cache.insert((library, id), cached);
         }
-        cache.invalidate(&(library, id));
+        self.all().into_iter().for_each(|cache| cache.invalidate(&(library, id)));
         self.large.insert((library, id), cached);
         self.large.run_pending_tasks();
     }
@@ -104,6 +135,12 @@ impl SearchCache {
     /// Frees those that have expired, which otherwise happens only as others are used.
     pub fn expire(&self) {
         self.all().into_iter().for_each(Cache::run_pending_tasks);
+    }
+
+    pub fn forget_library(&self, library: u64) {
+        for cache in self.all() {
+            cache.iter().filter(|(key, _)| key.0 == library).for_each(|(key, _)| cache.invalidate(&*key));
+        }
     }
 
     pub fn of_library(&self, library: u64) -> impl Iterator<Item = SharedSearch> {

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::feedback::{DistanceShare, Point};
 use crate::index::Term;
 
-const COMBINED_NAME: &str = "combined";
+pub const COMBINED_NAME: &str = "combined";
 
 /// What a query's `descriptor` option asks for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -14,8 +14,8 @@ mod request;
 mod rerank;
 mod spec;
 
-pub use cache::{SearchCache, SearchId, SharedSearch};
-pub use measure::{Comparison, Measure};
+pub use cache::{SearchCache, SearchId, SearchRate, SharedSearch};
+pub use measure::{COMBINED_NAME, Comparison, Measure};
 pub use neighbours::suggested_labels;
 pub use page::{OpenSearch, Page, PageHit, SearchPart};
 pub use plan::plan;

@@ -7,10 +7,12 @@ use itertools::Itertools;
 use super::examples::Examples;
 use super::ranking::{Phase, Ranking};
 use super::{Anchor, Lambdas, Measure, Method, Spec};
-use crate::catalog::{Catalog, Description, Extracted};
+use crate::catalog::{Catalog, Column, Description, Extracted};
+use crate::descriptor::{Name, unit_length};
 use crate::error::{Error, Result};
 use crate::feedback::{self, Lesson, Point};
 use crate::record::{Filter, Label, Record, Rule};
+use crate::store::schema::Vector;
 
 /// `undescribed` stands in for the vectors of a stored subject that the background work has not reached yet.
 pub fn plan(catalog: Arc<dyn Catalog>, spec: &Spec, undescribed: Option<&Description>) -> Result<Ranking> {
@@ -41,7 +43,7 @@ pub fn plan(catalog: Arc<dyn Catalog>, spec: &Spec, undescribed: Option<&Descrip
     }
     let query = match &spec.lambdas {
         Some(lambdas) => compose_as_told(&*catalog, &measure, lambdas, examples.subject.as_ref())?,
-        None if examples.wanted().is_empty() => return Err(nothing_to_search_for(&*catalog, spec)?),
+        None if examples.wanted().is_empty() => return Err(nothing_to_search_for(&*catalog, spec, &measure)?),
         None => compose(&measure, &examples, learns.then_some(&lesson)),
     };
 
@@ -88,6 +90,11 @@ fn subject_point(
     columns: &[usize],
 ) -> Result<Option<Point>> {
     let (extracted, remedy) = match (&spec.anchor, spec.anchor.description().or(undescribed)) {
+        (Anchor::Vector { descriptor, values }, _) => {
+            let point =
+                columns.iter().map(|&column| given_vector(&catalog.fit().columns()[column], descriptor, values));
+            return point.collect::<Result<Point>>().map(Some);
+        }
         (Anchor::Text(vectors), _) => (vectors, "text is compared by `neural` alone"),
         (_, Some(description)) => (&description.vectors, "start a new search with that descriptor"),
         (Anchor::Image { id, .. }, None) => return Ok(catalog.point(id, columns)?),
@@ -97,10 +104,28 @@ fn subject_point(
         let descriptor = &catalog.fit().columns()[column].descriptor;
         match Extracted::find(extracted, descriptor) {
             Some(raw) => Ok(catalog.fit().normalize(column, raw)),
+            None if descriptor.caller_metric().is_some() => Err(lacks_callers_vector(&descriptor.name)),
             None => Err(Error::NoVector { descriptor: descriptor.name.clone(), remedy }),
         }
     };
     columns.iter().map(normalize).collect::<Result<Point>>().map(Some)
+}
+
+fn given_vector(column: &Column, name: &Name, values: &Vector) -> Result<Vec<f32>> {
+    let descriptor = &column.descriptor;
+    if descriptor.name != *name {
+        return Err(Error::NoVector {
+            descriptor: descriptor.name.clone(),
+            remedy: "`vector` is compared by one alone",
+        });
+    }
+    let values = values.exact_values();
+    descriptor.check(&values).map_err(|fault| Error::impossible("vector", fault))?;
+    Ok(if descriptor.is_directional() { unit_length(values) } else { values })
+}
+
+fn lacks_callers_vector(descriptor: &Name) -> Error {
+    Error::NoVector { descriptor: descriptor.clone(), remedy: "search with `vector`, or by images that have one" }
 }
 
 /// `learn` measures better as soon as there is a judgement, even with one side missing: see docs/quality.md.
@@ -139,7 +164,13 @@ fn compose_as_told(
     Ok(feedback::compose(&measure.parts, &mix))
 }
 
-fn nothing_to_search_for(catalog: &dyn Catalog, spec: &Spec) -> Result<Error> {
+fn nothing_to_search_for(catalog: &dyn Catalog, spec: &Spec, measure: &Measure) -> Result<Error> {
+    let mut columns = measure.columns.iter().map(|&column| &catalog.fit().columns()[column]);
+    if let Some(column) = columns.find(|column| !column.is_computed())
+        && spec.subject_id().map_or(Ok(true), |id| catalog.record(id).map(|record| record.is_some()))?
+    {
+        return Ok(lacks_callers_vector(&column.descriptor.name));
+    }
     let Anchor::Label { label, .. } = &spec.anchor else {
         return Ok(Error::no_image(spec.subject_id().unwrap_or_default()));
     };

@@ -25,6 +25,8 @@ pub enum Subject {
     Picture(Bytes),
     Image(String),
     Text(String),
+    /// As its descriptor is searched.
+    Vector(Vec<f32>),
     /// The images with a label, then their likeliest relatives.
     Label(Label),
     /// Those relatives alone.

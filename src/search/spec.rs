@@ -7,9 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Comparison, Feedback, Lambdas, MAX_JUDGEMENTS, Method, Options, PAGE, check_limit};
 use crate::catalog::{Description, Extracted};
+use crate::descriptor::Name;
 use crate::error::{Error, Result};
 use crate::index::Algorithm;
 use crate::record::{Filter, Label, Original, Record, check_length};
+use crate::store::schema::Vector;
 
 /// A subject without its bytes. Vectors are raw, so they outlast a refit.
 #[derive(Clone, Serialize, Deserialize)]
@@ -24,6 +26,11 @@ pub enum Anchor {
         cropped: Option<Description>,
     },
     Text(Vec<Extracted>),
+    /// Unlike the others, it is not raw.
+    Vector {
+        descriptor: Name,
+        values: Vector,
+    },
     Label {
         label: Label,
         lists_labelled: bool,
@@ -36,7 +43,7 @@ impl Anchor {
         match self {
             Self::Picture { description, .. } => Some(description),
             Self::Image { cropped, .. } => cropped.as_ref(),
-            Self::Text(_) | Self::Label { .. } => None,
+            Self::Text(_) | Self::Vector { .. } | Self::Label { .. } => None,
         }
     }
 }

@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use super::format1::{self, Converter, Earlier};
 use super::schema::Trashed;
-use super::{Blobs, Change, FORMAT, Key, Part, Result, Storage, StoreError, decode, encode};
+use super::schema::directory::{self, CollectionId};
+use super::{Change, FORMAT, Key, Part, Result, Storage, StoreError, decode, encode};
 use crate::record::{ContentHash, Image};
 
 const HEADER: &str = "lookalike.json";
 const TRAILER: &str = "complete.json";
+const COLLECTIONS: &str = "collections/";
 const MEMBER_BYTES: usize = 1 << 20;
-const ORIGINALS_AT_ONCE: usize = 512;
-const ORIGINAL_BYTES_AT_ONCE: usize = 64 << 20;
 
 #[derive(Serialize, Deserialize)]
 struct ArchiveHeader {
@@ -29,53 +29,73 @@ pub struct Totals {
     pub changes: usize,
 }
 
-/// The caller keeps originals from being removed meanwhile.
-pub fn write(storage: &Storage, out: impl Write) -> Result<Totals> {
-    let mut tar = tar::Builder::new(out);
-    append(&mut tar, HEADER, &json(&ArchiveHeader { format: FORMAT }))?;
-    let mut totals = Totals::default();
-    let mut hashes = HashSet::new();
-    let mut member = Vec::new();
-    let mut member_bytes = 0;
-    storage.entries.dump(&mut |key, value| {
-        let key = Key::from_bytes(key);
-        if key.is(Part::Unused) {
-            return Ok(());
-        } else if key.is(Part::Image) {
-            totals.images += 1;
-            hashes.insert(*decode::<Image>(value)?.original.hash.as_bytes());
-        } else if key.is(Part::Trashed) {
-            hashes.insert(*decode::<Trashed>(value)?.image.original.hash.as_bytes());
-        }
-        totals.changes += 1;
-        member_bytes += key.bytes().len() + value.len();
-        member.push(Change { key, value: Some(value.to_vec()) });
-        if member_bytes >= MEMBER_BYTES {
-            member_bytes = 0;
-            append_entries(&mut tar, &std::mem::take(&mut member))?;
-        }
-        Ok(())
-    })?;
-    append_entries(&mut tar, &member)?;
-    totals.originals = hashes.len();
-    for hash in hashes.into_iter().map(ContentHash::from_bytes) {
-        let original = storage.blobs.original(&hash)?.filter(|bytes| blake3::hash(bytes) == hash);
-        let original =
-            original.ok_or_else(|| StoreError::damaged(format!("the original {hash} is missing or changed")))?;
-        append(&mut tar, &format!("originals/{hash}"), &original)?;
+pub struct Archive<W: Write> {
+    tar: tar::Builder<W>,
+    totals: Totals,
+}
+
+impl<W: Write> Archive<W> {
+    pub fn new(out: W) -> Result<Self> {
+        let mut tar = tar::Builder::new(out);
+        append(&mut tar, HEADER, &json(&ArchiveHeader { format: FORMAT }))?;
+        Ok(Self { tar, totals: Totals::default() })
     }
-    append(&mut tar, TRAILER, &json(&totals))?;
-    tar.into_inner()?.flush()?;
-    Ok(totals)
+
+    /// Adds a collection in its `place` in a whole server's backup or, without one, by itself and with no keys. Returns
+    /// the collections that it names. The caller keeps originals from being removed meanwhile.
+    pub fn add(&mut self, storage: &Storage, place: Option<CollectionId>) -> Result<Vec<CollectionId>> {
+        let Self { tar, totals } = self;
+        let named = place.filter(|&id| id != CollectionId::DEFAULT);
+        let folder = named.map(|id| format!("{COLLECTIONS}{id}/")).unwrap_or_default();
+        let mut collections = Vec::new();
+        let mut hashes = HashSet::new();
+        let mut member = Vec::new();
+        let mut member_bytes = 0;
+        storage.entries.dump(&mut |key, value| {
+            let key = Key::from_bytes(key);
+            if key.is(Part::Unused) || key.is(Part::Doomed) || (place.is_none() && directory::holds(&key)) {
+                return Ok(());
+            } else if key.is(Part::Image) {
+                totals.images += 1;
+                hashes.insert(decode::<Image>(value)?.original.hash);
+            } else if key.is(Part::Trashed) {
+                hashes.insert(decode::<Trashed>(value)?.image.original.hash);
+            } else if key.is(Part::Collection) {
+                collections.push(CollectionId(key.number()));
+            }
+            totals.changes += 1;
+            member_bytes += key.bytes().len() + value.len();
+            member.push(Change { key, value: Some(value.to_vec()) });
+            if member_bytes >= MEMBER_BYTES {
+                member_bytes = 0;
+                append_entries(tar, &folder, &std::mem::take(&mut member))?;
+            }
+            Ok(())
+        })?;
+        append_entries(tar, &folder, &member)?;
+        totals.originals += hashes.len();
+        for hash in hashes {
+            let original = storage.blobs.original(&hash)?.filter(|bytes| blake3::hash(bytes) == hash);
+            let original =
+                original.ok_or_else(|| StoreError::damaged(format!("the original {hash} is missing or changed")))?;
+            append(tar, &format!("{folder}originals/{hash}"), &original)?;
+        }
+        Ok(collections)
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        append(&mut self.tar, TRAILER, &json(&self.totals))?;
+        Ok(self.tar.into_inner()?.flush()?)
+    }
 }
 
 fn json(value: &impl Serialize) -> Vec<u8> {
     serde_json::to_vec(value).expect("plain numbers can be encoded")
 }
 
-fn append_entries(tar: &mut tar::Builder<impl Write>, entries: &[Change]) -> Result<()> {
+fn append_entries(tar: &mut tar::Builder<impl Write>, folder: &str, entries: &[Change]) -> Result<()> {
     let bytes = encode(entries);
-    append(tar, &format!("records/{}", blake3::hash(&bytes)), &bytes)
+    append(tar, &format!("{folder}records/{}", blake3::hash(&bytes)), &bytes)
 }
 
 fn append(tar: &mut tar::Builder<impl Write>, name: &str, bytes: &[u8]) -> Result<()> {
@@ -92,7 +112,7 @@ pub enum Member {
 }
 
 /// Reads a whole archive. An error can come after members were visited, so the caller commits nothing before the end.
-pub fn read(input: impl Read, visit: &mut dyn FnMut(Member) -> Result<()>) -> Result<Totals> {
+pub fn read(input: impl Read, visit: &mut dyn FnMut(CollectionId, Member) -> Result<()>) -> Result<Totals> {
     let mut tar = tar::Archive::new(input);
     let mut members = tar.entries().map_err(bad)?.map(|member| {
         let mut member = member?;
@@ -115,18 +135,19 @@ pub fn read(input: impl Read, visit: &mut dyn FnMut(Member) -> Result<()>) -> Re
             if serde_json::from_slice::<Totals>(&bytes).map_err(bad)? != totals {
                 return Err(bad("entries are missing"));
             }
-            visit(Member::Entries(converter.map(Converter::finish).unwrap_or_default()))?;
+            visit(CollectionId::DEFAULT, Member::Entries(converter.map(Converter::finish).unwrap_or_default()))?;
             return Ok(totals);
         }
         let hash = blake3::hash(&bytes);
-        match name.split_once('/').filter(|(_, named)| *named == hash.to_hex().as_str()) {
+        let (collection, own_name) = locate(&name);
+        match own_name.split_once('/').filter(|(_, named)| *named == hash.to_hex().as_str()) {
             Some(("records", _)) => {
                 let entries = read_entries(&bytes, converter.as_mut(), &mut totals).map_err(bad)?;
-                visit(Member::Entries(entries))?;
+                visit(collection, Member::Entries(entries))?;
             }
             Some(("originals", _)) => {
                 totals.originals += 1;
-                visit(Member::Original(hash, bytes.into()))?;
+                visit(collection, Member::Original(hash, bytes.into()))?;
             }
             _ => return Err(bad(format!("{name} is cut off or changed"))),
         }
@@ -149,24 +170,10 @@ fn read_entries(bytes: &[u8], converter: Option<&mut Converter>, totals: &mut To
     Ok(entries)
 }
 
-/// Reads an archive's originals into `blobs`, and hands its entries to `stage`.
-pub fn unpack(input: impl Read, blobs: &dyn Blobs, stage: &mut dyn FnMut(&[Change]) -> Result<()>) -> Result<Totals> {
-    let mut originals = Vec::new();
-    let mut bytes = 0;
-    let totals = read(input, &mut |member| match member {
-        Member::Entries(entries) => stage(&entries),
-        Member::Original(hash, original) => {
-            bytes += original.len();
-            originals.push((hash, original));
-            if originals.len() == ORIGINALS_AT_ONCE || bytes > ORIGINAL_BYTES_AT_ONCE {
-                bytes = 0;
-                blobs.put_originals(&std::mem::take(&mut originals))?;
-            }
-            Ok(())
-        }
-    })?;
-    blobs.put_originals(&originals)?;
-    Ok(totals)
+/// The collection that a member belongs to, and its name within that.
+fn locate(name: &str) -> (CollectionId, &str) {
+    let within = name.strip_prefix(COLLECTIONS).and_then(|rest| rest.split_once('/'));
+    within.and_then(|(id, name)| Some((CollectionId::parse(id)?, name))).unwrap_or((CollectionId::DEFAULT, name))
 }
 
 fn bad(cause: impl ToString) -> StoreError {

@@ -10,13 +10,15 @@ use object_store::path::Path;
 use object_store::{ClientConfigKey, ObjectStore, ObjectStoreExt, RetryConfig};
 use reqwest::Url;
 
-use super::local::Files;
+use super::local::{COLLECTIONS_FOLDER, Files};
 use super::network::{causes, wait, within};
+use super::schema::directory::CollectionId;
 use super::{Blobs, Result, StoreError};
 use crate::record::ContentHash;
 
 const SERVICE: &str = "the bucket";
 const PARALLEL_REQUESTS: usize = 32;
+const LISTED_AT_ONCE: usize = 1000;
 const PATIENCE: Duration = Duration::from_secs(10);
 /// An upload gets time for this rate on top, in bytes a second.
 const SLOWEST_RATE: u64 = 256 << 10;
@@ -68,6 +70,15 @@ impl Bucket {
         self.prefix.parts().chain([folder, &name[..2], &name].map(Into::into)).collect()
     }
 
+    fn prefix_of(&self, collection: CollectionId) -> Path {
+        self.prefix.parts().chain([COLLECTIONS_FOLDER.into(), collection.to_string().into()]).collect()
+    }
+
+    fn delete(&self, paths: impl IntoIterator<Item = Path>) -> Result<()> {
+        let removals = stream::iter(paths).map(async |path| present(self.client.delete(&path)).await.map(drop));
+        wait(removals.buffer_unordered(PARALLEL_REQUESTS).try_collect())
+    }
+
     fn put(&self, folder: &str, files: &[(ContentHash, Bytes)]) -> Result<()> {
         let bytes: u64 = files.iter().map(|(_, bytes)| bytes.len() as u64).sum();
         let limit = PATIENCE + Duration::from_secs(bytes / SLOWEST_RATE);
@@ -86,6 +97,24 @@ impl Bucket {
 }
 
 impl Blobs for Bucket {
+    fn of_collection(&self, collection: CollectionId) -> Result<Arc<dyn Blobs>> {
+        Ok(Arc::new(Self { client: self.client.clone(), prefix: self.prefix_of(collection) }))
+    }
+
+    fn erase_collection(&self, collection: CollectionId) -> Result<()> {
+        let prefix = self.prefix_of(collection);
+        loop {
+            let listed =
+                self.client.list(Some(&prefix)).take(LISTED_AT_ONCE).map_ok(|file| file.location).map_err(away);
+            let paths: Vec<Path> = wait(within(SERVICE, PATIENCE, listed.try_collect()))?;
+            let is_last = paths.len() < LISTED_AT_ONCE;
+            self.delete(paths)?;
+            if is_last {
+                return Ok(());
+            }
+        }
+    }
+
     fn put_originals(&self, originals: &[(ContentHash, Bytes)]) -> Result<()> {
         self.put("originals", originals)
     }
@@ -112,8 +141,7 @@ impl Blobs for Bucket {
 
     fn remove(&self, hashes: &[ContentHash]) -> Result<()> {
         let paths = hashes.iter().flat_map(|hash| ["thumbnails", "originals"].map(|folder| self.path(folder, hash)));
-        let removals = stream::iter(paths).map(async |path| present(self.client.delete(&path)).await.map(drop));
-        wait(removals.buffer_unordered(PARALLEL_REQUESTS).try_collect())
+        self.delete(paths)
     }
 }
 

@@ -25,6 +25,8 @@ pub enum StoreError {
     NewerFormat { found: u32 },
     #[error("{} holds no library; check --data", folder.display())]
     NoLibrary { folder: PathBuf },
+    #[error("the collection has been erased")]
+    Erased,
     #[error("{place} is not empty; choose a new or empty one")]
     NotEmpty { place: String },
     #[error("a restore into {} did not finish; run `lookalike restore` again", folder.display())]

@@ -33,6 +33,10 @@ pub enum Part {
     Dismissals = b'n',
     Cursor = b'c',
     Revisit = b'q',
+    Collection = b'C',
+    Doomed = b'X',
+    ApiKey = b'K',
+    DirectoryStamp = b'V',
     // Every edit writes these. They sort last, away from large values, since sled rewrites an entry's neighbours too.
     Edits = b'w',
     Marks = b'x',

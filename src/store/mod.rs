@@ -13,6 +13,7 @@ pub mod local;
 mod network;
 pub mod postgres;
 pub mod schema;
+pub mod unpack;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -23,6 +24,7 @@ use bytes::Bytes;
 pub use error::{Result, StoreError};
 pub use key::{Change, Key, KeyRange, Part, Slot, decode, encode};
 
+use self::schema::directory::CollectionId;
 use crate::record::ContentHash;
 
 /// The version of everything stored. See migrations/README.md.
@@ -33,6 +35,14 @@ pub const FORMAT: u32 = 2;
 pub struct Storage {
     pub entries: Arc<dyn Entries>,
     pub blobs: Arc<dyn Blobs>,
+}
+
+/// Where the collections beside `default` live. Every method blocks.
+pub trait Site: Send + Sync {
+    fn create(&self, collection: CollectionId) -> Result<()>;
+    fn open(&self, collection: CollectionId) -> Result<Storage>;
+    /// All of it, where it is there.
+    fn erase(&self, collection: CollectionId) -> Result<()>;
 }
 
 /// Is shown each key with its value.
@@ -86,6 +96,13 @@ pub trait Cluster {
     /// What the others have committed since the last call, or since opening.
     fn latest(&self) -> Result<Latest>;
 
+    /// Whether [`Self::latest`] has something new to say or, for a caller that is not ready, may answer again. One query
+    /// tells that for all collections.
+    fn is_worth_asking(&self, is_ready: bool) -> bool;
+
+    /// Whether the database failed to answer when it was last asked for changes.
+    fn is_away(&self) -> bool;
+
     /// Runs `work` while no other server removes an original.
     fn keeping_originals(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()>;
 
@@ -120,4 +137,7 @@ pub trait Blobs: Send + Sync {
     fn thumbnail(&self, hash: &ContentHash) -> Result<Option<Bytes>>;
     /// Removes these originals and their thumbnails, where they are there. Durable on return.
     fn remove(&self, hashes: &[ContentHash]) -> Result<()>;
+    /// A collection's own, which shares no file with these.
+    fn of_collection(&self, collection: CollectionId) -> Result<Arc<dyn Blobs>>;
+    fn erase_collection(&self, collection: CollectionId) -> Result<()>;
 }

@@ -1,5 +1,7 @@
 // The address holds what the page shows. Judgements go in the fragment, which can be long and is never sent.
 
+import { HOME } from "./collection.js";
+
 const FIELDS = /** @type {const} */ ([
   "view",
   "id",
@@ -44,7 +46,7 @@ export function href(address) {
     ...relevant.map((id) => [`y${index + 1}`, id]),
     ...irrelevant.map((id) => [`n${index + 1}`, id]),
   ]);
-  return `/${query.size ? `?${query}` : ""}${judgements.length ? `#${new URLSearchParams(judgements)}` : ""}`;
+  return `${HOME}${query.size ? `?${query}` : ""}${judgements.length ? `#${new URLSearchParams(judgements)}` : ""}`;
 }
 
 /** @returns {Visit} */
@@ -74,7 +76,7 @@ export function followLinks() {
   addEventListener("click", (event) => {
     const link = event.target instanceof Element && event.target.closest("a");
     const isPlain = !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey);
-    if (!link || !isPlain || link.origin !== location.origin || link.pathname !== "/") return;
+    if (!link || !isPlain || link.origin !== location.origin || link.pathname !== HOME) return;
     event.preventDefault();
     link.closest("dialog")?.close();
     go(link.href);

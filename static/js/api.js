@@ -1,5 +1,6 @@
 // Calls to the HTTP API, and the shapes of its answers.
 
+import { BASE } from "./collection.js";
 import { askForKey, currentKey } from "./key.js";
 import { sentence } from "./words.js";
 
@@ -64,11 +65,14 @@ async function send(method, path, body) {
       ...(key && { authorization: `Bearer ${key}` }),
       ...(isJson && { "content-type": "application/json" }),
     };
-    const response = await fetch(path, { method, headers, body: isJson ? JSON.stringify(body) : body }).catch(() => {
-      throw new Problem("unreachable", "The server does not answer. Check that it is running.");
-    });
+    const response = await fetch(BASE + path, { method, headers, body: isJson ? JSON.stringify(body) : body }).catch(
+      () => {
+        throw new Problem("unreachable", "The server does not answer. Check that it is running.");
+      },
+    );
     if (response.ok) return response;
-    if (response.status === 401) {
+    // Every key of this collection may read its statistics, so one that may not is another collection's.
+    if (response.status === 401 || (response.status === 403 && key && path === "/stats")) {
       if (key !== currentKey() || (await askForKey(key !== null))) continue;
       throw new Problem("unauthorized", "This library needs a key.");
     }

@@ -2,6 +2,7 @@
 
 import { currentAddress, go, href, router } from "./address.js";
 import { isProblem, record } from "./api.js";
+import { HOME } from "./collection.js";
 import { showChanges } from "./controls.js";
 import { notify, openDialog } from "./dialogs.js";
 import { button, fill, form, h, part } from "./dom.js";
@@ -58,7 +59,7 @@ export function buildHeader() {
     byPicture,
   );
   const work = h("p", { class: "work muted" });
-  const library = h("a", { href: "/" }, "Library");
+  const library = h("a", { href: HOME }, "Library");
   const duplicates = h("a", { href: href({ view: "duplicates" }) }, "Duplicates");
   const lock = button({ class: "quiet", hidden: true, title: "Forget the key", onclick: forgetKey }, "Lock");
   const keys = button({ class: "quiet with-keyboard", "aria-keyshortcuts": "?", onclick: showKeys }, "Keys");

@@ -2,6 +2,7 @@
 
 import { currentAddress, followLinks, redraw, router } from "./address.js";
 import { Problem, isProblem } from "./api.js";
+import { HOME } from "./collection.js";
 import { message } from "./controls.js";
 import { announce, notify } from "./dialogs.js";
 import { button, h, part } from "./dom.js";
@@ -42,7 +43,7 @@ function failureView(error) {
   const again = needsPicture ? "Choose a picture" : isLocked ? "Enter the key" : "Try again";
   const ways = [
     button({ class: "primary", onclick: needsPicture ? chooseQuery : redraw }, again),
-    !isLocked && h("a", { class: "button", href: "/" }, "Go to the library"),
+    !isLocked && h("a", { class: "button", href: HOME }, "Go to the library"),
   ];
   return {
     title,

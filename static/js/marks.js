@@ -1,5 +1,7 @@
 // The marks of one view. True is relevant, false is irrelevant, and an unmarked picture is absent.
 
+import { ownName } from "./collection.js";
+
 /** @typedef {import("./address.js").Round} Round */
 
 /** @param {Round[]} rounds @returns {Map<string, boolean>} */
@@ -37,7 +39,7 @@ export class Marks {
 
   /** @param {string} name @param {Round[]} rounds */
   constructor(name, rounds) {
-    const saved = sessionStorage.getItem(`marks ${name}`);
+    const saved = sessionStorage.getItem(ownName(`marks ${name}`));
     this.name = name;
     this.#rounds = rounds;
     this.#verdicts = saved ? /** @type {Map<string, boolean>} */ (new Map(JSON.parse(saved))) : verdictsOf(rounds);
@@ -106,6 +108,6 @@ export class Marks {
 
   #save() {
     this.onchange();
-    sessionStorage.setItem(`marks ${this.name}`, JSON.stringify([...this.#verdicts]));
+    sessionStorage.setItem(ownName(`marks ${this.name}`), JSON.stringify([...this.#verdicts]));
   }
 }

@@ -1,6 +1,7 @@
 // Shows the server's pictures. An <img> cannot send a key, so with one they are fetched and shown as blobs.
 
 import { download, imagePath } from "./api.js";
+import { BASE } from "./collection.js";
 import { h } from "./dom.js";
 import { currentKey } from "./key.js";
 
@@ -48,7 +49,7 @@ export async function load(image, source) {
   let url = "";
   try {
     const content = typeof source === "string" && currentKey() ? await download(source) : source;
-    image.src = url = typeof content === "string" ? content : URL.createObjectURL(content);
+    image.src = url = typeof content === "string" ? BASE + content : URL.createObjectURL(content);
     await new Promise((resolve, reject) => Object.assign(image, { onload: resolve, onerror: reject }));
     image.classList.add("loaded");
     return true;

@@ -2,6 +2,7 @@
 
 import { go } from "./address.js";
 import { Problem } from "./api.js";
+import { ownName } from "./collection.js";
 
 const KEPT = 12;
 
@@ -20,7 +21,7 @@ const inThisTab = new Map();
 
 async function store() {
   database ??= settled(
-    Object.assign(indexedDB.open("lookalike"), {
+    Object.assign(indexedDB.open(ownName("lookalike")), {
       /** @this {IDBOpenDBRequest} */
       onupgradeneeded() {
         this.result.createObjectStore("queries");

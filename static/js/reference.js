@@ -147,9 +147,12 @@ function shapeSection([name, schema]) {
 /** @param {Contract} contract */
 function draw(contract) {
   const { info, paths, components } = contract;
-  const routes = Object.entries(paths).flatMap(([path, methods]) =>
-    Object.entries(methods).map(([method, operation]) => ({ ...operation, method, path })),
-  );
+  const routes = Object.entries(paths)
+    // These repeat the routes at the root, as the introduction says.
+    .filter(([path]) => !path.startsWith("/collections/{collection}/"))
+    .flatMap(([path, methods]) =>
+      Object.entries(methods).map(([method, operation]) => ({ ...operation, method, path })),
+    );
   // A chapter opens with the short POSTs that it is about, such as /query and /upload.
   const rank = (/** @type {Route} */ route) => (route.method === "post" ? route.path.length : 100);
   routes.sort((a, b) => rank(a) - rank(b));

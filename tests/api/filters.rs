@@ -72,3 +72,48 @@ fn a_wrong_condition_is_named() {
         server.post("/query", json!({"id": "c0/0.png", "filter": filter})).refused(400, words);
     }
 }
+
+#[test]
+fn a_listing_is_sorted_by_a_key_across_pages() {
+    let server = shop();
+    for (parameters, expected) in [
+        ("sort=price".to_owned(), "a/1 b a/2 a% c"),
+        ("sort=price&order=desc".into(), "a% a/2 b a/1 c"),
+        ("sort=sku".into(), "a/1 a/2 a% b c"),
+        ("sort=unknown&order=desc".into(), "c b a/2 a/1 a%"),
+        ("order=desc".into(), "c b a/2 a/1 a%"),
+        (format!("sort=price&order=desc&{}", parameter(&json!({"labelled": true}))), "a/2 b a/1"),
+    ] {
+        for limit in [1, 2, 16] {
+            let listing = server.get(&format!("/images?limit={limit}&{parameters}")).ok();
+            assert_eq!(ids(&server.joined(listing, "images")).join(" "), expected, "{parameters}");
+        }
+    }
+    let first = server.get("/images?limit=2&sort=price").ok();
+    server.delete("b").ok();
+    assert_eq!(ids(&server.joined(first, "images")).join(" "), "a/1 b a/2 a% c");
+}
+
+#[test]
+fn labels_export_and_deletion_take_a_filter() {
+    let server = shop();
+    let cheap = parameter(&json!({"metadata": {"price": {"lt": 20}}}));
+    let labels = server.get(&format!("/labels?{cheap}")).ok();
+    assert_eq!(labels["labels"], json!([{"label": "bag", "count": 1}, {"label": "shoe", "count": 1}]));
+    assert_eq!(server.get(&format!("/export?{cheap}")).text().lines().count(), 2);
+    assert_eq!(server.get(&format!("/export?format=csv&{cheap}")).text().lines().count(), 3);
+
+    let delete = |parameters: &str| server.call("DELETE", &format!("/images?{parameters}"), &[], &[]);
+    let left = || ids(&server.joined(server.get("/images").ok(), "images")).join(" ");
+    delete("").refused(400, "filter");
+    for empty in [json!({}), json!({"labels": []}), json!({"id": {"prefix": ""}}), json!({"any": [{}]})] {
+        delete(&parameter(&empty)).refused(422, "every image");
+    }
+    let change = delete(&format!("{cheap}&trash=true")).change();
+    assert_eq!(left(), "a% a/2 c");
+    server.undo(&change).ok();
+    assert_eq!(delete(&cheap).ok(), json!({"deleted": 2}));
+    assert_eq!(delete(&cheap).ok(), json!({"deleted": 0}));
+    assert_eq!(left(), "a% a/2 c");
+    assert_eq!(server.get("/trash").ok()["images"], json!([]));
+}

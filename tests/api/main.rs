@@ -5,7 +5,9 @@ mod support;
 #[path = "../neural/tiny_model.rs"]
 mod tiny_model;
 
+mod batch;
 mod catalogue;
+mod collections;
 mod contract;
 mod duplicates;
 mod errors;
@@ -22,3 +24,4 @@ mod models;
 mod paging;
 mod search;
 mod undoing;
+mod vectors;

@@ -1,6 +1,7 @@
 //! Several servers on real PostgreSQL and S3: `.ci/services cargo test --release --test cluster -- --ignored`.
 
 mod backups;
+mod collections;
 mod connecting;
 mod outages;
 mod pgvector;

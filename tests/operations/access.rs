@@ -1,5 +1,6 @@
 //! Keys, and the guards of a server without one.
 
+use itertools::Itertools;
 use serde_json::json;
 
 use crate::support::pictures::png;
@@ -10,7 +11,7 @@ const FULL: &str = "full-secret";
 const READ: &str = "read-secret";
 const OPEN: [&str; 2] = ["get /healthz", "get /readyz"];
 /// Written out here, so that a new route cannot come under the read key unnoticed.
-const READABLE: [&str; 14] = [
+const READABLE: [&str; 15] = [
     "get /duplicates",
     "get /images",
     "get /images/{id}",
@@ -25,6 +26,15 @@ const READABLE: [&str; 14] = [
     "post /feedback",
     "post /match",
     "post /query",
+    "post /query/batch",
+];
+const FOR_THE_OWNER: [&str; 6] = [
+    "delete /collections/{collection}",
+    "delete /keys/{id}",
+    "get /collections",
+    "get /keys",
+    "post /keys",
+    "put /collections/{collection}",
 ];
 
 /// Each operation of the contract: its name as above, its method and a path that leads to it.
@@ -41,24 +51,61 @@ fn operations(server: &Server) -> Vec<(String, String, String)> {
 
 #[test]
 fn every_route_asks_for_the_right_key() {
-    let server = Server::start(&["--api-key", FULL, "--read-key", READ, "--log-level", "debug"]);
-    for (name, method, path) in operations(&server) {
+    let mut server = Server::start(&["--api-key", FULL, "--read-key", READ, "--log-level", "debug"]);
+    server.key = Some(FULL.into());
+    let mut keys = vec![(READ.to_owned(), "default", "read")];
+    for (collection, access) in ["default", "collection", "other"].into_iter().cartesian_product(["read", "write"]) {
+        server.create(collection);
+        keys.push((server.add_key(collection, access)["key"].as_str().unwrap().to_owned(), collection, access));
+    }
+    let revoked = server.add_key("collection", "write");
+    server.call("DELETE", &format!("/keys/{}", revoked["id"].as_str().unwrap()), &[], &[]).ok();
+    let revoked = format!("Bearer {}", revoked["key"].as_str().unwrap());
+    assert!(!server.get("/keys").text().contains(&keys[1].0));
+    server.key = None;
+
+    // The owner's erasure of the collection comes last.
+    let in_order = operations(&server).into_iter().sorted_by_key(|(name, ..)| name == FOR_THE_OWNER[0]);
+    for (name, method, path) in in_order {
+        let answer =
+            |path: &str, authorization: &str| server.call(&method, path, &[("authorization", authorization)], b"{}");
         let refusal = |authorization: &str| {
-            let status = server.call(&method, &path, &[("authorization", authorization)], b"{}").status;
-            [401, 403].contains(&status).then_some(status)
+            Some(answer(&path, authorization).status).filter(|status| [401, 403].contains(status))
         };
-        let (is_open, is_readable) = (OPEN.contains(&&*name), READABLE.contains(&&*name));
+        let is_open = OPEN.contains(&&*name);
+        let is_readable = READABLE.contains(&&*name.replace("/collections/{collection}/", "/"))
+            || name == "get /collections/{collection}";
+        let addressed = if name.contains("{collection}") { "collection" } else { "default" };
         assert_eq!(server.call(&method, &path, &[], b"{}").status == 401, !is_open, "{name}");
-        for wrong in ["Bearer ", "Bearer full-secre", "Bearer full-secret2", "Basic full-secret", FULL] {
+        for wrong in ["Bearer ", "Bearer full-secre", "Bearer full-secret2", "Basic full-secret", FULL, &revoked] {
             assert_eq!(refusal(wrong), (!is_open).then_some(401), "{name} with {wrong}");
         }
-        assert_eq!(refusal(&format!("Bearer {READ}")), (!is_open && !is_readable).then_some(403), "{name}");
+        for (key, collection, access) in &keys {
+            let authorization = format!("Bearer {key}");
+            let may =
+                !FOR_THE_OWNER.contains(&&*name) && *collection == addressed && (is_readable || *access == "write");
+            assert_eq!(refusal(&authorization), (!is_open && !may).then_some(403), "{name}, {access} {collection}");
+            if addressed == "collection" && *collection != addressed {
+                let of_none = answer(&path.replacen("/collections/collection", "/collections/none", 1), &authorization);
+                assert_eq!(
+                    of_none.text(),
+                    answer(&path, &authorization).text(),
+                    "{name} tells which collections exist"
+                );
+            }
+        }
         assert_eq!(refusal(&format!("bearer {FULL}")), None, "{name}");
     }
+    assert!(keys.iter().all(|(key, ..)| !server.log().contains(key)));
     assert_eq!(server.call("HEAD", "/backup", &[("authorization", &format!("Bearer {READ}"))], &[]).status, 403);
     assert_eq!(server.get("/").status, 200);
     server.get(&format!("/stats?key={FULL}")).refused(401, "Authorization");
     assert!(!server.log().contains("secret"));
+}
+
+#[test]
+fn a_server_that_lets_everyone_in_makes_no_keys() {
+    Server::start(&[]).post("/keys", json!({"collection": "default", "access": "read"})).refused(403, "--api-key");
 }
 
 #[test]

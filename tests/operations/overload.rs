@@ -99,7 +99,8 @@ fn what_is_past_a_limit_is_refused_with_the_limit() {
     server.patch("a", json!({"metadata": {"long": "m".repeat(65_536)}})).refused(413, "65536");
     server.patch("a", json!({"labels": ["l".repeat(201)]})).refused(422, "200");
     server.patch("a", json!({"labels": Vec::from_iter((0..1001).map(|label| label.to_string()))})).refused(422, "1000");
-    server.call("POST", "/query", &[], "{\"filter\":".repeat(100_000).as_bytes()).refused(400, "recursion");
+    let deep = format!("{{\"filter\":{}{{}}{}", "{\"not\":".repeat(100_000), "}".repeat(100_001));
+    server.call("POST", "/query", &[], deep.as_bytes()).refused(400, "recursion");
     let text = vec![b'x'; 9 << 20];
     server.multipart("/upload", &[("labels", &text), ("labels", &text)]).refused(413, "for text");
 }

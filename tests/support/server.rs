@@ -40,6 +40,8 @@ pub fn wait_until<T>(what: &str, mut ready: impl FnMut() -> Option<T>) -> T {
 
 pub struct Server {
     pub url: String,
+    /// Goes before each path that names no collection.
+    base: String,
     /// Sent as the bearer token.
     pub key: Option<String>,
     /// Holds the data folder and the log; tests may put their own files in it.
@@ -96,6 +98,7 @@ impl Server {
         let scratch = TempDir::new().unwrap();
         Self {
             url: String::new(),
+            base: String::new(),
             key: None,
             scratch,
             storage,
@@ -104,6 +107,28 @@ impl Server {
             database: None,
             client,
         }
+    }
+
+    /// Calls one collection of this server until its next start.
+    pub fn within(&self, collection: &str) -> Self {
+        let mut view = Self::at(Vec::new());
+        view.url = self.url.clone();
+        view.key = self.key.clone();
+        view.base = format!("/collections/{}", utf8_percent_encode(collection, NON_ALPHANUMERIC));
+        view
+    }
+
+    #[track_caller]
+    pub fn create(&self, collection: &str) -> Self {
+        let view = self.within(collection);
+        view.call("PUT", "", &[], &[]).ok();
+        view
+    }
+
+    /// The answer, with `id` and `key`.
+    #[track_caller]
+    pub fn add_key(&self, collection: &str, access: &str) -> Value {
+        self.post("/keys", json!({"collection": collection, "access": access, "name": "a test"})).ok()
     }
 
     pub fn data(&self) -> PathBuf {
@@ -167,7 +192,8 @@ impl Server {
     }
 
     pub fn try_call(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &[u8]) -> reqwest::Result<Answer> {
-        let mut request = self.client.request(method.parse().unwrap(), format!("{}{path}", self.url));
+        let base = if path.starts_with("/collections") { "" } else { &self.base };
+        let mut request = self.client.request(method.parse().unwrap(), format!("{}{base}{path}", self.url));
         if let Some(key) = &self.key {
             request = request.bearer_auth(key);
         }

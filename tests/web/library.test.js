@@ -207,6 +207,30 @@ test("a key is asked for and stays out of URLs, and the read key offers no write
   });
 });
 
+test("a collection has its own page and its own key", async (context) => {
+  const server = await serve(context, pictures.slice(0, 1), { key: "full-secret" });
+  await server.call("PUT", "/collections/a%20shop");
+  for (const [index, { buffer }] of pictures.slice(1, 4).entries()) {
+    await server.call("PUT", `/collections/a%20shop/images/own${index}`, buffer);
+  }
+  const keyOf = async (collection) => (await server.call("POST", "/keys", { collection, access: "read" })).key;
+  await visit(browser, server, { path: "/collections/a%20shop/", refusals: /status of 40[13]/ }, async (page) => {
+    await page.getByLabel("Key", { exact: true }).fill(await keyOf("default"));
+    await page.keyboard.press("Enter");
+    await sees(page, "did not accept that key");
+    await page.getByLabel("Key", { exact: true }).fill(await keyOf("a shop"));
+    await page.keyboard.press("Enter");
+    await page.locator(".tile img.loaded").nth(2).waitFor();
+    assert.deepEqual(await tileIds(page), ["own0", "own1", "own2"]);
+    await page.locator(".tile a").first().click();
+    await page.locator(".crop img.loaded").waitFor();
+    assert.equal(page.url(), `${server.url}/collections/a%20shop/?id=own0`);
+    assert.deepEqual((await tileIds(page)).sort(), ["own1", "own2"]);
+    await page.goto("/");
+    await sees(page, "needs a key");
+  });
+});
+
 test("the page has a strict policy, and links to a reference of every route", async (context) => {
   const server = await serve(context, []);
   assert.match(
@@ -214,9 +238,9 @@ test("the page has a strict policy, and links to a reference of every route", as
     /^default-src 'none'; script-src 'self';/,
   );
   const { paths } = await server.call("GET", "/openapi.json");
-  const routes = Object.entries(paths).flatMap(([path, methods]) =>
-    Object.keys(methods).map((method) => method.toUpperCase() + path),
-  );
+  const routes = Object.entries(paths)
+    .filter(([path]) => !path.startsWith("/collections/{collection}/"))
+    .flatMap(([path, methods]) => Object.keys(methods).map((method) => method.toUpperCase() + path));
   await visit(browser, server, { device: PHONE }, async (page) => {
     await page.getByRole("link", { name: "API" }).click();
     await sees(page, "API reference");

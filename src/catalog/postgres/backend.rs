@@ -9,7 +9,7 @@ use super::view::View;
 use crate::catalog::updater::{Backend, Pace};
 use crate::catalog::{Catalog, Fit};
 use crate::store::postgres::Database;
-use crate::store::{Change, Result};
+use crate::store::{Change, Cluster, Result};
 
 /// While pictures keep coming, a rebuild waits until the library has grown a good deal more.
 const QUIET: Duration = Duration::from_millis(500);
@@ -58,7 +58,7 @@ impl PgvectorBackend {
         // With normalisers that are about to change, the table starts out as if half of the library had changed since.
         let head_start = if is_settled { 0 } else { overview.images.div_ceil(2) as u64 };
         (self.needs_rebuild() && (is_settled || is_urgent)).then(|| Rebuild {
-            fit: self.view.fit.clone(),
+            fit: Arc::new(self.view.fit.computed()),
             replaces: overview.indexed_revision,
             revision: overview.revision.saturating_sub(head_start).cast_signed(),
         })
@@ -66,7 +66,7 @@ impl PgvectorBackend {
 }
 
 fn has_columns(database: &Database, fit: &Fit) -> Result<bool> {
-    Ok(indexer::lacking_columns(database.vector_state()?.fit.as_deref(), fit)?.is_empty())
+    Ok(indexer::lacking_columns(database.vector_state()?.fit.as_deref(), &fit.computed())?.is_empty())
 }
 
 impl Backend for PgvectorBackend {

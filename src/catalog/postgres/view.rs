@@ -9,7 +9,7 @@ use crate::catalog::selection::Selection;
 use crate::catalog::{Catalog, Fit, Found, NearestRequest, Scored, Summary};
 use crate::feedback::Point;
 use crate::index::Query;
-use crate::record::{ContentHash, Filter, Image, ImageNumber, Label, Record};
+use crate::record::{ContentHash, Filter, Image, ImageNumber, Label, Position, Record, Sorting};
 use crate::store::images::{Described, Parts};
 use crate::store::postgres::{CandidateRequest, Database, Eligible, Overview};
 use crate::store::schema::DescriptorId;
@@ -31,7 +31,7 @@ pub struct View {
 impl View {
     pub fn new(database: Arc<Database>, fit: Arc<Fit>, overview: Overview) -> Self {
         let described = fit.columns().iter().map(|column| overview.described.get(&column.id).unwrap_or(&0));
-        let missing = described.map(|described| overview.images - described).collect();
+        let missing = described.map(|&described| overview.images.saturating_sub(described)).collect();
         let summary = Summary { images: overview.images, revision: overview.revision, missing, ..Summary::default() };
         Self { database, fit, overview, summary }
     }
@@ -55,6 +55,21 @@ impl View {
         columns.map(|column| self.fit.columns()[column].id).collect()
     }
 
+    /// For callers' vectors, which the vector table lacks.
+    fn scan(&self, request: &NearestRequest, eligible: &Eligible, wanted: Parts) -> Result<Found> {
+        let mut found = Found { hits: Vec::new(), scored: 0 };
+        let mut after = None;
+        loop {
+            turn::check()?;
+            let page = self.database.next_page(eligible, after, wanted)?;
+            let Some(last) = page.last() else { return Ok(found) };
+            after = Some(last.record.number);
+            let scored = self.score(request.query, page).collect_vec();
+            found.scored += scored.len();
+            found.hits = select(request, found.hits.iter().chain(&scored))?;
+        }
+    }
+
     /// The images have a vector for each term, in order.
     fn score(&self, query: &Query, images: Vec<Described>) -> impl Iterator<Item = Scored> {
         images.into_iter().filter_map(|Described { record, vectors }| {
@@ -62,9 +77,19 @@ impl View {
                 let vector = self.fit.normalize(term.column, &raw?);
                 Some(term.weight * self.fit.metric(term.column).distance(&term.vector, &vector))
             });
-            Some(Scored { distance: distances.sum::<Option<f32>>()?, record })
+            Some(Scored { distance: distances.sum::<Option<f32>>()?.min(f32::MAX), record })
         })
     }
+}
+
+fn select<'a>(request: &'a NearestRequest<'a>, scored: impl Iterator<Item = &'a Scored>) -> Result<Vec<Scored>> {
+    let mut selection = Selection::new(request);
+    for Scored { distance, record } in scored {
+        if *distance <= selection.limit() {
+            selection.offer(record.into(), *distance);
+        }
+    }
+    Ok(selection.finish()?)
 }
 
 /// Only a few requests at a time may load many records, each of which can be large.
@@ -114,6 +139,13 @@ impl Catalog for View {
         self.database.list(filter, after, limit)
     }
 
+    fn sorted(&self, filter: &Filter, sorting: &Sorting, limit: usize) -> Result<Vec<(Record, Position)>> {
+        make_way(limit)?;
+        let positions = self.database.sorted(filter, sorting, limit)?;
+        let records = self.records(&positions.iter().map(|position| &*position.id).collect_vec())?;
+        Ok(records.into_iter().zip(positions).filter_map(|(record, position)| Some((record?, position))).collect())
+    }
+
     fn count(&self, filter: &Filter) -> Result<usize> {
         if filter.is_empty() { Ok(self.overview.images) } else { self.database.count(filter) }
     }
@@ -133,9 +165,6 @@ impl Catalog for View {
     /// Asks for further candidates until the page is full or none are left.
     fn nearest(&self, request: &NearestRequest) -> Result<Found> {
         make_way(request.count)?;
-        let state = self.database.vector_state()?;
-        let indexed: Option<Fit> = state.fit.as_deref().map(store::decode).transpose()?;
-        let probes = indexed.map(|indexed| self.probes(request, &indexed)).unwrap_or_default();
         let descriptors = self.descriptor_ids(request.query.iter().map(|term| term.column));
         let wanted = Parts::all(&descriptors);
         let mut eligible = Eligible {
@@ -144,6 +173,12 @@ impl Catalog for View {
             excluded: request.excluded.iter().map(|&id| id.to_owned()).collect(),
             closed_groups: request.group_by.map(|by| (by.key, by.taken.iter().map(|&name| name.into()).collect())),
         };
+        if request.query.iter().any(|term| !self.fit.columns()[term.column].is_computed()) {
+            return self.scan(request, &eligible, wanted);
+        }
+        let state = self.database.vector_state()?;
+        let indexed: Option<Fit> = state.fit.as_deref().map(store::decode).transpose()?;
+        let probes = indexed.map(|indexed| self.probes(request, &indexed)).unwrap_or_default();
         let mut unindexed = self.database.unindexed(&state, &eligible, probes.len() < request.query.len(), wanted)?;
         let mut scored = HashMap::new();
         loop {
@@ -154,13 +189,7 @@ impl Catalog for View {
             let newcomers = self.score(request.query, std::mem::take(&mut unindexed));
             scored.extend(candidates.into_iter().chain(newcomers).map(|hit| (hit.record.id.clone(), hit)));
 
-            let mut selection = Selection::new(request);
-            for Scored { distance, record } in scored.values() {
-                if *distance <= selection.limit() {
-                    selection.offer(record.into(), *distance);
-                }
-            }
-            let hits = selection.finish()?;
+            let hits = select(request, scored.values())?;
             if hits.len() == request.count || !proposal.has_more || is_past_the_end {
                 return Ok(Found { hits, scored: scored.len() });
             }

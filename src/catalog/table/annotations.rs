@@ -11,7 +11,7 @@ use rpds::RedBlackTreeMapSync;
 use super::AnnotationSlot;
 use super::postings::{NewTerms, Postings};
 use crate::record::terms::{self, Origin, Test};
-use crate::record::{Label, Marks, Metadata};
+use crate::record::{Label, Marks, Metadata, Sorting};
 use crate::turn::{self, Interrupted};
 
 const CHUNK: usize = 512;
@@ -77,6 +77,10 @@ impl Annotations {
             |slot| turn::check().is_ok() && self.get(slot).terms(origin).iter().any(|term| test.passes(term));
         let selected = postings.select(test, self.slots(), passes_in_full);
         turn::check().map(|()| selected)
+    }
+
+    pub fn leading_terms(&self, sorting: &Sorting) -> Vec<Option<&[u8]>> {
+        self.of_metadata.leading_terms(sorting, self.slots())
     }
 
     pub fn slots(&self) -> usize {

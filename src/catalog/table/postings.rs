@@ -12,10 +12,8 @@ use itertools::{EitherOrBoth, Itertools};
 use smallvec::SmallVec;
 
 use super::AnnotationSlot;
-use crate::record::terms::Test;
-
-/// A longer term is cut to this, so that long texts are not held twice.
-const TERM_BYTES: usize = 256;
+use crate::record::Sorting;
+use crate::record::terms::{INDEXED_BYTES, Test};
 
 /// The oldest and largest run is first.
 #[derive(Clone, Default)]
@@ -85,13 +83,28 @@ impl Postings {
         selected
     }
 
+    /// For each slot, the first of its terms in that order.
+    pub fn leading_terms(&self, sorting: &Sorting, slots: usize) -> Vec<Option<&[u8]>> {
+        let mut leading = vec![None; slots];
+        let Some([low, high]) = sorting.terms() else { return leading };
+        for run in &self.0 {
+            run.replaced.iter().for_each(|&slot| leading[slot as usize] = None);
+            let mut places = run.places_of(&low.at).start..run.places_of(&high.at).start;
+            // From the last to the first, so that the first stays.
+            while let Some(place) = if sorting.is_descending { places.next() } else { places.next_back() } {
+                run.slots_of(place..place + 1).iter().for_each(|&slot| leading[slot as usize] = Some(run.term(place)));
+            }
+        }
+        leading
+    }
+
     pub fn bytes(&self) -> usize {
         self.0.iter().map(|run| run.bytes()).sum()
     }
 }
 
 fn cut(term: &str) -> &[u8] {
-    &term.as_bytes()[..term.len().min(TERM_BYTES)]
+    &term.as_bytes()[..term.len().min(INDEXED_BYTES)]
 }
 
 /// Distinct terms in order, end to end, and likewise their slots.
@@ -159,7 +172,7 @@ impl Run {
         match test {
             Test::OneOf(terms) => {
                 for term in terms {
-                    match term.len() < TERM_BYTES {
+                    match term.len() < INDEXED_BYTES {
                         true => matches.sure.push(self.places_of(term)),
                         false => matches.unsure.extend(self.places_of(term)),
                     }
@@ -170,7 +183,7 @@ impl Run {
                 let mut inside = 0..self.ends.len();
                 for edge in edges {
                     let equal = self.places_of(&edge.at);
-                    let is_whole = edge.at.len() < TERM_BYTES;
+                    let is_whole = edge.at.len() < INDEXED_BYTES;
                     if !is_whole {
                         matches.unsure.extend(equal.clone());
                     }

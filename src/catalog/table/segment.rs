@@ -20,7 +20,7 @@ pub struct NewRows {
 
 impl NewRows {
     pub fn new(fit: &Fit) -> Self {
-        let matrices = (0..fit.columns().len()).map(|column| fit.normalizer(column).matrix()).collect();
+        let matrices = (0..fit.columns().len()).map(|column| fit.matrix(column)).collect();
         Self { images: Vec::new(), matrices }
     }
 

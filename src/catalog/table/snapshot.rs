@@ -13,7 +13,7 @@ use crate::catalog::selection::{Candidate, Selection};
 use crate::catalog::{Catalog, Fit, Found, NearestRequest, Summary};
 use crate::feedback::Point;
 use crate::index::{self, Collector, Cpu, Matrix, Schema, Scope};
-use crate::record::{ContentHash, Filter, Image, ImageNumber, Label, Record};
+use crate::record::{ContentHash, Filter, Image, ImageNumber, Label, Position, Record, Sorting};
 use crate::store::images::{self, Described, Parts, Update};
 use crate::store::schema::Counters;
 use crate::store::{Change, Entries, Part, Result};
@@ -288,6 +288,32 @@ impl Catalog for Snapshot {
         // Apart from the cloning, whose atomics would make each cache miss wait for the one before.
         let listed = runs.kmerge().take(limit).collect_vec();
         Ok(listed.into_iter().map(Candidate::to_record).collect())
+    }
+
+    fn sorted(&self, filter: &Filter, sorting: &Sorting, limit: usize) -> Result<Vec<(Record, Position)>> {
+        let passing = Filtering { annotations: &self.annotations, segments: &self.segments }.matching(filter)?;
+        let terms = self.annotations.leading_terms(sorting);
+        // An id is looked at only in a tie, since each lies apart in memory.
+        let compare = |one: &LiveRow, (term, id): (Option<&[u8]>, &str)| {
+            let own = terms[one.slot() as usize];
+            sorting
+                .compare_terms(own, term)
+                .then_with(|| sorting.compare((own, &one.segment.images[one.row].id), (term, id)))
+        };
+        let rows = self.segments.iter().flat_map(|segment| (0..segment.rows()).map(|row| LiveRow { segment, row }));
+        let rows = rows.filter(|one| {
+            one.segment.is_alive(one.row, self.version)
+                && passing.as_ref().is_none_or(|slots| slots[one.slot() as usize])
+                && sorting.after.as_ref().is_none_or(|after| compare(one, (after.term.as_deref(), &after.id)).is_gt())
+        });
+        let first = rows.k_smallest_by(limit, |one, other| {
+            compare(one, (terms[other.slot() as usize], &other.segment.images[other.row].id))
+        });
+        let position = |row: LiveRow| Position {
+            term: terms[row.slot() as usize].map(<[u8]>::to_vec),
+            id: row.segment.images[row.row].id.clone(),
+        };
+        Ok(first.map(|row| (self.candidate(row).to_record(), position(row))).collect())
     }
 
     fn count(&self, filter: &Filter) -> Result<usize> {

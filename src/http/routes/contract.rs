@@ -5,19 +5,23 @@ use serde_json::{Value, json};
 use utoipa::OpenApi;
 
 use crate::http::access::Right;
+use crate::http::filter_shape::FilterShape;
 use crate::http::problem::{self, Problem};
-use crate::http::shapes::FilterShape;
+use crate::http::scope::PREFIX;
 
 #[derive(OpenApi)]
 #[openapi(
     info(
         title = "Lookalike",
         description = "Image search with relevance feedback and labels. Ids and labels are percent-encoded in paths. \
-                       A server that was started with a key needs `Authorization: Bearer KEY`."
+                       A server that was started with a key needs `Authorization: Bearer KEY`. \
+                       Every route of a library is also below `/collections/{collection}`; \
+                       at the root, it is that of the collection `default`."
     ),
     components(schemas(
         Problem,
         FilterShape,
+        crate::http::vectors::VectorShape,
         crate::index::Algorithm,
         crate::library::ExportFormat,
         super::search::DescriptorChoice
@@ -47,11 +51,34 @@ pub fn openapi() -> Value {
             let right = rights.needed(&method, Some(path));
             if right != Right::Public {
                 operation["security"] = json!([{"key": []}, {}]);
-                operation["x-key"] = json!(if right == Right::Read { "read" } else { "full" });
+                operation["x-key"] = json!(match right {
+                    Right::Admin => "server",
+                    Right::Write => "full",
+                    _ => "read",
+                });
             }
         }
     }
+    super::generators::suit(&mut document);
+    let paths = document["paths"].as_object_mut().expect("there are routes");
+    for (path, methods) in paths.clone() {
+        let below = format!("{PREFIX}{path}");
+        if rights.has(&below) {
+            paths.insert(below, in_collection(methods));
+        }
+    }
     document
+}
+
+fn in_collection(mut methods: Value) -> Value {
+    let name = json!({"name": "collection", "in": "path", "required": true, "schema": {"type": "string"}});
+    for operation in methods.as_object_mut().into_iter().flat_map(|methods| methods.values_mut()) {
+        let own = operation["parameters"].as_array().into_iter().flatten();
+        operation["parameters"] = [&name].into_iter().chain(own).cloned().collect();
+        operation["operationId"] =
+            json!(format!("{}_in_collection", operation["operationId"].as_str().unwrap_or_default()));
+    }
+    methods
 }
 
 pub fn openapi_yaml() -> String {

@@ -9,7 +9,7 @@ use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use crate::edit::duplicates::Conflict;
-use crate::http::State;
+use crate::http::Scope;
 use crate::http::extract::{JsonBody, Params};
 use crate::http::list::{List, write_json};
 use crate::http::problem::Problem;
@@ -62,7 +62,7 @@ pub struct Duplicates {
 /// Each member has been compared with its group's first, pixel by pixel.
 #[utoipa::path(get, path = "/duplicates", tag = "Copies", operation_id = "duplicates", params(DuplicatesParams),
     responses((status = 200, description = "A page of groups", body = Duplicates)))]
-pub async fn list(app: State, Params(params): Params<DuplicatesParams>) -> Result<Response, Problem> {
+pub async fn list(scope: Scope, Params(params): Params<DuplicatesParams>) -> Result<Response, Problem> {
     let limit = check_limit(params.limit.unwrap_or(PAGE))?;
     let kinship = if params.edited { Kinship::EditedToo } else { Kinship::Duplicates };
     let filter = params.filter.unwrap_or_default();
@@ -70,28 +70,28 @@ pub async fn list(app: State, Params(params): Params<DuplicatesParams>) -> Resul
     same_again.extend(params.edited.then_some("&edited=true"));
     same_again.extend(params.wait.map(|wait| format!("&wait={wait}")));
 
-    let pending = wait_for_comparisons(&app, kinship, params.wait.unwrap_or(DEFAULT_WAIT_SECONDS)).await?;
-    let all = app.run(Lane::Compute, move |library| library.filtered_groups(kinship, &filter)).await?;
+    let pending = wait_for_comparisons(&scope, kinship, params.wait.unwrap_or(DEFAULT_WAIT_SECONDS)).await?;
+    let all = scope.run(Lane::Compute, move |library| library.filtered_groups(kinship, &filter)).await?;
     let after = params.after.unwrap_or_default();
     let rest = &all[all.partition_point(|group| *group[0] <= *after)..];
     let next = (rest.len() > limit)
-        .then(|| format!("/duplicates?limit={limit}&after={}{same_again}", encoded(&rest[limit - 1][0])));
-    let list = List::<Vec<Box<str>>> {
+        .then(|| format!("{}/duplicates?limit={limit}&after={}{same_again}", scope.base, encoded(&rest[limit - 1][0])));
+    let list = List::<Vec<Box<str>>, _> {
         key: "groups",
         items: rest.iter().take(limit).cloned().collect(),
         held_bytes: |group| group.iter().map(|id| size_of_val(id) + id.len()).sum(),
         write: write_json,
     };
-    Ok(list.within(&Duplicates { groups: Vec::new(), next, total: all.len(), pending }, app.memory())?)
+    Ok(list.within(&Duplicates { groups: Vec::new(), next, total: all.len(), pending }, scope.memory())?)
 }
 
 /// Waits only for the images that were there when it began, and holds no thread. Returns how many of them are left.
-async fn wait_for_comparisons(app: &State, kinship: Kinship, seconds: u16) -> Result<usize, Problem> {
+async fn wait_for_comparisons(scope: &Scope, kinship: Kinship, seconds: u16) -> Result<usize, Problem> {
     let deadline = Instant::now() + Duration::from_secs(seconds.into());
-    let goal = app.run(Lane::Write, move |library| library.start_grouping(kinship)).await?;
+    let goal = scope.run(Lane::Write, move |library| library.start_grouping(kinship)).await?;
     loop {
-        let left = app.library.left_until(goal);
-        if left == 0 || Instant::now() >= deadline || app.library.is_grouping_stuck() {
+        let left = scope.library.left_until(goal);
+        if left == 0 || Instant::now() >= deadline || scope.library.is_grouping_stuck() {
             return Ok(left);
         }
         tokio::time::sleep(POLL).await;
@@ -147,16 +147,18 @@ impl From<Conflict> for MergeConflict {
 /// wins, and then the earlier in `ids`. If any is not its duplicate, the answer is 409 and nothing changes.
 #[utoipa::path(post, path = "/duplicates/merge", tag = "Copies", operation_id = "merge_duplicates",
     request_body = MergeRequest, responses((status = 200, description = "What was done", body = MergeAnswer)))]
-pub async fn merge(app: State, JsonBody(request): JsonBody<MergeRequest>) -> Result<Undoable<Response>, Problem> {
-    app.run(Lane::Write, |library| {
-        let mut written = library.merge_duplicates(request.keep, request.ids)?;
-        library.spell_rejections(std::slice::from_mut(&mut written.value.kept))?;
-        Ok(Undoable::new(written, |merged| {
-            let conflicts = merged.conflicts.into_iter().map(MergeConflict::from).collect();
-            Json(MergeAnswer { kept: Image::from(&merged.kept), trashed: merged.trashed, conflicts }).into_response()
-        }))
-    })
-    .await
+pub async fn merge(scope: Scope, JsonBody(request): JsonBody<MergeRequest>) -> Result<Undoable<Response>, Problem> {
+    scope
+        .answer(Lane::Write, |library, base| {
+            let mut written = library.merge_duplicates(request.keep, request.ids)?;
+            library.spell_rejections(std::slice::from_mut(&mut written.value.kept))?;
+            Ok(Undoable::new(written, |merged| {
+                let conflicts = merged.conflicts.into_iter().map(MergeConflict::from).collect();
+                Json(MergeAnswer { kept: Image::new(&merged.kept, &base), trashed: merged.trashed, conflicts })
+                    .into_response()
+            }))
+        })
+        .await
 }
 
 #[derive(Deserialize, Serialize, ToSchema)]
@@ -171,7 +173,10 @@ pub struct Dismissed {
 /// They are then never in one group, nor marked as each other's duplicates, for as long as they keep their pictures.
 #[utoipa::path(post, path = "/duplicates/dismiss", tag = "Copies", operation_id = "dismiss_duplicates",
     request_body = Dismissed, responses((status = 200, description = "The same ids", body = Dismissed)))]
-pub async fn dismiss(app: State, JsonBody(request): JsonBody<Dismissed>) -> Result<Undoable<Json<Dismissed>>, Problem> {
+pub async fn dismiss(
+    scope: Scope,
+    JsonBody(request): JsonBody<Dismissed>,
+) -> Result<Undoable<Json<Dismissed>>, Problem> {
     let ids = request.ids.clone();
-    Ok(Undoable::new(app.run(Lane::Write, |library| library.dismiss_duplicates(ids)).await?, |()| Json(request)))
+    Ok(Undoable::new(scope.run(Lane::Write, |library| library.dismiss_duplicates(ids)).await?, |()| Json(request)))
 }

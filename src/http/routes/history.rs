@@ -6,7 +6,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::edit::history::KEPT_DAYS;
 use crate::error::Error;
-use crate::http::State;
+use crate::http::Scope;
 use crate::http::extract::{Params, PathSegment};
 use crate::http::problem::Problem;
 use crate::http::undoable::Undoable;
@@ -58,11 +58,11 @@ struct Change {
 /// The changes that can be undone, the newest first
 #[utoipa::path(get, path = "/history", tag = "History", operation_id = "list_changes", params(HistoryParams),
     responses((status = 200, description = "A page of changes", body = History)))]
-pub async fn list(app: State, Params(params): Params<HistoryParams>) -> Result<Json<History>, Problem> {
+pub async fn list(scope: Scope, Params(params): Params<HistoryParams>) -> Result<Json<History>, Problem> {
     let limit = check_limit(params.limit.unwrap_or(PAGE))?;
-    let history = app.run(Lane::Search, move |library| library.history(params.before.map(ChangeId), limit)).await?;
+    let history = scope.run(Lane::Search, move |library| library.history(params.before.map(ChangeId), limit)).await?;
     let last = history.changes.last().filter(|_| history.has_more);
-    let next = last.map(|(id, _)| format!("/history?limit={limit}&before={}", id.0));
+    let next = last.map(|(id, _)| format!("{}/history?limit={limit}&before={}", scope.base, id.0));
     let changes = history.changes.into_iter().map(|(id, summary)| Change {
         id: id.0.to_string(),
         time: summary.time.to_iso_8601(),
@@ -70,7 +70,7 @@ pub async fn list(app: State, Params(params): Params<HistoryParams>) -> Result<J
         source: summary.source,
         images: summary.images,
     });
-    let limits = HistoryLimits { days: KEPT_DAYS, bytes: app.library.engine().settings.history_bytes };
+    let limits = HistoryLimits { days: KEPT_DAYS, bytes: scope.library.engine().settings.history_bytes };
     Ok(Json(History { changes: changes.collect(), next, bytes: history.bytes, limits }))
 }
 
@@ -88,8 +88,8 @@ pub struct Undone {
 /// A label or a key that something later changed again is left alone. The undo is a change too, and can be undone.
 #[utoipa::path(post, path = "/history/{id}/undo", tag = "History", params(("id" = String, Path)),
     responses((status = 200, description = "How much was taken back", body = Undone)))]
-pub async fn undo(app: State, PathSegment(id): PathSegment) -> Result<Undoable<Json<Undone>>, Problem> {
+pub async fn undo(scope: Scope, PathSegment(id): PathSegment) -> Result<Undoable<Json<Undone>>, Problem> {
     let change = ChangeId(id.parse().map_err(|_| Error::NoChange { id })?);
-    let written = app.run(Lane::Write, move |library| library.undo(change)).await?;
+    let written = scope.run(Lane::Write, move |library| library.undo(change)).await?;
     Ok(Undoable::new(written, |total| Json(Undone { undone: total.undone, skipped: total.skipped })))
 }

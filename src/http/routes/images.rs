@@ -3,21 +3,25 @@
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use base64::Engine as _;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
 
+use crate::edit::labels;
 use crate::error;
-use crate::http::State;
 use crate::http::conditional::Conditional;
 use crate::http::extract::{JsonBody, Params, PathSegment};
 use crate::http::list::{List, write_json};
 use crate::http::problem::Problem;
 use crate::http::shapes::{Image, SuggestedLabel, encoded, filter_parameter};
 use crate::http::undoable::Undoable;
+use crate::http::vectors::Vectors;
 use crate::http::workers::Lane;
+use crate::http::{Base, Scope};
 use crate::library::{Library, Written};
-use crate::record::{Filter, Label, Record};
+use crate::record::{Filter, Label, Position, Record, Sorting};
 use crate::search::{PAGE, check_limit};
 
 #[derive(Deserialize, IntoParams)]
@@ -28,9 +32,40 @@ pub struct ListParams {
     limit: Option<usize>,
     /// Starts after this id. `next` sets it.
     after: Option<String>,
+    /// With `sort`, where that image stood. `next` sets it.
+    after_value: Option<String>,
+    /// A metadata key to sort by. Images without it come last, and ties go by id.
+    sort: Option<String>,
+    #[param(inline)]
+    order: Option<Order>,
     /// A filter as JSON.
     #[param(value_type = Option<String>)]
     filter: Option<Filter>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Order {
+    Asc,
+    Desc,
+}
+
+impl ListParams {
+    fn sorting(&self) -> Result<Sorting, Problem> {
+        let term = self.after_value.as_ref().map(|text| BASE64_URL_SAFE_NO_PAD.decode(text)).transpose();
+        let term = term.map_err(|_| Problem::bad_request("`after_value` must be as `next` gave it"))?;
+        let after = self.after.as_deref().map(|id| Position { term, id: id.into() });
+        Ok(Sorting { key: self.sort.clone(), is_descending: self.order == Some(Order::Desc), after })
+    }
+}
+
+/// For the middle of a `next`.
+fn place_parameters(sorting: &Sorting, last: Position) -> String {
+    let mut parameters = format!("&after={}", encoded(&last.id));
+    parameters.extend(last.term.map(|term| format!("&after_value={}", BASE64_URL_SAFE_NO_PAD.encode(term))));
+    parameters.extend(sorting.key.as_ref().map(|key| format!("&sort={}", encoded(key))));
+    parameters.extend(sorting.is_descending.then_some("&order=desc"));
+    parameters
 }
 
 #[derive(Serialize, ToSchema)]
@@ -42,38 +77,40 @@ struct ImageList<'a> {
     total: usize,
 }
 
-/// List images in the order of their ids
+/// List images, in the order of their ids or of a metadata key
 #[utoipa::path(get, path = "/images", tag = "Images", operation_id = "list_images", params(ListParams),
     responses((status = 200, description = "A page of images", body = ImageList)))]
-pub async fn list(app: State, Params(params): Params<ListParams>) -> Result<Response, Problem> {
+pub async fn list(scope: Scope, Params(params): Params<ListParams>) -> Result<Response, Problem> {
     let limit = check_limit(params.limit.unwrap_or(PAGE))?;
-    app.run(Lane::Search, move |library| {
-        let filter = params.filter.unwrap_or_default();
-        let listing = library.list(&filter, &params.after.unwrap_or_default(), limit)?;
-        let last = listing.records.last().filter(|_| listing.has_more);
-        let next =
-            last.map(|last| format!("/images?limit={limit}&after={}{}", encoded(&last.id), filter_parameter(&filter)));
-        let write = |record: &Record, out: &mut _| write_json(&Image::from(record), out);
-        let list = List { key: "images", items: listing.records, held_bytes: Record::unshared_bytes, write };
-        list.within(&ImageList { images: Vec::new(), next, total: listing.total }, &library.engine().memory)
-    })
-    .await
+    let sorting = params.sorting()?;
+    scope
+        .answer(Lane::Search, move |library, base| {
+            let filter = params.filter.unwrap_or_default();
+            let listing = library.list(&filter, &sorting, limit)?;
+            let place = listing.last.map(|last| place_parameters(&sorting, last));
+            let next = place.map(|place| format!("{base}/images?limit={limit}{place}{}", filter_parameter(&filter)));
+            let write = move |record: &Record, out: &mut _| write_json(&Image::new(record, &base), out);
+            let list = List { key: "images", items: listing.records, held_bytes: Record::unshared_bytes, write };
+            list.within(&ImageList { images: Vec::new(), next, total: listing.total }, &library.engine().memory)
+        })
+        .await
 }
 
 /// An image's record, with the labels that its neighbours suggest
 #[utoipa::path(get, path = "/images/{id}", tag = "Images", operation_id = "get_image", params(("id" = String, Path)),
     responses((status = 200, description = "The record", body = Image)))]
-pub async fn get(app: State, PathSegment(id): PathSegment) -> Result<Response, Problem> {
-    app.run(Lane::Search, move |library| {
-        let mut record = library.record(&id)?;
-        library.spell_rejections(std::slice::from_mut(&mut record))?;
-        let suggested = library.suggested_labels(&record)?.into_iter();
-        let mut image = Image::from(&record);
-        image.suggested_labels =
-            Some(suggested.map(|(label, confidence)| SuggestedLabel { label, confidence }).collect());
-        Ok(Json(image).into_response())
-    })
-    .await
+pub async fn get(scope: Scope, PathSegment(id): PathSegment) -> Result<Response, Problem> {
+    scope
+        .answer(Lane::Search, move |library, base| {
+            let mut record = library.record(&id)?;
+            library.spell_rejections(std::slice::from_mut(&mut record))?;
+            let suggested = library.suggested_labels(&record)?.into_iter();
+            let mut image = Image::new(&record, &base);
+            image.suggested_labels =
+                Some(suggested.map(|(label, confidence)| SuggestedLabel { label, confidence }).collect());
+            Ok(Json(image).into_response())
+        })
+        .await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -87,6 +124,8 @@ pub struct Patch {
     #[serde(default, deserialize_with = "given")]
     #[schema(value_type = Option<Vec<String>>)]
     labels: Option<Option<Vec<String>>>,
+    #[serde(default)]
+    vectors: Vectors,
 }
 
 /// Tells a field that is null from one that is absent.
@@ -94,24 +133,25 @@ fn given<'de, T: Deserialize<'de>, D: Deserializer<'de>>(field: D) -> Result<Opt
     T::deserialize(field).map(Some)
 }
 
-/// Change metadata or labels with a JSON merge patch
+/// Change metadata, labels or vectors with a JSON merge patch
 #[utoipa::path(patch, path = "/images/{id}", tag = "Images", operation_id = "patch_image", params(("id" = String, Path)),
     request_body = Patch, responses((status = 200, description = "The record as it is now", body = Image)))]
 pub async fn patch(
-    app: State,
+    scope: Scope,
     PathSegment(id): PathSegment,
     Conditional(only_if): Conditional,
     JsonBody(patch): JsonBody<Patch>,
 ) -> Result<Undoable<Response>, Problem> {
     let labels = patch.labels.map(|labels| Label::list(&labels.unwrap_or_default())).transpose()?;
     let metadata = patch.metadata.map(|metadata| metadata.map_or(Value::Null, Value::Object));
-    app.run(Lane::Write, |library| shown(library, library.patch(id, metadata, labels, only_if)?)).await
+    let patch = labels::Patch { metadata, labels, vectors: patch.vectors.into_given() };
+    scope.answer(Lane::Write, |library, base| shown(library, &base, library.patch(id, patch, only_if)?)).await
 }
 
 /// A record that a write has left.
-pub fn shown(library: &Library, mut written: Written<Record>) -> error::Result<Undoable<Response>> {
+pub fn shown(library: &Library, base: &Base, mut written: Written<Record>) -> error::Result<Undoable<Response>> {
     library.spell_rejections(std::slice::from_mut(&mut written.value))?;
-    Ok(Undoable::new(written, |record| Json(Image::from(&record)).into_response()))
+    Ok(Undoable::new(written, |record| Json(Image::new(&record, base)).into_response()))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -130,7 +170,7 @@ pub struct DeleteParams {
 #[utoipa::path(delete, path = "/images/{id}", tag = "Images", operation_id = "delete_image",
     params(("id" = String, Path), DeleteParams), responses((status = 204, description = "Removed")))]
 pub async fn delete(
-    app: State,
+    scope: Scope,
     PathSegment(id): PathSegment,
     Params(params): Params<DeleteParams>,
     Conditional(only_if): Conditional,
@@ -139,5 +179,34 @@ pub async fn delete(
         true => library.move_to_trash(id, only_if),
         false => library.erase(id, only_if),
     };
-    Ok(Undoable::new(app.run(Lane::Write, delete).await?, |()| StatusCode::NO_CONTENT))
+    Ok(Undoable::new(scope.run(Lane::Write, delete).await?, |()| StatusCode::NO_CONTENT))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct DeleteAllParams {
+    /// A filter as JSON. One that sets no condition is refused.
+    #[param(value_type = String)]
+    filter: Filter,
+    /// Keeps them in the trash for 30 days, as one change.
+    #[serde(default)]
+    #[param(required = false)]
+    trash: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Deleted {
+    deleted: usize,
+}
+
+/// Erase all images that match a filter, or move them to the trash
+#[utoipa::path(delete, path = "/images", tag = "Images", operation_id = "delete_images", params(DeleteAllParams),
+    responses((status = 200, description = "How many there were", body = Deleted)))]
+pub async fn delete_all(
+    scope: Scope,
+    Params(params): Params<DeleteAllParams>,
+) -> Result<Undoable<Json<Deleted>>, Problem> {
+    let written = scope.run(Lane::Write, move |library| library.remove_matching(params.filter, params.trash)).await?;
+    Ok(Undoable::new(written, |deleted| Json(Deleted { deleted })))
 }

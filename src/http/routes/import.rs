@@ -11,11 +11,12 @@ use super::upload::MAX_IMAGES;
 use crate::edit::upload::{Content, Upload};
 use crate::edit::{Cause, Statement};
 use crate::error::Error;
-use crate::http::State;
+use crate::http::Scope;
 use crate::http::extract::Form;
 use crate::http::problem::Problem;
 use crate::http::shapes::{Binary, UploadAnswer};
 use crate::http::undoable::Undoable;
+use crate::http::vectors::Vectors;
 use crate::http::workers::Lane;
 use crate::record::{ContentHash, Label, Precondition, Source, check_length};
 
@@ -24,6 +25,7 @@ const MAX_SOURCES: usize = 4;
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ImportRequest {
+    /// At most 1,000.
     #[schema(max_items = 1000)]
     pub entries: Vec<ImportEntry>,
     /// Any text. Requests with the same `run` make one change in the history, which one undo takes back.
@@ -48,6 +50,8 @@ pub struct ImportEntry {
     #[serde(default)]
     #[schema(value_type = Object)]
     pub metadata: Map<String, Value>,
+    #[serde(default, skip_serializing_if = "Vectors::is_empty")]
+    vectors: Vectors,
     /// What folders and sheets say about the image. Only what each has changed since it last spoke is applied, and a
     /// picture that a person has put in place of this one stays.
     #[schema(max_items = 4)]
@@ -94,6 +98,7 @@ impl ImportEntry {
             filename: upload.filename.clone(),
             labels: spell(&upload.labels),
             metadata: (*upload.metadata).clone(),
+            vectors: Vectors::new(&upload.vectors),
             sources: upload.statements.as_ref().map(|statements| statements.iter().map(source).collect()),
             replace: upload.replace,
             trash: upload.trash,
@@ -102,7 +107,7 @@ impl ImportEntry {
     }
 
     fn into_upload(self, picture: Option<Bytes>) -> Result<Upload, Error> {
-        let Self { id, hash, filename, labels, metadata, sources, replace, trash, restore } = self;
+        let Self { id, hash, filename, labels, metadata, vectors, sources, replace, trash, restore } = self;
         let hash = hash.map(ContentHash::from_hex).transpose();
         let hash = hash.map_err(|_| Error::impossible("hash", "must be 64 hex digits"))?;
         let content = picture.map(Content::Bytes).or(hash.map(Content::Hash)).unwrap_or(Content::None);
@@ -115,6 +120,7 @@ impl ImportEntry {
             filename,
             labels,
             metadata: metadata.into(),
+            vectors: vectors.into_given().into(),
             statements,
             replace,
             trash,
@@ -133,13 +139,13 @@ impl ImportSource {
 
 /// Add or update many images under ids of your own
 ///
-/// Send the entries with their hashes first. Labels and metadata are applied to the pictures that are there, and the
+/// Send the entries with their hashes first. Labels, metadata and vectors are applied to the pictures that are there, and the
 /// others answer `needed`; send those again as multipart, with their pictures.
 #[utoipa::path(post, path = "/import", tag = "Transfer",
     request_body(content((ImportRequest = "application/json"), (ImportRequest = "multipart/form-data"))),
     responses((status = 200, description = "A result for each entry", body = UploadAnswer)))]
 pub async fn import(
-    app: State,
+    scope: Scope,
     Form(request, images): Form<ImportRequest>,
 ) -> Result<Undoable<Json<UploadAnswer>>, Problem> {
     check_length("the request", request.entries.len(), MAX_IMAGES, "entries")?;
@@ -152,7 +158,7 @@ pub async fn import(
     let mut pictures = images.into_iter().map(|image| image.bytes);
     let uploads =
         request.entries.into_iter().map(|entry| entry.into_upload(pictures.next())).collect::<Result<_, _>>()?;
-    let written = app.run(Lane::Write, move |library| library.upload(uploads, cause)).await?;
+    let written = scope.run(Lane::Write, move |library| library.upload(uploads, cause)).await?;
     Ok(Undoable::new(written, |uploaded| Json(uploaded.into())))
 }
 
@@ -160,7 +166,7 @@ pub async fn import(
 ///
 /// This happens by itself once a quarter of the library has changed. `pending` in `GET /stats` is 0 when it is done.
 #[utoipa::path(post, path = "/refit", tag = "Transfer", responses((status = 202, description = "It runs in the background")))]
-pub async fn refit(app: State) -> StatusCode {
-    app.library.refit();
+pub async fn refit(scope: Scope) -> StatusCode {
+    scope.library.refit();
     StatusCode::ACCEPTED
 }

@@ -3,17 +3,17 @@
 use axum::Json;
 use axum::response::Response;
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
 use crate::edit::labels::{Judged, LabelEdit, Renamed};
-use crate::http::State;
-use crate::http::extract::{JsonBody, NoParams, Params, PathSegment};
+use crate::http::Scope;
+use crate::http::extract::{JsonBody, Params, PathSegment};
 use crate::http::list::{List, write_json};
 use crate::http::problem::Problem;
 use crate::http::undoable::Undoable;
 use crate::http::workers::Lane;
 use crate::library::Targets;
-use crate::record::Label;
+use crate::record::{Filter, Label};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -44,7 +44,7 @@ pub struct Annotated {
 #[utoipa::path(post, path = "/annotate", tag = "Labels", request_body = AnnotateRequest,
     responses((status = 200, description = "The images that were annotated", body = Annotated)))]
 pub async fn annotate(
-    app: State,
+    scope: Scope,
     JsonBody(request): JsonBody<AnnotateRequest>,
 ) -> Result<Undoable<Json<Annotated>>, Problem> {
     let targets = match (request.ids, request.search_id) {
@@ -61,7 +61,7 @@ pub async fn annotate(
         reject: Label::list(&request.reject)?,
         unreject: Label::list(&request.unreject)?,
     };
-    let written = app.run(Lane::Write, |library| library.annotate(targets, annotation)).await?;
+    let written = scope.run(Lane::Write, |library| library.annotate(targets, annotation)).await?;
     Ok(Undoable::new(written, |Judged { relevant, irrelevant }| {
         Json(Annotated { ids: relevant, rejected: irrelevant })
     }))
@@ -77,19 +77,37 @@ pub struct LabelCount {
 #[derive(Serialize, ToSchema)]
 pub struct Labels {
     labels: Vec<LabelCount>,
+    /// Always null: they come in one page.
+    #[schema(required)]
+    next: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct LabelsParams {
+    /// A filter as JSON. Only the images that match are counted.
+    #[param(value_type = Option<String>)]
+    filter: Option<Filter>,
 }
 
 /// Every label, with its number of images
-#[utoipa::path(get, path = "/labels", tag = "Labels", operation_id = "list_labels",
+#[utoipa::path(get, path = "/labels", tag = "Labels", operation_id = "list_labels", params(LabelsParams),
     responses((status = 200, description = "The labels in order", body = Labels)))]
-pub async fn list(app: State, _: Params<NoParams>) -> Result<Response, Problem> {
-    app.run(Lane::Search, |library| {
-        let items = library.catalog().labels()?.into_iter().map(|(label, count)| LabelCount { label, count }).collect();
-        let list =
-            List::<LabelCount> { key: "labels", items, held_bytes: |one| one.label.as_str().len(), write: write_json };
-        list.within(&Labels { labels: Vec::new() }, &library.engine().memory)
-    })
-    .await
+pub async fn list(scope: Scope, Params(params): Params<LabelsParams>) -> Result<Response, Problem> {
+    scope
+        .run(Lane::Search, |library| {
+            let counts = library.labels(&params.filter.unwrap_or_default())?;
+            let items = counts.into_iter().map(|(label, count)| LabelCount { label, count }).collect();
+            let list = List::<LabelCount, _> {
+                key: "labels",
+                items,
+                held_bytes: |one| one.label.as_str().len(),
+                write: write_json,
+            };
+            list.within(&Labels { labels: Vec::new(), next: None }, &library.engine().memory)
+        })
+        .await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -103,12 +121,12 @@ pub struct Rename {
 #[utoipa::path(patch, path = "/labels/{label}", tag = "Labels", operation_id = "rename_label", params(("label" = String, Path)),
     request_body = Rename, responses((status = 200, description = "The new name, and how many images moved to it", body = LabelCount)))]
 pub async fn rename(
-    app: State,
+    scope: Scope,
     PathSegment(label): PathSegment,
     JsonBody(rename): JsonBody<Rename>,
 ) -> Result<Undoable<Json<LabelCount>>, Problem> {
     let from = Label::new(&label)?;
     let to = Label::new(&rename.name)?;
-    let written = app.run(Lane::Write, |library| library.rename_label(from, to)).await?;
+    let written = scope.run(Lane::Write, |library| library.rename_label(from, to)).await?;
     Ok(Undoable::new(written, |Renamed { label, images }| Json(LabelCount { label, count: images })))
 }

@@ -5,11 +5,12 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::search::not_in_json;
-use crate::http::State;
 use crate::http::extract::Form;
+use crate::http::filter_shape::FilterShape;
 use crate::http::problem::Problem;
-use crate::http::shapes::{Binary, FilterShape, thumbnail_url};
+use crate::http::shapes::{Binary, thumbnail_url};
 use crate::http::workers::Lane;
+use crate::http::{Base, Scope};
 use crate::library::{self, MatchOptions, MatchSubject};
 use crate::picture::Crop;
 use crate::record::Filter;
@@ -72,8 +73,8 @@ enum MatchKind {
     Edited,
 }
 
-impl From<library::Match> for Match {
-    fn from(library::Match { record, is_duplicate, shared }: library::Match) -> Self {
+impl Match {
+    fn new(library::Match { record, is_duplicate, shared }: library::Match, base: &Base) -> Self {
         Self {
             id: record.id.to_string(),
             kind: if is_duplicate { MatchKind::Duplicate } else { MatchKind::Edited },
@@ -81,7 +82,7 @@ impl From<library::Match> for Match {
             mirrored: shared.is_mirrored,
             query_corners: shared.query_corners,
             image_corners: shared.image_corners,
-            thumbnail: thumbnail_url(&record.id),
+            thumbnail: thumbnail_url(base, &record.id),
         }
     }
 }
@@ -96,7 +97,7 @@ impl From<library::Match> for Match {
         (Binary = "application/octet-stream"),
     )),
     responses((status = 200, description = "The matches", body = Matches)))]
-pub async fn find(app: State, Form(request, images): Form<MatchRequest>) -> Result<Json<Matches>, Problem> {
+pub async fn find(scope: Scope, Form(request, images): Form<MatchRequest>) -> Result<Json<Matches>, Problem> {
     let pictures = images.into_iter().map(|image| MatchSubject::Picture(image.bytes));
     let subjects: Vec<MatchSubject> = pictures.chain(request.id.map(MatchSubject::Image)).collect();
     let Ok([subject]) = <[MatchSubject; 1]>::try_from(subjects) else {
@@ -107,9 +108,9 @@ pub async fn find(app: State, Form(request, images): Form<MatchRequest>) -> Resu
         filter: request.filter.unwrap_or_default(),
         limit: check_limit(request.limit.unwrap_or(DEFAULT_LIMIT))?,
     };
-    let found = app.run(Lane::Compute, move |library| library.find_matches(subject, options)).await?;
+    let found = scope.run(Lane::Compute, move |library| library.find_matches(subject, options)).await?;
     Ok(Json(Matches {
-        matches: found.matches.into_iter().map(Match::from).collect(),
+        matches: found.matches.into_iter().map(|one| Match::new(one, &scope.base)).collect(),
         next: None,
         pending: found.pending,
     }))

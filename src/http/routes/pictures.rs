@@ -10,7 +10,7 @@ use utoipa::IntoParams;
 
 use crate::descriptor::{BUILT_IN, REGIONS};
 use crate::error::{self, Error};
-use crate::http::State;
+use crate::http::Scope;
 use crate::http::conditional::tags;
 use crate::http::extract::{Params, PathSegment};
 use crate::http::problem::Problem;
@@ -62,16 +62,16 @@ pub struct Size {
     (status = 304, description = "It has not changed"),
 ))]
 pub async fn thumbnail(
-    app: State,
+    scope: Scope,
     PathSegment(id): PathSegment,
     Params(Size { size }): Params<Size>,
     headers: HeaderMap,
 ) -> Result<Response, Problem> {
-    thumbnail_of(&app, size, &headers, move |library| Ok(library.record(&id)?.image)).await
+    thumbnail_of(&scope, size, &headers, move |library| Ok(library.record(&id)?.image)).await
 }
 
 pub async fn thumbnail_of(
-    app: &State,
+    scope: &Scope,
     size: Option<u32>,
     headers: &HeaderMap,
     find: impl FnOnce(&Library) -> error::Result<Arc<Image>> + Send + 'static,
@@ -80,13 +80,13 @@ pub async fn thumbnail_of(
     if !(1..=LARGEST_SIDE).contains(&side) {
         return Err(Error::impossible("size", format!("must be from 1 to {LARGEST_SIDE}")).into());
     }
-    let image = app.run(Lane::Search, find).await?;
+    let image = scope.run(Lane::Search, find).await?;
     let tag = Tag::of_pixels(&image.original, side);
     if tag.is_known(headers) {
         return Ok(tag.not_modified());
     }
-    let jpeg = app.run(Lane::Compute, move |library| library.thumbnail(&image, side)).await?;
-    Ok(tag.on("image/jpeg", app.memory().transit.try_borrow(jpeg.len() as u64)?.attach(jpeg)))
+    let jpeg = scope.run(Lane::Compute, move |library| library.thumbnail(&image, side)).await?;
+    Ok(tag.on("image/jpeg", scope.memory().transit.try_borrow(jpeg.len() as u64)?.attach(jpeg)))
 }
 
 /// The bytes as uploaded
@@ -94,8 +94,8 @@ pub async fn thumbnail_of(
     (status = 200, description = "The original, with its true type", content((Binary = "image/*"), (Binary = "application/dicom"))),
     (status = 304, description = "It has not changed"),
 ))]
-pub async fn file(app: State, PathSegment(id): PathSegment, headers: HeaderMap) -> Result<Response, Problem> {
-    let record = app.run(Lane::Search, move |library| library.record(&id)).await?;
+pub async fn file(scope: Scope, PathSegment(id): PathSegment, headers: HeaderMap) -> Result<Response, Problem> {
+    let record = scope.run(Lane::Search, move |library| library.record(&id)).await?;
     let tag = Tag::new(&record.original.hash, "");
     let format = record.original.format;
     if tag.is_known(&headers) {
@@ -105,8 +105,8 @@ pub async fn file(app: State, PathSegment(id): PathSegment, headers: HeaderMap) 
     let name = record.original.filename.as_deref().unwrap_or(&record.id).rsplit(['/', '\\']).next().unwrap_or_default();
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
     let disposition = format!("inline; filename*=UTF-8''{}.{}", encoded(stem), format.extension());
-    let room = app.memory().transit.borrow(record.original.bytes).await?;
-    let bytes = app.run(Lane::Compute, move |library| library.original_into(room, &record)).await?;
+    let room = scope.memory().transit.borrow(record.original.bytes).await?;
+    let bytes = scope.run(Lane::Compute, move |library| library.original_into(room, &record)).await?;
     Ok(([(header::CONTENT_DISPOSITION, disposition)], tag.on(format.media_type(), bytes)).into_response())
 }
 
@@ -115,12 +115,12 @@ pub async fn file(app: State, PathSegment(id): PathSegment, headers: HeaderMap) 
     (status = 200, description = "The regions", body = Binary, content_type = "image/png"),
     (status = 304, description = "They have not changed"),
 ))]
-pub async fn regions(app: State, PathSegment(id): PathSegment, headers: HeaderMap) -> Result<Response, Problem> {
-    let record = app.run(Lane::Search, move |library| library.record(&id)).await?;
+pub async fn regions(scope: Scope, PathSegment(id): PathSegment, headers: HeaderMap) -> Result<Response, Problem> {
+    let record = scope.run(Lane::Search, move |library| library.record(&id)).await?;
     let version = BUILT_IN.iter().find(|descriptor| *descriptor.name == *REGIONS).map_or(0, |regions| regions.version);
     let tag = Tag::of_pixels(&record.original, format_args!("regions{version}"));
     if tag.is_known(&headers) {
         return Ok(tag.not_modified());
     }
-    Ok(tag.on("image/png", app.run(Lane::Compute, move |library| library.regions(&record)).await?))
+    Ok(tag.on("image/png", scope.run(Lane::Compute, move |library| library.regions(&record)).await?))
 }

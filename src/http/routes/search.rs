@@ -3,20 +3,30 @@
 use std::collections::BTreeMap;
 
 use axum::response::Response;
+use itertools::Itertools;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
 
-use crate::http::State;
-use crate::http::extract::{Form, ImagePart, Params, PathSegment};
+use crate::http::Scope;
+use crate::http::extract::{Form, ImagePart, JsonBody, Params, PathSegment};
+use crate::http::fields::with_paths;
+use crate::http::filter_shape::FilterShape;
+use crate::http::page::{self, BatchAnswer, Page};
 use crate::http::problem::Problem;
-use crate::http::shapes::{self, Binary, FilterShape, Page};
+use crate::http::shapes::Binary;
+use crate::http::vectors::{Vector, VectorShape};
 use crate::http::workers::Lane;
 use crate::index::Algorithm;
 use crate::picture::Crop;
-use crate::record::{Filter, Label};
-use crate::search::{Comparison, Feedback, Lambdas, Method, Options, Subject};
+use crate::record::{Filter, Label, check_length};
+use crate::search::{Comparison, Feedback, Lambdas, Method, Options, PAGE, Subject, check_limit};
+use crate::turn;
 
-/// `classic`, `regions`, `mth`, `layout`, `combined` or `neural`; or weights, such as `{"classic": 1, "mth": 0.5}`.
+const MAX_QUERIES: usize = 1000;
+const MAX_BATCH_HITS: usize = 100_000;
+
+/// `classic`, `regions`, `mth`, `layout`, `combined`, `neural` or one of your own; or weights, such as `{"classic": 1, "mth": 0.5}`.
 #[derive(Deserialize, ToSchema)]
 #[serde(untagged, expecting = "expected a descriptor's name, or an object of names and weights")]
 pub enum DescriptorChoice {
@@ -100,13 +110,19 @@ macro_rules! with_subject {
             label: Option<String>,
             /// Words, if the server has a model that reads them.
             text: Option<String>,
+            /// With `descriptor`: a vector of your own, or one as `GET /export` gives them.
+            #[schema(value_type = Option<VectorShape>)]
+            #[param(value_type = Option<String>)]
+            vector: Option<Vector>,
         });
 
         impl $name {
             fn take_subjects(&mut self, images: Vec<ImagePart>) -> Result<Vec<Subject>, Problem> {
                 let label = self.label.as_deref().map(Label::new).transpose()?.map(Subject::Label);
                 let pictures = images.into_iter().map(|image| Subject::Picture(image.bytes));
-                Ok(pictures.chain(self.id.take().map(Subject::Image)).chain(label).chain(self.text.take().map(Subject::Text)).collect())
+                let vector = self.vector.take().map(|Vector(values)| Subject::Vector(values));
+                let others = [self.id.take().map(Subject::Image), label, self.text.take().map(Subject::Text), vector];
+                Ok(pictures.chain(others.into_iter().flatten()).collect())
             }
         }
     };
@@ -133,27 +149,28 @@ with_subject!(FeedbackRequest {
     hide_judged: Option<bool>,
 });
 
+fn only(subjects: Vec<Subject>, or_else: &str) -> Result<Subject, Problem> {
+    let rule =
+        || Problem::bad_request(format!("give exactly one of {or_else}a picture, `id`, `label`, `text` and `vector`"));
+    subjects.into_iter().exactly_one().map_err(|_| rule())
+}
+
 async fn start(
-    app: &State,
+    scope: &Scope,
     subjects: Vec<Subject>,
     options: Options,
     feedback: Option<Feedback>,
 ) -> Result<Response, Problem> {
-    let Ok([subject]) = <[Subject; 1]>::try_from(subjects) else {
-        let or_search = if feedback.is_some() { "`search_id`, " } else { "" };
-        return Err(Problem::bad_request(format!(
-            "give exactly one of {or_search}a picture, `id`, `label` and `text`"
-        )));
-    };
+    let subject = only(subjects, if feedback.is_some() { "`search_id`, " } else { "" })?;
     let is_slow = matches!(subject, Subject::Picture(_) | Subject::Text(_)) || options.crop.is_some();
     let lane = if is_slow { Lane::Compute } else { Lane::Search };
-    app.run(lane, |library| shapes::page(library.query(subject, options, feedback)?, library)).await
+    scope.answer(lane, |library, base| page::one(library.query(subject, options, feedback)?, library, base)).await
 }
 
 /// Start a search
 ///
-/// The subject is a multipart `image` part, a raw picture as the body, or `id`, `label` or `text`. Options can also be
-/// URL parameters.
+/// The subject is a multipart `image` part, a raw picture as the body, or `id`, `label`, `text` or `vector`. Options
+/// can also be URL parameters.
 #[utoipa::path(post, path = "/query", tag = "Search",
     request_body(content(
         (QueryRequest = "application/json", example = json!({"id": "cats/1.jpg"})),
@@ -161,19 +178,55 @@ async fn start(
         (Binary = "application/octet-stream"),
     )),
     responses((status = 200, description = "The first page", body = Page)))]
-pub async fn query(app: State, Form(mut request, images): Form<QueryRequest>) -> Result<Response, Problem> {
-    start(&app, request.take_subjects(images)?, request.take_options()?, None).await
+pub async fn query(scope: Scope, Form(mut request, images): Form<QueryRequest>) -> Result<Response, Problem> {
+    start(&scope, request.take_subjects(images)?, request.take_options()?, None).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BatchRequest {
+    /// At most 1,000, and their limits come to at most 100,000.
+    #[schema(value_type = Vec<QueryRequest>, max_items = 1000)]
+    queries: Vec<Box<RawValue>>,
+}
+
+fn read_query(json: &RawValue) -> Result<(Subject, Options), Problem> {
+    let mut request: QueryRequest = with_paths(json)?;
+    Ok((only(request.take_subjects(Vec::new())?, "")?, request.take_options()?))
+}
+
+/// Start many searches, on all cores
+///
+/// Each query is the JSON of `POST /query`, and gets its own first page or its own problem.
+#[utoipa::path(post, path = "/query/batch", tag = "Search", operation_id = "query_batch",
+    request_body(content = BatchRequest, example = json!({"queries": [{"id": "cats/1.jpg"}, {"label": "dog"}]})),
+    responses((status = 200, description = "A result for each query", body = BatchAnswer)))]
+pub async fn batch(scope: Scope, JsonBody(request): JsonBody<BatchRequest>) -> Result<Response, Problem> {
+    check_length("the batch", request.queries.len(), MAX_QUERIES, "queries")?;
+    scope
+        .answer(Lane::Search, move |library, base| {
+            let queries = turn::on_all_cores(request.queries, |json| read_query(&json))?;
+            let limits =
+                queries.iter().flatten().filter_map(|(_, options)| check_limit(options.limit.unwrap_or(PAGE)).ok());
+            check_length("the batch", limits.sum(), MAX_BATCH_HITS, "hits in its limits")?;
+            let results = turn::on_all_cores(queries, |query| {
+                let (subject, options) = query?;
+                Ok(library.query(subject, options, None)?)
+            })?;
+            page::several(results, library, base)
+        })
+        .await
 }
 
 /// Search by a stored image, as a plain GET
 #[utoipa::path(get, path = "/images/{id}/similar", tag = "Search", params(("id" = String, Path), OptionParams),
     responses((status = 200, description = "The first page", body = Page)))]
 pub async fn similar(
-    app: State,
+    scope: Scope,
     PathSegment(id): PathSegment,
     Params(mut params): Params<OptionParams>,
 ) -> Result<Response, Problem> {
-    start(&app, vec![Subject::Image(id)], params.take_options()?, None).await
+    start(&scope, vec![Subject::Image(id)], params.take_options()?, None).await
 }
 
 /// The images most likely to deserve a label
@@ -183,11 +236,11 @@ pub async fn similar(
 #[utoipa::path(get, path = "/labels/{label}/suggestions", tag = "Labels", params(("label" = String, Path), OptionParams),
     responses((status = 200, description = "The first page", body = Page)))]
 pub async fn suggestions(
-    app: State,
+    scope: Scope,
     PathSegment(label): PathSegment,
     Params(mut params): Params<OptionParams>,
 ) -> Result<Response, Problem> {
-    start(&app, vec![Subject::Suggestions(Label::new(&label)?)], params.take_options()?, None).await
+    start(&scope, vec![Subject::Suggestions(Label::new(&label)?)], params.take_options()?, None).await
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -204,12 +257,16 @@ pub struct PageParams {
 #[utoipa::path(get, path = "/query/{search_id}", tag = "Search", params(("search_id" = String, Path), PageParams),
     responses((status = 200, description = "The page; past the end it has no hits", body = Page)))]
 pub async fn page(
-    app: State,
+    scope: Scope,
     PathSegment(search): PathSegment,
     Params(params): Params<PageParams>,
 ) -> Result<Response, Problem> {
     let search = search.parse()?;
-    app.run(Lane::Search, move |library| shapes::page(library.page(search, params.page.unwrap_or(1))?, library)).await
+    scope
+        .answer(Lane::Search, move |library, base| {
+            page::one(library.page(search, params.page.unwrap_or(1))?, library, base)
+        })
+        .await
 }
 
 /// Refine a search with judgements
@@ -222,15 +279,17 @@ pub async fn page(
         (FeedbackRequest = "multipart/form-data"),
     )),
     responses((status = 200, description = "The new search's first page", body = Page)))]
-pub async fn feedback(app: State, Form(mut request, images): Form<FeedbackRequest>) -> Result<Response, Problem> {
+pub async fn feedback(scope: Scope, Form(mut request, images): Form<FeedbackRequest>) -> Result<Response, Problem> {
     let subjects = request.take_subjects(images)?;
     let options = request.take_options()?;
     let FeedbackRequest { search_id, relevant, irrelevant, method, weights, hide_judged, .. } = request;
     let feedback = Feedback { relevant, irrelevant, method, weights, hide_judged };
-    let Some(search) = search_id else { return start(&app, subjects, options, Some(feedback)).await };
+    let Some(search) = search_id else { return start(&scope, subjects, options, Some(feedback)).await };
     if !subjects.is_empty() {
         return Err(Problem::bad_request("give `search_id` or a query's subject, not both"));
     }
     let search = search.parse()?;
-    app.run(Lane::Search, move |library| shapes::page(library.refine(search, options, feedback)?, library)).await
+    scope
+        .answer(Lane::Search, move |library, base| page::one(library.refine(search, options, feedback)?, library, base))
+        .await
 }

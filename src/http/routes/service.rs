@@ -1,14 +1,15 @@
 //! The state of the service: statistics, metrics and probes.
 
+use axum::Json;
 use axum::http::header;
 use axum::response::IntoResponse;
-use axum::{Extension, Json};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::http::State;
-use crate::http::access::Right;
+use crate::descriptor::CallerMetric;
+use crate::http::access::{Caller, Right};
 use crate::http::problem::{Code, Problem};
+use crate::http::{Scope, State};
 use crate::index::Cpu;
 
 #[derive(Serialize, ToSchema)]
@@ -24,7 +25,7 @@ pub struct Stats {
     /// Whether `POST /match` works.
     matching: bool,
     limits: LimitStats,
-    /// Whether the caller's key is the read key.
+    /// Whether the caller's key is a read key.
     read_only: bool,
     /// The instruction set that searches use.
     cpu: &'static str,
@@ -46,6 +47,9 @@ struct Work {
 struct DescriptorStats {
     name: String,
     dimensions: usize,
+    /// Present for your own descriptors.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    metric: Option<CallerMetric>,
     /// How many images have it.
     images: usize,
     /// The mean distance between two images of the library.
@@ -69,14 +73,15 @@ struct LimitStats {
 
 /// The library's size, descriptors and background work
 #[utoipa::path(get, path = "/stats", tag = "Service", responses((status = 200, description = "The state now", body = Stats)))]
-pub async fn stats(app: State, Extension(right): Extension<Right>) -> Json<Stats> {
-    let library = &app.library;
+pub async fn stats(scope: Scope) -> Json<Stats> {
+    let library = &scope.library;
     let status = library.status();
     let summary = status.catalog.summary();
     let fit = status.catalog.fit();
     let descriptors = fit.columns().iter().enumerate().map(|(place, column)| DescriptorStats {
         name: column.descriptor.name.to_string(),
         dimensions: column.descriptor.dimensions,
+        metric: column.descriptor.caller_metric(),
         images: summary.images - summary.missing[place],
         typical_distance: fit.typical_distance(place),
     });
@@ -95,20 +100,24 @@ pub async fn stats(app: State, Extension(right): Extension<Right>) -> Json<Stats
         default_descriptor: library.default_comparison().name().to_owned(),
         model: model.map(|model| ModelStats { name: model.name().to_owned(), text: model.reads_text() }),
         matching: library.engine().settings.matching,
-        limits: LimitStats { max_bytes: limits.max_bytes, max_pixels: limits.max_pixels, memory: app.memory().total },
-        read_only: right == Right::Read,
+        limits: LimitStats { max_bytes: limits.max_bytes, max_pixels: limits.max_pixels, memory: scope.memory().total },
+        read_only: scope.caller.right() == Right::Read,
         cpu: Cpu::best().name(),
         version: env!("CARGO_PKG_VERSION"),
     })
 }
 
 /// Metrics for Prometheus
+///
+/// Those of the whole server are only at the root, and only for its own keys.
 #[utoipa::path(get, path = "/metrics", tag = "Service",
     responses((status = 200, description = "OpenMetrics text", body = String, content_type = "application/openmetrics-text")))]
-pub async fn metrics(app: State) -> impl IntoResponse {
+pub async fn metrics(scope: Scope) -> impl IntoResponse {
+    let is_for_server = scope.base.is_root() && matches!(scope.caller, Caller::Owner | Caller::Reader);
+    let server = is_for_server.then(|| (&scope.app.metrics, scope.memory()));
     (
         [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
-        app.metrics.render(&app.library.status(), app.memory()),
+        crate::http::metrics::render(&scope.library.status(), server),
     )
 }
 
@@ -130,7 +139,7 @@ pub async fn healthz() -> Json<Probe> {
 /// Whether the library is loaded and its store answers
 #[utoipa::path(get, path = "/readyz", tag = "Service", responses((status = 200, description = "It is", body = Probe)))]
 pub async fn readyz(app: State) -> Result<Json<Probe>, Problem> {
-    if app.library.is_ready() {
+    if app.collections.default_library().is_ready() {
         Ok(healthz().await)
     } else {
         Err(Problem::new(Code::Unavailable, "the store does not answer, or the library is being loaded again"))

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use axum::handler::Handler;
 use axum::http::Method;
 use hashbrown::HashMap;
-use utoipa::openapi::{HeaderBuilder, RefOr};
+use utoipa::openapi::{HeaderBuilder, PathItem, RefOr};
 use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
 
 use crate::http::App;
 use crate::http::access::Right;
+use crate::http::scope::PREFIX;
 
 #[derive(Default)]
 pub struct RouteTable {
@@ -18,19 +19,21 @@ pub struct RouteTable {
 }
 
 impl RouteTable {
+    /// A route of every library: at the root for `default`, and below each collection.
     pub fn add(mut self, right: Right, route: UtoipaMethodRouter<Arc<App>>) -> Self {
+        let (_, paths, handlers) = &route;
+        for (path, item) in &paths.paths {
+            let path = format!("{PREFIX}{path}");
+            methods(item).for_each(|method| self.rights.declare(method, &path, right));
+            self.router = self.router.route(&path, handlers.clone());
+        }
+        self.add_for_server(right, route)
+    }
+
+    pub fn add_for_server(mut self, right: Right, route: UtoipaMethodRouter<Arc<App>>) -> Self {
         let (_, paths, _) = &route;
         for (path, item) in &paths.paths {
-            let operations = [
-                (Method::GET, &item.get),
-                (Method::POST, &item.post),
-                (Method::PUT, &item.put),
-                (Method::PATCH, &item.patch),
-                (Method::DELETE, &item.delete),
-            ];
-            for (method, _) in operations.into_iter().filter(|(_, operation)| operation.is_some()) {
-                self.rights.declare(method, path, right);
-            }
+            methods(item).for_each(|method| self.rights.declare(method, path, right));
         }
         self.router = self.router.routes(route);
         self
@@ -59,6 +62,17 @@ impl RouteTable {
     }
 }
 
+fn methods(item: &PathItem) -> impl Iterator<Item = Method> {
+    let operations = [
+        (Method::GET, &item.get),
+        (Method::POST, &item.post),
+        (Method::PUT, &item.put),
+        (Method::PATCH, &item.patch),
+        (Method::DELETE, &item.delete),
+    ];
+    operations.into_iter().filter(|(_, operation)| operation.is_some()).map(|(method, _)| method)
+}
+
 #[derive(Default)]
 pub struct Rights(HashMap<String, Vec<(Method, Right)>>);
 
@@ -67,7 +81,11 @@ impl Rights {
         self.0.entry_ref(route).or_default().push((method, right));
     }
 
-    /// `route` is `None` for a path that leads nowhere, which any key may be told.
+    pub fn has(&self, route: &str) -> bool {
+        self.0.contains_key(route)
+    }
+
+    /// `route` is `None` for a path that leads nowhere.
     pub fn needed(&self, method: &Method, route: Option<&str>) -> Right {
         let Some(route) = route else { return Right::Read };
         let method = if method == Method::HEAD { &Method::GET } else { method };

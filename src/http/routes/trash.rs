@@ -6,16 +6,17 @@ use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use super::images::shown;
 use super::pictures;
 use super::service::Probe;
 use crate::edit::trash::{self, Cursor, TrashedName};
-use crate::http::State;
 use crate::http::extract::{JsonBody, NoParams, Params, PathSegment};
 use crate::http::list::{List, write_json};
 use crate::http::problem::Problem;
 use crate::http::shapes::{Binary, Image, encoded};
 use crate::http::undoable::Undoable;
 use crate::http::workers::Lane;
+use crate::http::{Base, Scope};
 use crate::library::Library;
 use crate::record::{ImageNumber, Record, Time};
 use crate::search::{PAGE, check_limit};
@@ -51,10 +52,10 @@ struct TrashedImage<'a> {
 }
 
 impl<'a> TrashedImage<'a> {
-    fn new(record: &'a Record, time: Time) -> Self {
+    fn new(record: &'a Record, time: Time, base: &Base) -> Self {
         let entry = record.number.0;
-        let mut image = Image::from(record);
-        image.thumbnail = format!("/trash/{}/thumbnail?entry={entry}", encoded(&record.id));
+        let mut image = Image::new(record, base);
+        image.thumbnail = format!("{base}/trash/{}/thumbnail?entry={entry}", encoded(&record.id));
         Self { image, entry, trashed: time.to_iso_8601(), expires: trash::expiry(time).to_iso_8601() }
     }
 }
@@ -68,23 +69,25 @@ fn parse_cursor(text: &str) -> Result<Cursor, Problem> {
 /// The trashed and replaced pictures, the latest first
 #[utoipa::path(get, path = "/trash", tag = "History", operation_id = "list_trash", params(TrashParams),
     responses((status = 200, description = "A page of images", body = Trash)))]
-pub async fn list(app: State, Params(params): Params<TrashParams>) -> Result<Response, Problem> {
+pub async fn list(scope: Scope, Params(params): Params<TrashParams>) -> Result<Response, Problem> {
     let limit = check_limit(params.limit.unwrap_or(PAGE))?;
     let before = params.before.as_deref().map(parse_cursor).transpose()?;
-    app.run(Lane::Search, move |library| {
-        let mut trashed = library.trash(before, limit + 1)?;
-        let last = trashed.get(limit - 1).filter(|_| trashed.len() > limit);
-        let next = last.map(|(record, time)| format!("/trash?limit={limit}&before={}-{}", time.0, record.number.0));
-        trashed.truncate(limit);
-        let list = List {
-            key: "images",
-            items: trashed,
-            held_bytes: |(record, _)| record.unshared_bytes(),
-            write: |(record, time), out| write_json(&TrashedImage::new(record, *time), out),
-        };
-        list.within(&Trash { images: Vec::new(), next }, &library.engine().memory)
-    })
-    .await
+    scope
+        .answer(Lane::Search, move |library, base| {
+            let mut trashed = library.trash(before, limit + 1)?;
+            let last = trashed.get(limit - 1).filter(|_| trashed.len() > limit);
+            let next =
+                last.map(|(record, time)| format!("{base}/trash?limit={limit}&before={}-{}", time.0, record.number.0));
+            trashed.truncate(limit);
+            let list = List {
+                key: "images",
+                items: trashed,
+                held_bytes: |(record, _)| record.unshared_bytes(),
+                write: move |(record, time): &_, out: &mut _| write_json(&TrashedImage::new(record, *time, &base), out),
+            };
+            list.within(&Trash { images: Vec::new(), next }, &library.engine().memory)
+        })
+        .await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -103,12 +106,12 @@ pub struct Restore {
 #[utoipa::path(post, path = "/trash/{id}/restore", tag = "History", params(("id" = String, Path)),
     request_body = Option<Restore>, responses((status = 200, description = "The record", body = Image)))]
 pub async fn restore(
-    app: State,
+    scope: Scope,
     PathSegment(id): PathSegment,
     JsonBody(restore): JsonBody<Restore>,
 ) -> Result<Undoable<Response>, Problem> {
     let name = TrashedName { id, number: restore.entry.map(ImageNumber) };
-    app.run(Lane::Write, |library| super::images::shown(library, library.restore(name, restore.new_id)?)).await
+    scope.answer(Lane::Write, |library, base| shown(library, &base, library.restore(name, restore.new_id)?)).await
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -129,13 +132,13 @@ pub struct ThumbnailParams {
     (status = 304, description = "It has not changed"),
 ))]
 pub async fn thumbnail(
-    app: State,
+    scope: Scope,
     PathSegment(id): PathSegment,
     Params(params): Params<ThumbnailParams>,
     headers: HeaderMap,
 ) -> Result<Response, Problem> {
     let name = TrashedName { id, number: params.entry.map(ImageNumber) };
-    pictures::thumbnail_of(&app, params.size, &headers, move |library| Ok(library.trashed(&name)?.into())).await
+    pictures::thumbnail_of(&scope, params.size, &headers, move |library| Ok(library.trashed(&name)?.into())).await
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -150,19 +153,19 @@ pub struct EraseParams {
 #[utoipa::path(delete, path = "/trash/{id}", tag = "History", operation_id = "erase_trashed",
     params(("id" = String, Path), EraseParams), responses((status = 204, description = "Erased")))]
 pub async fn erase(
-    app: State,
+    scope: Scope,
     PathSegment(id): PathSegment,
     Params(params): Params<EraseParams>,
 ) -> Result<StatusCode, Problem> {
     let name = TrashedName { id, number: params.entry.map(ImageNumber) };
-    app.run(Lane::Write, |library| library.erase_trashed(name)).await.map(|()| StatusCode::NO_CONTENT)
+    scope.run(Lane::Write, |library| library.erase_trashed(name)).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 /// Erase all that the trash holds
 #[utoipa::path(delete, path = "/trash", tag = "History", operation_id = "empty_trash",
     responses((status = 204, description = "It is empty")))]
-pub async fn empty(app: State, _: Params<NoParams>) -> Result<StatusCode, Problem> {
-    app.run(Lane::Write, Library::empty_trash).await.map(|()| StatusCode::NO_CONTENT)
+pub async fn empty(scope: Scope, _: Params<NoParams>) -> Result<StatusCode, Problem> {
+    scope.run(Lane::Write, Library::empty_trash).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 /// Wipe out what was erased
@@ -170,6 +173,6 @@ pub async fn empty(app: State, _: Params<NoParams>) -> Result<StatusCode, Proble
 /// Answers when no file of the store, and so no later backup, holds anything of the erased images. This happens by
 /// itself within a day of an erasure. Queries and writes go on meanwhile.
 #[utoipa::path(post, path = "/compact", tag = "History", responses((status = 200, description = "It is done", body = Probe)))]
-pub async fn compact(app: State) -> Result<Json<Probe>, Problem> {
-    app.run(Lane::Stream, Library::compact).await.map(|()| Json(Probe::OK))
+pub async fn compact(scope: Scope) -> Result<Json<Probe>, Problem> {
+    scope.run(Lane::Stream, Library::compact).await.map(|()| Json(Probe::OK))
 }

@@ -10,13 +10,14 @@ use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::edit::upload::{Content, Outcome, Upload};
-use crate::http::State;
+use crate::http::Scope;
 use crate::http::body::Intake;
 use crate::http::conditional::Conditional;
 use crate::http::extract::{Form, Params, PathSegment};
 use crate::http::problem::Problem;
 use crate::http::shapes::{Binary, UploadAnswer, UploadResult};
 use crate::http::undoable::Undoable;
+use crate::http::vectors::Vectors;
 use crate::http::workers::Lane;
 use crate::library::{Uploaded, Written};
 use crate::record::{Label, Metadata, check_length};
@@ -40,6 +41,9 @@ pub struct UploadForm {
     #[serde(default)]
     #[schema(value_type = Object)]
     metadata: Map<String, Value>,
+    /// For a single picture.
+    #[serde(default)]
+    vectors: Vectors,
     /// Whether an id that holds another picture takes this one.
     #[serde(default)]
     replace: bool,
@@ -54,7 +58,10 @@ pub struct UploadForm {
 #[utoipa::path(post, path = "/upload", tag = "Images",
     request_body(content = UploadForm, content_type = "multipart/form-data"),
     responses((status = 200, description = "A result for each picture", body = UploadAnswer)))]
-pub async fn upload(app: State, Form(form, images): Form<UploadForm>) -> Result<Undoable<Json<UploadAnswer>>, Problem> {
+pub async fn upload(
+    scope: Scope,
+    Form(form, images): Form<UploadForm>,
+) -> Result<Undoable<Json<UploadAnswer>>, Problem> {
     if images.is_empty() {
         return Err(Problem::bad_request(
             "send the picture as a multipart part named `image`: curl -F image=@photo.jpg",
@@ -63,18 +70,24 @@ pub async fn upload(app: State, Form(form, images): Form<UploadForm>) -> Result<
     if form.id.is_some() && images.len() > 1 {
         return Err(Problem::bad_request("`id` names a single picture; leave it out, or send one picture at a time"));
     }
+    if !form.vectors.is_empty() && images.len() > 1 {
+        return Err(Problem::bad_request("`vectors` belong to a single picture; for many, use POST /import"));
+    }
     check_length("the request", images.len(), MAX_IMAGES, "pictures")?;
     let labels: Arc<[Label]> = Label::list(&form.labels)?.into();
     let metadata = Arc::new(Metadata::new(form.metadata)?.to_map());
+    let vectors = Arc::new(form.vectors.into_given());
     let uploads = images.into_iter().map(move |image| Upload {
         filename: image.filename,
         labels: labels.clone(),
         metadata: metadata.clone(),
+        vectors: vectors.clone(),
         replace: form.replace,
         trash: form.trash,
         ..Upload::new(form.id.clone(), Content::Bytes(image.bytes))
     });
-    let mut written = app.run(Lane::Write, |library| library.upload(uploads.collect(), Action::Upload.into())).await?;
+    let mut written =
+        scope.run(Lane::Write, |library| library.upload(uploads.collect(), Action::Upload.into())).await?;
     if written.value.iter().all(|uploaded| uploaded.result.is_err()) {
         written.value.remove(0).result?;
     }
@@ -110,7 +123,7 @@ pub struct PutParams {
         (status = 200, description = "Replaced or unchanged", body = UploadResult),
     ))]
 pub async fn put(
-    app: State,
+    scope: Scope,
     PathSegment(id): PathSegment,
     Params(params): Params<PutParams>,
     Conditional(precondition): Conditional,
@@ -118,7 +131,7 @@ pub async fn put(
 ) -> Result<Undoable<(StatusCode, Json<UploadResult>)>, Problem> {
     let PutParams { filename, labels, metadata, trash } = params;
     let labels = Label::list(&labels)?.into();
-    let bytes = Intake::new(app.memory(), body, app.engine.settings.limits.max_bytes)?.whole().await?;
+    let bytes = Intake::new(scope.memory(), body, scope.app.engine.settings.limits.max_bytes)?.whole().await?;
     let upload = Upload {
         filename,
         labels,
@@ -128,7 +141,7 @@ pub async fn put(
         precondition,
         ..Upload::new(Some(id), Content::Bytes(bytes))
     };
-    let mut written = app.run(Lane::Write, |library| library.upload(vec![upload], Action::Upload.into())).await?;
+    let mut written = scope.run(Lane::Write, |library| library.upload(vec![upload], Action::Upload.into())).await?;
     let Uploaded { id, result } = written.value.remove(0);
     Ok(Undoable::new(Written { value: result?, change: written.change }, |applied| {
         let code = if applied.outcome == Outcome::Created { StatusCode::CREATED } else { StatusCode::OK };

@@ -23,6 +23,7 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
 pub fn add_to(routes: RouteTable) -> RouteTable {
     routes
         .add_page("/", async |headers: HeaderMap| file("index.html", &headers))
+        .add_page("/collections/{collection}/", async |headers: HeaderMap| file("index.html", &headers))
         .add_page("/docs", async |headers: HeaderMap| file("reference.html", &headers))
         .add_page("/static/{*path}", async |PathSegment(path): PathSegment, headers: HeaderMap| file(&path, &headers))
         .add_page("/openapi.yaml", async || ([(header::CONTENT_TYPE, "application/yaml")], YAML.as_str()))

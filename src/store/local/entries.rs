@@ -1,6 +1,7 @@
 //! The journal and sled, kept in step.
 
 use std::fs;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard, RwLock};
@@ -10,6 +11,7 @@ use super::folder::Folder;
 use super::frames::{Frames, refuse_gaps};
 use super::inspection::{Inspection, Standing};
 use super::journal::{self, Journal};
+use super::site::Awake;
 use super::tree::Tree;
 use super::{aside, verify};
 use crate::store::{Change, Entries, Key, KeyRange, Part, Reader, Result, StoreError, Transaction, Visitor};
@@ -18,6 +20,7 @@ use crate::store::{Change, Entries, Key, KeyRange, Part, Reader, Result, StoreEr
 const JOURNAL_SLACK: u64 = 256 << 10;
 /// A rewrite holds up all writes, so one that failed is not tried again at once.
 const REWRITE_PAUSE: Duration = Duration::from_secs(600);
+const LARGEST_NAPPING: u64 = 16 << 20;
 
 /// Its locks are waited for in the order of its fields.
 pub struct LocalEntries {
@@ -25,10 +28,12 @@ pub struct LocalEntries {
     rewriting: Mutex<Instant>,
     /// The write lock. It holds the size of the keys and values that are in force.
     live_bytes: Mutex<u64>,
-    /// `None` after a failed write, since sled then refuses all others until it is opened again.
+    /// `None` after a failed write, since sled then refuses all others until it is opened again, and during a nap.
     tree: RwLock<Option<Tree>>,
     journal: Mutex<Journal>,
     folder: Folder,
+    /// For one of many collections: those among which it counts while its sled is open.
+    awake: Option<(Arc<Awake>, Weak<Self>)>,
 }
 
 impl LocalEntries {
@@ -70,7 +75,28 @@ impl LocalEntries {
             tree: RwLock::new(Some(tree)),
             journal: Mutex::new(journal),
             folder,
+            awake: None,
         })
+    }
+
+    pub fn napping_among(self, awake: Arc<Awake>) -> Arc<Self> {
+        let entries = Arc::new_cyclic(|own| Self { awake: Some((awake, own.clone())), ..self });
+        entries.note_awake();
+        entries
+    }
+
+    fn note_awake(&self) {
+        if let Some((awake, own)) = &self.awake {
+            awake.add(own.clone());
+        }
+    }
+
+    /// Closes sled until it is next needed, unless that would take long to open. Returns false if it is in use.
+    pub fn nap(&self) -> bool {
+        let Some((_rewriting, live_bytes)) = self.rewriting.try_lock().zip(self.live_bytes.try_lock()) else {
+            return false;
+        };
+        *live_bytes > LARGEST_NAPPING || self.tree.try_write().map(|mut tree| *tree = None).is_some()
     }
 
     /// Any use can meet the failure of one of sled's own background writes, which lasts until sled is opened again.
@@ -104,6 +130,8 @@ impl LocalEntries {
         }
         tree.follow(header, &journal.freeze()?)?;
         *slot = Some(tree);
+        drop(journal);
+        self.note_awake();
         Ok(())
     }
 

@@ -5,16 +5,21 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use bytes::Bytes;
 
 use crate::record::ContentHash;
+use crate::store::schema::directory::CollectionId;
 use crate::store::{Blobs, Result, StoreError};
 
 /// Room that uploads leave free, so that sled stays writable and deletions can still make more.
 pub const RESERVE: u64 = 4 << 20;
 
+pub const COLLECTIONS_FOLDER: &str = "collections";
+
 pub struct Files {
+    root: PathBuf,
     originals: PathBuf,
     thumbnails: PathBuf,
 }
@@ -28,7 +33,7 @@ impl Files {
 
     /// Creates nothing.
     pub(super) fn at(root: &Path) -> Self {
-        Self { originals: root.join("originals"), thumbnails: root.join("thumbnails") }
+        Self { root: root.to_owned(), originals: root.join("originals"), thumbnails: root.join("thumbnails") }
     }
 
     pub(super) fn originals(&self) -> &Path {
@@ -56,6 +61,14 @@ impl Files {
 }
 
 impl Blobs for Files {
+    fn of_collection(&self, collection: CollectionId) -> Result<Arc<dyn Blobs>> {
+        Ok(Arc::new(Self::open(&collection_folder(&self.root, collection))?))
+    }
+
+    fn erase_collection(&self, collection: CollectionId) -> Result<()> {
+        Ok(erase_folder(&collection_folder(&self.root, collection))?)
+    }
+
     fn put_originals(&self, originals: &[(ContentHash, Bytes)]) -> Result<()> {
         if !originals.is_empty() {
             need_room(&self.originals, RESERVE + originals.iter().map(|(_, bytes)| bytes.len() as u64).sum::<u64>())?;
@@ -96,6 +109,15 @@ impl Blobs for Files {
         folders.iter().try_for_each(|folder| File::open(folder)?.sync_all())?;
         Ok(result?)
     }
+}
+
+pub fn collection_folder(root: &Path, collection: CollectionId) -> PathBuf {
+    root.join(COLLECTIONS_FOLDER).join(collection.to_string())
+}
+
+/// Durable on return.
+pub fn erase_folder(path: &Path) -> io::Result<()> {
+    if remove_if_present(path)? { sync_parent(path) } else { Ok(()) }
 }
 
 fn path_in(folder: &Path, hash: &ContentHash) -> PathBuf {

@@ -14,6 +14,7 @@ mod journal;
 mod pieces;
 mod restore;
 mod salvage;
+mod site;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -23,9 +24,10 @@ mod verify;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use files::Files;
+pub use files::{COLLECTIONS_FOLDER, Files};
 pub use folder::holds_library;
 pub use restore::restore;
+pub use site::LocalSite;
 pub use verify::{Report, verify};
 
 use self::entries::LocalEntries;

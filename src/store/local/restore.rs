@@ -4,14 +4,16 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
-use super::files::{Files, create_private_folder, remove_if_present, sync_parent};
+use super::files::{COLLECTIONS_FOLDER, Files, create_private_folder, remove_if_present, sync_parent};
 use super::folder::{Folder, LOCK_FILE, RESTORING_FILE};
 use super::journal::{Header, Journal, visit_all};
-use crate::store::archive::{self, Totals};
-use crate::store::{FORMAT, Result, StoreError};
+use super::site::LocalSite;
+use crate::store::archive::Totals;
+use crate::store::{FORMAT, Result, StoreError, unpack};
 
 /// All that a restore writes between its marker's creation and removal.
-const WRITTEN: [&str; 6] = ["lookalike-format", "format.new", "journal", "journal.new", "sled", "originals"];
+const WRITTEN: [&str; 7] =
+    ["lookalike-format", "format.new", "journal", "journal.new", "sled", "originals", COLLECTIONS_FOLDER];
 
 /// Works inside `path`, which may be a mounted volume. A marker keeps a server from taking the remains of an
 /// interrupted restore for a library, and lets the next restore clear them.
@@ -44,7 +46,7 @@ fn fill(input: impl Read, folder: &Folder) -> Result<Totals> {
     let files = Files::open(folder.path())?;
     let mut totals = Totals::default();
     let journal = Journal::write(&folder.journal(), Header::of_new_library(), |visit| {
-        totals = archive::unpack(input, &files, &mut |changes| visit_all(changes, visit))?;
+        totals = unpack::all(input, &LocalSite::new(folder.path()), &files, &mut |changes| visit_all(changes, visit))?;
         Ok(())
     })?;
     folder.build_sled(&journal)?;

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use tempfile::TempDir;
 
-use super::files::{Files, copy_if_present};
+use super::files::{COLLECTIONS_FOLDER, Files, collection_folder, copy_if_present};
 use super::folder::{Folder, holds_library, refuse_unfinished};
 use super::frames::Frames;
 use super::inspection::{Inspection, Standing};
@@ -19,6 +19,7 @@ use super::tree::Tree;
 use super::upgrade::{self, Losses};
 use super::{aside, salvage};
 use crate::record::{ContentHash, Image};
+use crate::store::schema::directory::CollectionId;
 use crate::store::schema::{Counters, Trashed};
 use crate::store::{Blobs, Key, Part, Result, StoreError, Visitor, decode};
 
@@ -36,8 +37,35 @@ pub struct Report {
     pub notes: Vec<String>,
 }
 
-/// Without `repair`, nothing in the folder is written.
-pub fn verify(path: &Path, repair: bool) -> Result<Report> {
+/// All collections, or `default` and `only` one other. Without `repair`, nothing in the folder is written.
+pub fn verify(path: &Path, repair: bool, only: Option<&str>) -> Result<Report> {
+    let (mut report, collections, _lock) = verify_folder(path, repair)?;
+    if only.is_some_and(|only| only != "default" && !collections.values().any(|name| name == only)) {
+        return Err(StoreError::BadOption { option: "--collection", cause: "there is none of that name".into() });
+    }
+    for (&id, name) in collections.iter().filter(|(_, name)| only.is_none_or(|only| only == *name)) {
+        let own = match verify_folder(&collection_folder(path, id), repair) {
+            Err(StoreError::NoLibrary { folder }) => Report {
+                problems: vec![format!("{} is missing: restore a backup", folder.display())],
+                ..Report::default()
+            },
+            other => other?.0,
+        };
+        let named = |text: String| format!("in the collection {name:?}, {text}");
+        report.images += own.images;
+        report.problems.extend(own.problems.into_iter().map(named));
+        report.notes.extend(own.notes.into_iter().map(named));
+    }
+    for entry in path.join(COLLECTIONS_FOLDER).read_dir().into_iter().flatten().flatten() {
+        if !entry.file_name().to_str().and_then(CollectionId::parse).is_some_and(|id| collections.contains_key(&id)) {
+            report.notes.push(format!("{} belongs to no collection; it opens with --data", entry.path().display()));
+        }
+    }
+    Ok(report)
+}
+
+/// Also returns the collections that it names, and its lock.
+fn verify_folder(path: &Path, repair: bool) -> Result<(Report, BTreeMap<CollectionId, String>, Folder)> {
     refuse_unfinished(path)?;
     if !holds_library(path) && !path.join("journal").exists() {
         return Err(StoreError::NoLibrary { folder: path.to_owned() });
@@ -46,22 +74,24 @@ pub fn verify(path: &Path, repair: bool) -> Result<Report> {
     let scratch = TempDir::with_prefix("lookalike-verify-")?;
     let mut check = Check { repair, scratch: scratch.path(), report: Report::default() };
     let upgraded_copy = check.format(&folder)?;
-    if let Some(pictures) = check.entries(upgraded_copy.as_ref().unwrap_or(&folder))? {
-        check.originals(&folder, &pictures)?;
+    let pictures = check.entries(upgraded_copy.as_ref().unwrap_or(&folder))?;
+    if let Some(pictures) = &pictures {
+        check.originals(&folder, pictures)?;
     }
     for path in aside::list(folder.path()) {
         check.report.notes.push(format!("{} was set aside; delete it when you are content", path.display()));
     }
-    Ok(check.report)
+    Ok((check.report, pictures.unwrap_or_default().collections, folder))
 }
 
-/// The pictures that a library should have.
+/// The pictures and collections that a library should have.
 #[derive(Default)]
 struct Pictures {
     live: usize,
     ids: BTreeMap<[u8; 32], Vec<Box<str>>>,
     /// Those that the server has yet to remove.
     released: HashSet<ContentHash>,
+    collections: BTreeMap<CollectionId, String>,
 }
 
 impl Pictures {
@@ -80,6 +110,8 @@ impl Pictures {
         } else {
             if key.is(Part::Unused) {
                 self.released.insert(decode(value)?);
+            } else if key.is(Part::Collection) {
+                self.collections.insert(CollectionId(key.number()), decode(value)?);
             }
             return Ok(());
         };

@@ -22,11 +22,12 @@ impl<'a> Through<'a> {
 
 impl Reader for Through<'_> {
     fn get_bytes(&self, keys: &[&Key]) -> Result<Vec<Option<Vec<u8>>>> {
+        let collection = self.0.borrow().collection();
         let mut values = Vec::with_capacity(keys.len());
         for keys in keys.chunks(PAGE) {
             let keys: Vec<&[u8]> = keys.iter().map(|key| key.bytes()).collect();
-            let sql = "SELECT key, value FROM lookalike.entries WHERE key = ANY($1) AND value IS NOT NULL";
-            let rows = self.0.borrow_mut().query(sql, &[&keys])?;
+            let sql = "SELECT key, value FROM lookalike.entries WHERE collection = $2 AND key = ANY($1) AND value IS NOT NULL";
+            let rows = self.0.borrow_mut().query(sql, &[&keys, &collection])?;
             let found: HashMap<&[u8], &[u8]> = rows.iter().map(|row| (row.get(0), row.get(1))).collect();
             values.extend(keys.iter().map(|key| found.get(key).map(|value| value.to_vec())));
         }
@@ -35,11 +36,15 @@ impl Reader for Through<'_> {
 
     fn scan(&self, range: &KeyRange, mut left: usize, visit: Visitor) -> Result<()> {
         let sql = "SELECT key, value FROM lookalike.entries
-            WHERE key >= $1 AND key < $2 AND value IS NOT NULL ORDER BY key LIMIT $3";
+            WHERE collection = $4 AND key >= $1 AND key < $2 AND value IS NOT NULL ORDER BY key LIMIT $3";
+        let collection = self.0.borrow().collection();
         let mut rest = range.clone();
         while left > 0 {
             let count = left.min(PAGE);
-            let rows = self.0.borrow_mut().query(sql, &[&rest.start.bytes(), &rest.end.bytes(), &limit(count)])?;
+            let rows = self
+                .0
+                .borrow_mut()
+                .query(sql, &[&rest.start.bytes(), &rest.end.bytes(), &limit(count), &collection])?;
             rows.iter().try_for_each(|row| visit(row.get(0), row.get(1)))?;
             let Some(last) = rows.get(count - 1) else { break };
             rest = rest.after(&Key::from_bytes(last.get(0)));
@@ -65,8 +70,11 @@ impl Reader for Database {
 impl Entries for Database {
     fn last_keys(&self, range: &KeyRange, count: usize) -> Result<Vec<Key>> {
         let sql = "SELECT key FROM lookalike.entries
-            WHERE key >= $1 AND key < $2 AND value IS NOT NULL ORDER BY key DESC LIMIT $3";
-        let rows = self.pool.reader()?.query(sql, &[&range.start.bytes(), &range.end.bytes(), &limit(count)])?;
+            WHERE collection = $4 AND key >= $1 AND key < $2 AND value IS NOT NULL ORDER BY key DESC LIMIT $3";
+        let rows = self
+            .pool
+            .reader()?
+            .query(sql, &[&range.start.bytes(), &range.end.bytes(), &limit(count), &self.pool.collection])?;
         Ok(rows.iter().map(|row| Key::from_bytes(row.get(0))).collect())
     }
 
@@ -81,7 +89,7 @@ impl Entries for Database {
 
     /// The rows are gone already. PostgreSQL's own files are its operator's to rewrite.
     fn compact(&self, _: bool) -> Result<()> {
-        self.remove_departed_vectors()
+        if self.is_default() { self.remove_departed_vectors() } else { Ok(()) }
     }
 
     fn cluster(&self) -> Option<&dyn Cluster> {

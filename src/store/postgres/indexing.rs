@@ -76,7 +76,7 @@ impl Indexing {
             }
         }
         let sql = "UPDATE lookalike.vector_state SET fit = $1, built = 0, revision = $2,
-            rewritten = CASE WHEN fit <> $1 THEN -1 ELSE rewritten END, images = (SELECT images FROM lookalike.library)";
+            rewritten = CASE WHEN fit <> $1 THEN -1 ELSE rewritten END, images = (SELECT images FROM lookalike.library WHERE collection = 0)";
         self.connection.query(sql, &[&fit, &revision]).map(drop)
     }
 

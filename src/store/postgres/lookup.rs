@@ -9,7 +9,7 @@ use tokio_postgres::Row;
 use super::entries::{PAGE, limit};
 use super::pool::{Connection, PROMPT, Parameters};
 use super::{Database, filters};
-use crate::record::{ContentHash, Filter, Image, ImageNumber, Label, Record};
+use crate::record::{ContentHash, Filter, Image, ImageNumber, Label, Position, Record, Sorting};
 use crate::store::images::{Described, Parts};
 use crate::store::schema::{self, Counters, DescriptorId};
 use crate::store::{Result, StoreError, decode};
@@ -32,13 +32,14 @@ pub struct Overview {
 impl Database {
     pub fn overview(&self) -> Result<Overview> {
         let sql = "SELECT library.*, state.revision AS indexed_revision, state.images AS indexed_images,
-                (SELECT value FROM lookalike.entries WHERE key = $1) AS counters,
+                (SELECT value FROM lookalike.entries WHERE collection = 0 AND key = $1) AS counters,
                 state.fit IS NULL OR rewritten IS NOT NULL OR built IS NOT NULL OR coalesce((
                     SELECT (version, number) > (state.version, state.number) FROM lookalike.images
                     ORDER BY version DESC, number DESC LIMIT 1), false) AS is_indexing,
                 descriptor, counts.images AS described
             FROM lookalike.library CROSS JOIN lookalike.vector_state AS state
-                LEFT JOIN lookalike.descriptor_counts AS counts ON true";
+                LEFT JOIN lookalike.descriptor_counts AS counts ON true
+            WHERE library.collection = 0";
         let rows = self.pool.connection()?.patience(PROMPT).query(sql, &[&schema::counters().key.bytes()])?;
         let count = |row: &Row, name: &str| row.get::<_, i64>(name) as usize;
         let described = rows.iter().filter_map(|row| {
@@ -87,15 +88,42 @@ impl Database {
 
     pub fn list(&self, filter: &Filter, after: &str, count: usize) -> Result<Vec<Record>> {
         let mut parameters = Parameters::default();
-        // PostgreSQL refuses NUL. No id holds one, so what comes before it gives the same order.
-        let after = after.split('\0').next().unwrap_or_default().to_owned();
         let choice = format!(
             "{} AND id > {} ORDER BY id LIMIT {}",
             filters::condition(filter, &mut parameters),
-            parameters.add(after),
+            parameters.add(before_nul(after)),
             parameters.add(limit(count)),
         );
         self.records(&choice, &parameters)
+    }
+
+    pub fn sorted(&self, filter: &Filter, sorting: &Sorting, count: usize) -> Result<Vec<Position>> {
+        let mut parameters = Parameters::default();
+        let (order, later) = if sorting.is_descending { ("DESC", "<") } else { ("ASC", ">") };
+        let term = sorting.terms().map_or("NULL::bytea".to_owned(), |[low, high]| {
+            let [low, high] = [low, high].map(|edge| parameters.add(edge.at));
+            format!(
+                "(SELECT substring(convert_to(one, 'UTF8') FOR {}) FROM jsonb_array_elements_text(value_terms) AS one
+                  WHERE one COLLATE \"C\" >= {low} AND one COLLATE \"C\" < {high} ORDER BY 1 {order} LIMIT 1)",
+                Sorting::TERM_BYTES
+            )
+        });
+        let after = sorting.after.as_ref().map_or("true".to_owned(), |after| {
+            let term = parameters.add(after.term.clone());
+            let id = parameters.add(before_nul(&after.id));
+            format!(
+                "CASE WHEN term IS NOT DISTINCT FROM {term} THEN id {later} {id}
+                 ELSE term IS NULL OR term {later} {term} END"
+            )
+        });
+        let sql = format!(
+            "WITH matching AS MATERIALIZED (SELECT {term} AS term, id FROM lookalike.images WHERE id IS NOT NULL AND {})
+             SELECT * FROM matching WHERE {after} ORDER BY term {order} NULLS LAST, id {order} LIMIT {}",
+            filters::condition(filter, &mut parameters),
+            parameters.add(limit(count)),
+        );
+        let rows = self.pool.reader()?.query(&sql, &parameters.list())?;
+        Ok(rows.iter().map(|row| Position { term: row.get(0), id: row.get(1) }).collect())
     }
 
     pub fn count(&self, filter: &Filter) -> Result<usize> {
@@ -124,6 +152,11 @@ impl Database {
     }
 }
 
+/// PostgreSQL refuses NUL. No id holds one, so what comes before it gives the same order.
+fn before_nul(id: &str) -> String {
+    id.split('\0').next().unwrap_or_default().to_owned()
+}
+
 pub fn holds_picture(connection: &mut Connection, hash: &ContentHash) -> Result<bool> {
     let sql = "SELECT EXISTS (SELECT FROM lookalike.images WHERE hash = $1 AND id IS NOT NULL)";
     Ok(connection.row(sql, &[&&hash.as_bytes()[..]])?.get(0))
@@ -140,7 +173,7 @@ pub fn select(
     let mut columns = keys.iter().map(|key| {
         let prefix = &key.bytes()[..key.bytes().len() - size_of::<ImageNumber>()];
         let hex = prefix.iter().map(|byte| format!("{byte:02x}")).join("");
-        format!("(SELECT value FROM lookalike.entries WHERE key = decode('{hex}', 'hex') || int8send(number))")
+        format!("(SELECT value FROM lookalike.entries WHERE collection = 0 AND key = decode('{hex}', 'hex') || int8send(number))")
     });
     let sql = format!(
         "SELECT {} FROM (SELECT number FROM lookalike.images WHERE id IS NOT NULL AND {choice}) AS chosen",

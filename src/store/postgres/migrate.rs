@@ -28,7 +28,7 @@ pub fn run(pool: &Pool, index: Index) -> Result<()> {
     preconditions::check(&mut transaction, index)?;
     // Asking first lets a role without the right to create run a schema that exists.
     if exists(&mut transaction, "migrations")? {
-        match transaction.row("SELECT format FROM lookalike.library", &[])?.get::<_, i32>(0).cast_unsigned() {
+        match transaction.row("SELECT max(format) FROM lookalike.library", &[])?.get::<_, i32>(0).cast_unsigned() {
             1 => upgrade_format_1(&mut transaction)?,
             found if found > FORMAT => return Err(StoreError::NewerFormat { found }),
             _ => {}

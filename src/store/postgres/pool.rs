@@ -10,6 +10,7 @@ use tokio_postgres::types::ToSql;
 
 use super::hosts::Hosts;
 use crate::store::network::{causes, wait, within};
+use crate::store::schema::directory::CollectionId;
 use crate::store::{Result, StoreError};
 use crate::turn;
 
@@ -19,8 +20,9 @@ pub const PROMPT: Duration = Duration::from_secs(4);
 pub const PATIENT: Duration = Duration::from_secs(60);
 /// For work that grows with the library.
 pub const UNHURRIED: Duration = Duration::from_secs(24 * 60 * 60);
-const REQUEST_CONNECTIONS: usize = 16;
-const UPKEEP_CONNECTIONS: usize = 14;
+const REQUEST_CONNECTIONS: usize = 12;
+const WRITE_CONNECTIONS: usize = 6;
+const UPKEEP_CONNECTIONS: usize = 12;
 /// Each shape of filter is a statement of its own.
 const STATEMENTS_KEPT: usize = 128;
 
@@ -44,21 +46,30 @@ pub type Parameter<'a> = &'a (dyn ToSql + Sync);
 /// Advisory locks. The numbers also stand in migrations/postgres.
 #[derive(Clone, Copy)]
 pub enum Lock {
-    Migration = 1,
-    Originals = 2,
-    Indexing = 3,
+    Migration,
+    /// Of this collection.
+    Originals(i64),
+    Indexing,
 }
 
 impl std::fmt::Display for Lock {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(formatter, "{}, {}", i32::from_be_bytes(*b"look"), *self as i32)
+        let (kind, number) = match *self {
+            Self::Migration => (b"look", 1),
+            Self::Originals(collection) => (b"orig", (collection >> 32) as i32),
+            Self::Indexing => (b"look", 3),
+        };
+        write!(formatter, "{}, {number}", i32::from_be_bytes(*kind))
     }
 }
 
 #[derive(Clone)]
 pub struct Pool {
     requests: deadpool_postgres::Pool,
+    writes: deadpool_postgres::Pool,
     upkeep: deadpool_postgres::Pool,
+    /// Whose rows its connections are for.
+    pub collection: i64,
     connect_patience: Duration,
 }
 
@@ -78,10 +89,25 @@ impl Pool {
             builder.max_size(size).post_create(set_up).build().expect("no timeout needs a runtime")
         };
         let connect_patience = PROMPT.max(hosts.patience() + Duration::from_secs(1));
-        Ok(Self { requests: pool(REQUEST_CONNECTIONS), upkeep: pool(UPKEEP_CONNECTIONS), connect_patience })
+        Ok(Self {
+            requests: pool(REQUEST_CONNECTIONS),
+            writes: pool(WRITE_CONNECTIONS),
+            upkeep: pool(UPKEEP_CONNECTIONS),
+            collection: 0,
+            connect_patience,
+        })
     }
 
-    /// For the few threads that write or keep a transaction, which must not queue behind requests.
+    pub fn of_collection(&self, collection: CollectionId) -> Self {
+        Self { collection: collection.0.cast_signed(), ..self.clone() }
+    }
+
+    /// A write needs further connections while it holds this one, so those come from the other pools.
+    pub fn writer(&self) -> Result<Connection> {
+        self.take_from(&self.writes)
+    }
+
+    /// For the few threads that follow others or keep a transaction, which must not queue behind requests.
     pub fn connection(&self) -> Result<Connection> {
         self.take_from(&self.upkeep)
     }
@@ -100,7 +126,7 @@ impl Pool {
     }
 
     fn close_idle(&self) {
-        for pool in [&self.requests, &self.upkeep] {
+        for pool in [&self.requests, &self.writes, &self.upkeep] {
             pool.retain(|_, _| false);
         }
     }
@@ -116,6 +142,10 @@ pub struct Connection {
 }
 
 impl Connection {
+    pub fn collection(&self) -> i64 {
+        self.pool.collection
+    }
+
     /// Sets how long each later statement may take.
     pub fn patience(mut self, patience: Duration) -> Self {
         self.patience = patience;

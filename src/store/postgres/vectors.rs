@@ -6,9 +6,9 @@ use pgvector::HalfVector;
 use super::entries::limit;
 use super::pool::{Connection, Parameters};
 use super::{Database, filters, lookup};
-use crate::record::Filter;
+use crate::record::{Filter, ImageNumber};
 use crate::store::Result;
-use crate::store::images::{Described, Parts};
+use crate::store::images::{Described, PAGE, Parts};
 
 /// A search reads at most this many of the newest changes that the vector table lacks.
 const UNINDEXED_ROWS: usize = 4096;
@@ -136,6 +136,14 @@ impl Database {
     /// Those of the ids that are eligible now; the vector table may be behind.
     pub fn among(&self, eligible: &Eligible, ids: &[String], wanted: Parts) -> Result<Vec<Described>> {
         self.eligible(eligible, wanted, |parameters| format!("id = ANY({})", parameters.add(ids.to_vec())))
+    }
+
+    /// In the order of their numbers.
+    pub fn next_page(&self, eligible: &Eligible, after: Option<ImageNumber>, wanted: Parts) -> Result<Vec<Described>> {
+        let after = after.map_or(-1, |number| number.0.cast_signed());
+        self.eligible(eligible, wanted, |parameters| {
+            format!("number > {} ORDER BY number LIMIT {PAGE}", parameters.add(after))
+        })
     }
 
     /// The newest images that the vector table cannot propose yet, which is all of them if it lacks a column.

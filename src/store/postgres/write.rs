@@ -19,7 +19,8 @@ const IMAGES_AT_ONCE: usize = 512;
 /// A server that has missed more commits than this loads the library again.
 const COMMITS_KEPT: i64 = 100_000;
 /// What other servers keep in memory.
-const FOLLOWED: [Part; 6] = [Part::Image, Part::Marks, Part::Metadata, Part::Vector, Part::Fit, Part::Counters];
+const FOLLOWED: [Part; 7] =
+    [Part::Descriptor, Part::Image, Part::Marks, Part::Metadata, Part::Vector, Part::Fit, Part::Counters];
 
 pub struct Writing<'a> {
     database: &'a Database,
@@ -30,9 +31,10 @@ pub struct Writing<'a> {
 impl<'a> Writing<'a> {
     pub fn begin(database: &'a Database) -> Result<Self> {
         let start = "BEGIN; SET LOCAL lock_timeout = '30s'";
-        let connection = database.pool.connection()?.patience(PROMPT).between(start, "ROLLBACK")?;
+        let connection = database.pool.writer()?.patience(PROMPT).between(start, "ROLLBACK")?;
         let mut connection = connection.patience(PATIENT);
-        connection.row("SELECT FROM lookalike.library FOR UPDATE", &[])?;
+        connection
+            .query("SELECT FROM lookalike.library WHERE collection = $1 FOR UPDATE", &[&database.pool.collection])?;
         Ok(Self { database, previous: Commit::last(&mut connection)?, connection })
     }
 
@@ -45,7 +47,8 @@ impl Transaction for Writing<'_> {
     fn commit(mut self: Box<Self>, changes: &[Change]) -> Result<()> {
         let version = self.version();
         entries(&mut self.connection, version, changes)?;
-        for updates in &images::updates(changes)?.into_iter().chunks(IMAGES_AT_ONCE) {
+        let derived = if self.database.is_default() { changes } else { &[] };
+        for updates in &images::updates(derived)?.into_iter().chunks(IMAGES_AT_ONCE) {
             derive(&mut self.connection, version, updates.collect())?;
         }
         let commit = stamp(&mut self.connection, version)?;
@@ -59,19 +62,21 @@ impl Transaction for Writing<'_> {
     }
 
     fn may_remove_originals(&mut self) -> Result<bool> {
-        Ok(self.connection.row(&format!("SELECT pg_try_advisory_xact_lock({})", Lock::Originals), &[])?.get(0))
+        let lock = Lock::Originals(self.connection.collection());
+        Ok(self.connection.row(&format!("SELECT pg_try_advisory_xact_lock({lock})"), &[])?.get(0))
     }
 
     fn knows_picture(&mut self, hash: &ContentHash) -> Result<bool> {
-        super::lookup::holds_picture(&mut self.connection, hash)
+        Ok(self.database.is_default() && super::lookup::holds_picture(&mut self.connection, hash)?)
     }
 }
 
 pub fn stamp(connection: &mut Connection, version: i64) -> Result<Commit> {
-    let sql = "WITH stamped AS (UPDATE lookalike.library SET version = $1),
-            forgotten AS (DELETE FROM lookalike.commits WHERE version = $2)
-        INSERT INTO lookalike.commits (version) VALUES ($1) RETURNING nonce::text";
-    Ok(Commit { version, nonce: connection.row(sql, &[&version, &(version - COMMITS_KEPT)])?.get(0) })
+    let sql = "WITH stamped AS (UPDATE lookalike.library SET version = $2 WHERE collection = $1),
+            forgotten AS (DELETE FROM lookalike.commits WHERE collection = $1 AND version = $3)
+        INSERT INTO lookalike.commits (collection, version) VALUES ($1, $2) RETURNING nonce::text";
+    let row = connection.row(sql, &[&connection.collection(), &version, &(version - COMMITS_KEPT)])?;
+    Ok(Commit { version, nonce: row.get(0) })
 }
 
 pub fn entries(connection: &mut Connection, version: i64, changes: &[Change]) -> Result<()> {
@@ -82,14 +87,15 @@ pub fn entries(connection: &mut Connection, version: i64, changes: &[Change]) ->
         let (kept, dropped): (Vec<&Change>, Vec<&Change>) =
             changes.partition(|change| change.value.is_some() || is_followed(change));
         connection.query(
-            "WITH dropped AS (DELETE FROM lookalike.entries WHERE key = ANY($1))
-             INSERT INTO lookalike.entries SELECT * FROM unnest($2::bytea[], $3::bigint[], $4::bytea[])
-             ON CONFLICT (key) DO UPDATE SET version = excluded.version, value = excluded.value",
+            "WITH dropped AS (DELETE FROM lookalike.entries WHERE collection = $5 AND key = ANY($1))
+             INSERT INTO lookalike.entries SELECT $5, * FROM unnest($2::bytea[], $3::bigint[], $4::bytea[])
+             ON CONFLICT (collection, key) DO UPDATE SET version = excluded.version, value = excluded.value",
             &[
                 &dropped.iter().map(|change| change.key.bytes()).collect_vec(),
                 &kept.iter().map(|change| change.key.bytes()).collect_vec(),
                 &kept.iter().map(|change| is_followed(change).then_some(version)).collect_vec(),
                 &kept.iter().map(|change| change.value.as_deref()).collect_vec(),
+                &connection.collection(),
             ],
         )?;
     }
@@ -265,7 +271,7 @@ impl CountChanges<'_> {
              ), descriptors AS (
                  INSERT INTO lookalike.descriptor_counts AS old SELECT * FROM unnest($4::bigint[], $5::bigint[])
                  ON CONFLICT (descriptor) DO UPDATE SET images = old.images + excluded.images
-             ) UPDATE lookalike.library SET images = images + $6 WHERE $6 <> 0::bigint",
+             ) UPDATE lookalike.library SET images = images + $6 WHERE collection = 0 AND $6 <> 0::bigint",
             &[
                 &keys,
                 &keys.iter().map(spelling).collect_vec(),

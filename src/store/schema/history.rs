@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Digest;
+use super::{DescriptorId, Digest, Vector};
 use crate::record::{ImageNumber, Label, Source, Time, Verdict};
 
 /// The number of the change's first [`EditLog`].
@@ -76,6 +76,8 @@ pub enum Before {
     Picture { kept: Option<ImageNumber> },
     /// The picture with which it was part of this dismissal, if it was.
     Dismissal { number: u64, held: Option<Digest> },
+    /// A caller's vector for this picture, if it had one.
+    Vector { descriptor: DescriptorId, picture: Digest, held: Option<Vector> },
 }
 
 impl Edit {
@@ -92,6 +94,7 @@ impl Before {
             Self::Spelling { old, new } => old.as_str().len() + new.as_str().len(),
             Self::Value { key, json } => key.len() + json.as_ref().map_or(0, String::len),
             Self::Live { id } | Self::Trashed { id, .. } => id.len(),
+            Self::Vector { held, .. } => held.as_ref().map_or(0, |vector| vector.0.len()),
             Self::Absent | Self::Picture { .. } | Self::Dismissal { .. } => 0,
         }
     }

@@ -4,6 +4,7 @@
 //! variant of an enum. Keys hold numbers and digests, never an id or a label, so a key that lingers names nobody.
 
 pub mod copies;
+pub mod directory;
 pub mod history;
 mod vector;
 

@@ -2,6 +2,7 @@
 
 import { currentVisit, href, replace } from "../address.js";
 import { annotate, call, labelPath, withParams } from "../api.js";
+import { HOME } from "../collection.js";
 import { cursorPager, heading, labelForm, message, showChanges, tally } from "../controls.js";
 import { ask, notify } from "../dialogs.js";
 import { button, h } from "../dom.js";
@@ -52,7 +53,7 @@ export async function libraryView(address, signal) {
           "label",
           "No pictures here",
           "They may have been deleted or relabelled.",
-          h("a", { class: "button", href: "/" }, "All pictures"),
+          h("a", { class: "button", href: HOME }, "All pictures"),
         ),
     overview.canWrite && selectionBar(grid, marks, label),
   );
