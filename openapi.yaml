@@ -2207,7 +2207,7 @@ paths:
           multipart/form-data:
             schema:
               $ref: '#/components/schemas/FeedbackForm'
-        required: true
+        required: false
       responses:
         '200':
           content:
@@ -2836,7 +2836,7 @@ paths:
           multipart/form-data:
             schema:
               $ref: '#/components/schemas/ImportForm'
-        required: true
+        required: false
       responses:
         '200':
           content:
@@ -3045,7 +3045,7 @@ paths:
           multipart/form-data:
             schema:
               $ref: '#/components/schemas/MatchForm'
-        required: true
+        required: false
       responses:
         '200':
           content:
@@ -3078,6 +3078,9 @@ paths:
         '200':
           content:
             application/openmetrics-text:
+              schema:
+                type: string
+            text/plain:
               schema:
                 type: string
           description: OpenMetrics text
@@ -3117,7 +3120,7 @@ paths:
           multipart/form-data:
             schema:
               $ref: '#/components/schemas/QueryForm'
-        required: true
+        required: false
       responses:
         '200':
           content:
@@ -3784,7 +3787,7 @@ paths:
           multipart/form-data:
             schema:
               $ref: '#/components/schemas/FeedbackForm'
-        required: true
+        required: false
       responses:
         '200':
           content:
@@ -4364,7 +4367,7 @@ paths:
           multipart/form-data:
             schema:
               $ref: '#/components/schemas/ImportForm'
-        required: true
+        required: false
       responses:
         '200':
           content:
@@ -4624,7 +4627,7 @@ paths:
           multipart/form-data:
             schema:
               $ref: '#/components/schemas/MatchForm'
-        required: true
+        required: false
       responses:
         '200':
           content:
@@ -4651,6 +4654,9 @@ paths:
         '200':
           content:
             application/openmetrics-text:
+              schema:
+                type: string
+            text/plain:
               schema:
                 type: string
           description: OpenMetrics text
@@ -4684,7 +4690,7 @@ paths:
           multipart/form-data:
             schema:
               $ref: '#/components/schemas/QueryForm'
-        required: true
+        required: false
       responses:
         '200':
           content:

@@ -4,6 +4,7 @@ import argparse
 import base64
 import http.client
 import json
+import os
 import random
 import shutil
 import statistics
@@ -58,6 +59,8 @@ def vectors(work: Work) -> Report:
         (folder / "ids.jsonl").write_text("".join(json.dumps({"id": one}) + "\n" for one in ids))
         with lookalike(shutil.copytree(work.library(SMALL), folder / "data")) as server:
             server.settle()
+            # Or the load's first sync would also write out that copy.
+            os.sync()
             server.call("PUT", "/descriptors/own", {"dimensions": table.shape[1], "metric": "cosine"})
             command = [BINARY, "import", "--url", server.url, "--metadata", "ids.jsonl", "--vectors", "own=table.npy"]
             ours = {"load_s": seconds(lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True))}

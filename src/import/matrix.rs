@@ -53,11 +53,18 @@ impl Matrix {
 
 fn read_numbers(file: NpyFile<BufReader<File>>) -> Result<Vec<f32>> {
     let kind = file.dtype().descr();
-    let numbers: std::io::Result<_> = match kind.trim_matches(['\'', '<', '>', '=']) {
-        "f2" => file.data::<f16>()?.map(|number| number.map(f16::to_f32)).collect(),
-        "f4" => file.into_vec(),
-        "f8" => file.data::<f64>()?.map(|number| number.map(|number| number as f32)).collect(),
+    match kind.trim_matches(['\'', '<', '>', '=']) {
+        "f2" => read_as(file, f16::to_f32),
+        "f4" => read_as(file, |number: f32| number),
+        "f8" => read_as(file, |number: f64| number as f32),
         _ => bail!("it holds {kind}; save float16, float32 or float64"),
-    };
-    numbers.context("it is cut short")
+    }
+}
+
+fn read_as<T: npyz::Deserialize>(file: NpyFile<BufReader<File>>, convert: fn(T) -> f32) -> Result<Vec<f32>> {
+    let mut numbers = Vec::with_capacity(file.len() as usize);
+    for number in file.data()? {
+        numbers.push(convert(number.context("it is cut short")?));
+    }
+    Ok(numbers)
 }

@@ -12,6 +12,12 @@ pub fn suit(document: &mut Value) {
         if let Some(content) = operation.pointer_mut("/requestBody/content") {
             separate_form(content, &mut schemas);
         }
+        // Its fields can all be in the URL. Python's generator also writes code that fails for a required choice.
+        if operation.pointer("/requestBody/content/multipart~1form-data").is_some()
+            && operation.pointer("/requestBody/content/application~1json").is_some()
+        {
+            operation["requestBody"]["required"] = json!(false);
+        }
         values(&mut operation["responses"]).filter_map(|answer| answer.get_mut("content")).for_each(offer_as_bytes);
     }
     for schema in values(&mut schemas) {

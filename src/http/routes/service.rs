@@ -111,7 +111,8 @@ pub async fn stats(scope: Scope) -> Json<Stats> {
 ///
 /// Those of the whole server are only at the root, and only for its own keys.
 #[utoipa::path(get, path = "/metrics", tag = "Service",
-    responses((status = 200, description = "OpenMetrics text", body = String, content_type = "application/openmetrics-text")))]
+    responses((status = 200, description = "OpenMetrics text",
+        content((String = "application/openmetrics-text"), (String = "text/plain")))))]
 pub async fn metrics(scope: Scope) -> impl IntoResponse {
     let is_for_server = scope.base.is_root() && matches!(scope.caller, Caller::Owner | Caller::Reader);
     let server = is_for_server.then(|| (&scope.app.metrics, scope.memory()));

@@ -65,5 +65,9 @@ impl Awake {
         drop(awake);
         let busy = Vec::from_iter(earliest.into_iter().filter(|one| one.upgrade().is_some_and(|one| !one.nap())));
         self.0.lock().extend(busy);
+        if excess > 0 {
+            // The allocator would keep their buffers for a second, in which hundreds more can be opened.
+            mimalloc::collect(true);
+        }
     }
 }

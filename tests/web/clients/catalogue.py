@@ -47,9 +47,9 @@ def ids_of(page):
 
 owner = AuthenticatedClient(URL, OWNER_KEY)
 assert create_collection.sync(NAME, client=owner).images == 0
-key = create_key.sync(client=owner, body=models.KeyRequest(NAME, models.KeyAccess.WRITE)).key
+key = create_key.sync(client=owner, body=models.KeyRequest(collection=NAME, access=models.KeyAccess.WRITE)).key
 shop = AuthenticatedClient(URL, key)
-call(declare_descriptor_in_collection, "own", body=models.Declaration(1, models.Metric.EUCLIDEAN))
+call(declare_descriptor_in_collection, "own", body=models.Declaration(dimensions=1, metric=models.Metric.EUCLIDEAN))
 
 call(upload_in_collection, body=models.UploadForm([picture(0)], id="boot", labels=["a", "b"], replace=True))
 call(put_image_in_collection, "clog", body=picture(1))
@@ -82,7 +82,7 @@ assert [type(one) for one in call(query_batch_in_collection, body=batch).results
 call(put_image_in_collection, "copy", body=picture(0))
 assert call(match_in_collection, body=models.MatchRequest(id="copy")).matches[0].id == "boot"
 assert call(duplicates_in_collection).groups == [["boot", "copy"]]
-assert call(merge_duplicates_in_collection, body=models.MergeRequest("boot", ["copy"])).trashed == ["copy"]
+assert call(merge_duplicates_in_collection, body=models.MergeRequest(keep="boot", ids=["copy"])).trashed == ["copy"]
 
 assert call(thumbnail_in_collection, "boot").payload.read(2) == b"\xff\xd8"
 assert call(list_images_in_collection, sort="price").images[-1].id == "clog"
