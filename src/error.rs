@@ -26,6 +26,8 @@ pub enum Error {
     Interrupted(#[from] Interrupted),
     #[error("there is no image with the id {id:?}")]
     NoImage { id: String },
+    #[error("the file of {id:?} is no longer in the watched folder; the image follows it, or comes back with it")]
+    FileGone { id: String },
     #[error("no image has the label {label:?}; GET /labels lists those in use")]
     NoLabel { label: String },
     #[error("the trash holds no image with the id {id:?}; GET /trash lists what it holds")]

@@ -43,12 +43,15 @@ CREATE TABLE lookalike.images (
     descriptors bigint[],
     -- Arrays of the texts that filters test: see src/record/terms.rs.
     label_terms jsonb,
-    value_terms jsonb
+    value_terms jsonb,
+    exif_terms jsonb,
+    -- False for a picture that lies in a watched folder.
+    is_copied boolean
 );
 CREATE INDEX ON lookalike.images (version, number);
 CREATE INDEX ON lookalike.images (id) WHERE id IS NOT NULL;
 CREATE INDEX ON lookalike.images (hash) WHERE id IS NOT NULL;
-CREATE INDEX ON lookalike.images USING gin (label_terms jsonb_path_ops, value_terms jsonb_path_ops);
+CREATE INDEX ON lookalike.images USING gin (label_terms jsonb_path_ops, value_terms jsonb_path_ops, exif_terms jsonb_path_ops);
 
 -- Finds the images that may be copies of a picture: see src/descriptor/fingerprint/keys.rs.
 CREATE TABLE lookalike.fingerprint_keys (

@@ -6,6 +6,7 @@ CREATE TABLE lookalike.vectors (
     id text COLLATE "C" NOT NULL,
     label_terms jsonb NOT NULL,
     value_terms jsonb NOT NULL,
+    exif_terms jsonb NOT NULL,
     classic halfvec,
     regions halfvec,
     mth halfvec,
@@ -73,7 +74,8 @@ BEGIN
         names := names || name;
         setup := ARRAY[
             format('ALTER TABLE lookalike.%I ADD PRIMARY KEY (number), SET (toast_tuple_target = 8160)', name),
-            format('CREATE INDEX ON lookalike.%I USING gin (label_terms jsonb_path_ops, value_terms jsonb_path_ops)', name)];
+            format('CREATE INDEX ON lookalike.%I USING gin '
+                '(label_terms jsonb_path_ops, value_terms jsonb_path_ops, exif_terms jsonb_path_ops)', name)];
         IF server IS NULL THEN
             FOREACH statement IN ARRAY ('CREATE ' || definition) || setup LOOP
                 EXECUTE statement;
@@ -96,7 +98,7 @@ BEGIN
             format('CREATE EXTENSION IF NOT EXISTS vector SCHEMA %s', vector_schema),
             format('DROP TABLE IF EXISTS lookalike.%I', name),
             format('CREATE TABLE lookalike.%I (number bigint, id text COLLATE "C" NOT NULL, '
-                'label_terms jsonb NOT NULL, value_terms jsonb NOT NULL, classic halfvec, '
+                'label_terms jsonb NOT NULL, value_terms jsonb NOT NULL, exif_terms jsonb NOT NULL, classic halfvec, '
                 'regions halfvec, mth halfvec, layout halfvec, neural halfvec)', name)] || setup);
         EXECUTE format('CREATE FOREIGN %s SERVER %I', definition, server);
     END LOOP;

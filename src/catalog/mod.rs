@@ -26,7 +26,7 @@ pub use updater::{Searched, Updater};
 
 use crate::feedback::Point;
 use crate::index::{Algorithm, Query};
-use crate::record::{ContentHash, Filter, Image, ImageNumber, Label, Position, Record, Sorting};
+use crate::record::{ContentHash, Filter, Holding, Image, ImageNumber, Label, Position, Record, Sorting};
 use crate::store::{Result, StoreError};
 use crate::turn;
 
@@ -40,7 +40,7 @@ pub trait Catalog: Send + Sync {
     fn filed_under(&self, keys: &[u32]) -> Result<Vec<Arc<Image>>>;
     /// Normalised vectors; `None` for an image that is gone or lacks one of the columns.
     fn points(&self, ids: &[&str], columns: &[usize]) -> Result<Vec<Option<Point>>>;
-    fn holds_picture(&self, hash: &ContentHash) -> Result<bool>;
+    fn holds_picture(&self, hash: &ContentHash, holding: Holding) -> Result<bool>;
     /// Up to `limit` matching records whose ids follow `after`, in the byte order of their ids.
     fn list(&self, filter: &Filter, after: &str, limit: usize) -> Result<Vec<Record>>;
     /// As [`Self::list`], in another order. It goes through all that match.

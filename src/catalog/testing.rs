@@ -7,7 +7,7 @@ use tempfile::TempDir;
 use super::{Column, registry};
 use crate::descriptor::{BUILT_IN, Describer};
 use crate::picture::{Format, Picture};
-use crate::record::{Image, ImageNumber, Original, Record, Source};
+use crate::record::{Image, ImageNumber, Metadata, Original, Record, Source};
 use crate::store::schema::{self, Vector};
 use crate::store::{self, Change, Entries, images};
 
@@ -43,6 +43,9 @@ pub fn record(number: u64, id: &str, picture: u64) -> Record {
         height: 1,
         bytes: picture,
         fingerprint: BLANK.clone(),
+        embedded: Metadata::default(),
+        sidecar: Metadata::default(),
+        file: None,
     };
     Record::bare(Image { number: ImageNumber(number), id: id.into(), original })
 }

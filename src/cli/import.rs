@@ -49,11 +49,17 @@ pub struct ImportFlags {
     /// Apply all that the folder and the sheet say, over what people have deleted, rejected or changed since
     #[arg(long, env = "LOOKALIKE_RESTORE", value_parser = BoolishValueParser::new())]
     restore: bool,
+    /// Leave out the files and folders that match, such as '*.png', 'drafts' or '2020/raw/*'; give it as often as needed
+    #[arg(long, env = "LOOKALIKE_EXCLUDE", value_name = "GLOB")]
+    exclude: Vec<String>,
+    /// Take in hidden and system files and folders too
+    #[arg(long, env = "LOOKALIKE_HIDDEN", value_parser = BoolishValueParser::new())]
+    hidden: bool,
 }
 
 impl From<ImportFlags> for import::Options {
-    fn from(ImportFlags { label_from_folder, metadata, replace, restore }: ImportFlags) -> Self {
-        Self { label_from_folder, metadata, vectors: Vec::new(), replace, restore }
+    fn from(ImportFlags { label_from_folder, metadata, replace, restore, exclude, hidden }: ImportFlags) -> Self {
+        Self { label_from_folder, metadata, vectors: Vec::new(), replace, restore, exclude, hidden }
     }
 }
 

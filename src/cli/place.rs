@@ -1,10 +1,10 @@
 //! Where a library lives: in a folder, or in a database and a bucket.
 
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use crate::catalog::Searched;
@@ -61,6 +61,22 @@ impl Place {
             Index::Postgres => Searched::InDatabase(database.clone()),
         };
         Ok(Opened { storage, searched, site: Arc::new(DatabaseSite { database, blobs }) })
+    }
+
+    /// Nothing may be written in a watched folder.
+    pub fn check_outside(&self, watched: &Path) -> Result<()> {
+        let (option, written) = match &self.blobs {
+            Some(blobs) => ("--blobs", reqwest::Url::parse(blobs).ok().and_then(|url| url.to_file_path().ok())),
+            None => ("--data", std::path::absolute(&self.folder.data).ok()),
+        };
+        let nearest = written.iter().flat_map(|path| path.ancestors()).find_map(|path| path.canonicalize().ok());
+        let is_inside = nearest.zip(watched.canonicalize().ok()).is_some_and(|(path, folder)| path.starts_with(folder));
+        ensure!(
+            !is_inside,
+            "the library would lie in {}, which is only read; give {option} a place outside it",
+            watched.display()
+        );
+        Ok(())
     }
 
     pub fn restore(&self, archive: impl Read) -> Result<Totals> {

@@ -19,17 +19,21 @@ use crate::collections::{Collections, DEFAULT};
 use crate::engine::{DEFAULT_HISTORY_MEGABYTES, Engine, Settings};
 use crate::http::{self, Access, Connections};
 use crate::library::Library;
-use crate::memory;
 use crate::picture::Limits;
 use crate::store::postgres::Index;
+use crate::watch::Watcher;
+use crate::{import, memory};
 
 const BACKLOG: u32 = 1024;
 
 #[derive(Args)]
 pub struct Serve {
-    /// A folder of pictures to import while serving
-    #[arg(env = "LOOKALIKE_FOLDER")]
+    /// A folder of pictures to copy into the library while serving
+    #[arg(env = "LOOKALIKE_FOLDER", group = "pictures")]
     folder: Option<PathBuf>,
+    /// A folder of pictures to index where it lies, and to follow as it changes. It is only read
+    #[arg(long, env = "LOOKALIKE_WATCH", group = "pictures", value_name = "FOLDER")]
+    watch: Option<PathBuf>,
     #[command(flatten)]
     place: Place,
     /// Where to search
@@ -75,7 +79,7 @@ pub struct Serve {
     #[arg(long, env = "LOOKALIKE_HISTORY_MEGABYTES", default_value_t = DEFAULT_HISTORY_MEGABYTES, value_name = "N")]
     history_megabytes: u32,
     /// The collection that FOLDER goes to, which is created if need be
-    #[arg(long, env = "LOOKALIKE_COLLECTION", requires = "folder", value_name = "NAME")]
+    #[arg(long, env = "LOOKALIKE_COLLECTION", requires = "pictures", value_name = "NAME")]
     collection: Option<String>,
     #[command(flatten)]
     import: ImportFlags,
@@ -91,6 +95,9 @@ impl Serve {
         let access = self.access(address)?;
         if let Some(folder) = &self.folder {
             ensure!(folder.is_dir(), "{} is not a folder or a command; see `lookalike --help`", folder.display());
+        }
+        if let Some(folder) = &self.watch {
+            self.place.check_outside(folder)?;
         }
         // The usual soft limit of 1,024 files is below the number of connections allowed.
         let files = getrlimit(Resource::Nofile);
@@ -117,6 +124,10 @@ impl Serve {
         let library = Library::open(&engine, storage, searched)?;
         let collections = Collections::open(library.clone(), site)?;
 
+        let options = import::Options::from(self.import);
+        let target = || collections.create(self.collection.as_deref().unwrap_or(DEFAULT)).map(|(library, _)| library);
+        let watcher = self.watch.map(|folder| Watcher::new(target()?, &folder, &options)).transpose()?;
+
         let mut terminate = signal(SignalKind::terminate())?;
         let mut interrupt = signal(SignalKind::interrupt())?;
         let listener = socket.listen(BACKLOG).with_context(|| format!("cannot listen on {address}"))?;
@@ -130,8 +141,10 @@ impl Serve {
             listener.local_addr()?
         );
         if let Some(folder) = self.folder {
-            let (library, _) = collections.create(self.collection.as_deref().unwrap_or(DEFAULT))?;
-            import_meanwhile(library, folder, self.import);
+            import_meanwhile(target()?, folder, options);
+        }
+        if let Some(watcher) = watcher {
+            std::thread::Builder::new().name("watch-folder".into()).spawn(|| watcher.run())?;
         }
         let idle = Duration::from_secs(self.idle_seconds.into());
         let connections = Connections { most: engine.memory.connections(), idle };
@@ -184,10 +197,10 @@ fn bind(address: SocketAddr) -> std::io::Result<TcpSocket> {
     Ok(socket)
 }
 
-fn import_meanwhile(library: Arc<Library>, folder: PathBuf, flags: ImportFlags) {
+fn import_meanwhile(library: Arc<Library>, folder: PathBuf, options: import::Options) {
     let pending = library.begin_import();
     std::thread::spawn(move || {
-        match crate::import::import(Some(&folder), &flags.into(), &*library) {
+        match import::import(Some(&folder), &options, &*library) {
             Ok(tally) => tracing::info!(change = tally.change, "imported {}: {tally}", folder.display()),
             Err(error) => tracing::error!("the import of {} stopped: {error:#}", folder.display()),
         }

@@ -57,9 +57,7 @@ pub fn merge(batch: &mut Batch, verified: &[(String, Seen)]) -> Result<Merged> {
     }
     let (kept, copies) = records.split_first().expect("one is kept");
     let mut conflicts = Vec::new();
-    let marks = merged_marks(kept, copies, &mut conflicts)?;
-    let metadata = merged_metadata(kept, copies, &mut conflicts)?;
-    let kept = batch.annotate(kept, marks, metadata);
+    let kept = absorb(batch, kept, copies, &mut conflicts)?;
     for &number in all_dismissals.difference(&dismissals[0]).sorted() {
         set_dismissal(batch, kept.number, number, Some(Digest::of_picture(&kept.original.hash)))?;
     }
@@ -67,6 +65,18 @@ pub fn merge(batch: &mut Batch, verified: &[(String, Seen)]) -> Result<Merged> {
         trash::put(batch, copy, &copy.id, None)?;
     }
     Ok(Merged { kept, trashed: copies.iter().map(|copy| copy.id.to_string()).collect(), conflicts })
+}
+
+/// Gives an image the labels, rejections and metadata of its copies, where it does not say otherwise.
+pub(super) fn absorb(
+    batch: &mut Batch,
+    kept: &Record,
+    copies: &[Record],
+    conflicts: &mut Vec<Conflict>,
+) -> Result<Record> {
+    let marks = merged_marks(kept, copies, conflicts)?;
+    let metadata = merged_metadata(kept, copies, conflicts)?;
+    Ok(batch.annotate(kept, marks, metadata))
 }
 
 fn merged_marks(kept: &Record, copies: &[Record], conflicts: &mut Vec<Conflict>) -> Result<Marks> {

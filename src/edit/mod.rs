@@ -14,6 +14,7 @@ pub mod trash;
 pub mod undo;
 pub mod upload;
 pub mod vectors;
+pub mod watched;
 
 pub use batch::{Batch, Cause, NewOriginal, Staged};
 pub use imported::Statement;

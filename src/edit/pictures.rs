@@ -93,20 +93,37 @@ fn set_original(batch: &mut Batch, record: &Record, original: Original, kept: Op
     Ok(record)
 }
 
-/// Takes a new reading of the same file. That is nobody's edit, so it enters no history.
+/// Takes a new reading of the same file. It has no vectors if the picture looks as it did.
 pub(super) fn mend(batch: &mut Batch, number: ImageNumber, picture: NewPicture) -> Result<()> {
     let Some(image) = batch.get(schema::image(number))? else { return Ok(()) };
-    let image = Image { original: picture.original, ..image };
-    batch.push(schema::image(number).set(&image));
+    let record = images::records(batch, vec![image])?.remove(0);
+    let Original { format, width, height, fingerprint, embedded, .. } = picture.original;
+    restate(batch, &record, Original { format, width, height, fingerprint, embedded, ..record.original.clone() });
+    if picture.vectors.is_empty() {
+        return Ok(());
+    }
     for column in batch.registry()?.iter().filter(|column| column.is_computed()) {
         batch.push(schema::vector(column.id, number).remove());
     }
     add_vectors(batch, number, &picture.vectors)?;
     findings::forget(batch, number);
     findings::revisit(batch, number);
-    let record = images::records(batch, vec![image])?.remove(0);
-    batch.bind(&record.id.clone(), Some(record));
     Ok(())
+}
+
+/// New facts of the same picture. That is nobody's edit, so it enters no history.
+pub(super) fn restate(batch: &mut Batch, record: &Record, original: Original) {
+    if original == record.original {
+        return;
+    }
+    if let Some(copy) = record.original.copy().filter(|_| original.copy().is_none()) {
+        batch.push(schema::unused(&copy).set(&copy));
+        // An upload that was stored ahead of its write must look again.
+        batch.counters.erasures += 1;
+    }
+    let image = Arc::new(Image { original, ..(*record.image).clone() });
+    batch.push(schema::image(record.number).set(&image));
+    batch.bind(&record.id, Some(Record { image, ..record.clone() }));
 }
 
 /// Vectors that were computed in the background, for an image that had this picture then.

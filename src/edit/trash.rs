@@ -1,5 +1,7 @@
 //! The two ways in which an image leaves: into the trash, from which it comes back whole, and by erasure.
 
+use std::ops::Range;
+
 use itertools::Itertools;
 
 use super::history::KEPT_FOR;
@@ -7,8 +9,9 @@ use super::{Batch, Cause, findings, pictures};
 use crate::error::{Error, Result};
 use crate::record::{self, ContentHash, Filter, Image, ImageNumber, Record, Time};
 use crate::store::schema::history::{Action, Before, Edit};
+use crate::store::schema::watched::{self, PassedOver};
 use crate::store::schema::{self, Digest, Trashed};
-use crate::store::{Entries, KeyRange, Part, Reader, Slot, images};
+use crate::store::{Entries, Key, KeyRange, Part, Reader, Slot, images};
 
 /// Of the pictures deleted under one id, imports keep out this many of the latest.
 const DELETIONS_KEPT: usize = 256;
@@ -21,7 +24,8 @@ pub struct TrashedName {
 
 impl TrashedName {
     pub fn find(&self, reader: &dyn Reader) -> Result<Trashed> {
-        let numbers = schema::trash_by_id(&self.id).read(reader)?.unwrap_or_default();
+        let spellings = record::id::spellings(&self.id).iter().map(|id| schema::trash_by_id(id)).collect_vec();
+        let numbers = Slot::read_all(&spellings, reader)?.into_iter().flatten().next().unwrap_or_default();
         let number = numbers.into_iter().rfind(|&number| self.number.is_none_or(|wanted| wanted == number));
         let trashed = number.map(|number| schema::trashed(number).read(reader)).transpose()?.flatten();
         trashed.ok_or_else(|| Error::NotInTrash { id: self.id.clone() })
@@ -35,26 +39,36 @@ pub struct Cursor {
     pub number: ImageNumber,
 }
 
+/// An image in the trash, as it is listed.
+pub struct Entry {
+    pub record: Record,
+    pub time: Time,
+    /// `None` for one that waits for its file.
+    pub expires: Option<Time>,
+}
+
 /// Up to `limit` images that were trashed before the cursor, the latest first.
-pub fn list(entries: &dyn Entries, before: Option<Cursor>, limit: usize) -> Result<Vec<(Record, Time)>> {
+pub fn list(entries: &dyn Entries, before: Option<Cursor>, limit: usize) -> Result<Vec<Entry>> {
     let mut older = KeyRange::of(Part::TrashByTime);
     if let Some(Cursor { time, number }) = before {
         older = older.before(schema::trash_by_time(time, number).key);
     }
     let slots = entries.last_keys(&older, limit)?.into_iter().map(|key| schema::trashed(ImageNumber(key.number())));
     let trashed = Slot::read_all(&slots.collect_vec(), entries)?.into_iter().flatten();
-    let (images, times): (Vec<Image>, Vec<Time>) = trashed.map(|one| (one.image, one.time)).unzip();
-    Ok(images::records(entries, images)?.into_iter().zip(times).collect())
+    let (images, times): (Vec<Image>, Vec<_>) = trashed.map(|one| (one.image, (one.time, one.is_missing))).unzip();
+    let entry = |(record, (time, is_missing)): (Record, (Time, bool))| Entry {
+        record,
+        time,
+        expires: (!is_missing).then(|| time.plus(KEPT_FOR)),
+    };
+    Ok(images::records(entries, images)?.into_iter().zip(times).map(entry).collect())
 }
 
-/// Up to a page of the images that were trashed before `time`.
-pub fn older_than(reader: &dyn Reader, time: Time) -> Result<Vec<ImageNumber>> {
-    let older = KeyRange::of(Part::TrashByTime).before(schema::trash_by_time(time, ImageNumber(0)).key);
-    Ok(older.read::<()>(images::PAGE, reader)?.iter().map(|(key, ())| ImageNumber(key.number())).collect())
-}
-
-pub fn expiry(trashed: Time) -> Time {
-    trashed.plus(KEPT_FOR)
+/// The images that were trashed in this period, a page at a time, each with whether it is missing.
+pub fn within(reader: &dyn Reader, period: Range<Time>) -> impl Iterator<Item = Result<Vec<(ImageNumber, bool)>>> {
+    let [start, end] = [period.start, period.end].map(|time| schema::trash_by_time(time, ImageNumber(0)).key);
+    let numbered = |(key, is_missing): (Key, bool)| (ImageNumber(key.number()), is_missing);
+    KeyRange { start, end }.pages(images::PAGE, reader).map(move |page| Ok(page?.into_iter().map(numbered).collect()))
 }
 
 pub fn move_to_trash(batch: &mut Batch, id: &str) -> Result<()> {
@@ -83,7 +97,7 @@ pub fn remove_matching(
     for record in &records {
         match change {
             Some(_) => put(batch, record, &record.id, None)?,
-            None => take_away(batch, record).and_then(|()| erase_parts(batch, record))?,
+            None => erase_live(batch, record)?,
         }
     }
     Ok(records.iter().map(|record| record.id.clone()).collect())
@@ -92,7 +106,10 @@ pub fn remove_matching(
 pub fn restore(batch: &mut Batch, name: &TrashedName, new_id: Option<&str>) -> Result<Record> {
     batch.cause = Some(Action::Restore.into());
     let trashed = name.find(batch)?;
-    let id = new_id.unwrap_or(&name.id);
+    if trashed.is_missing {
+        return Err(Error::FileGone { id: name.id.clone() });
+    }
+    let id = new_id.unwrap_or(&trashed.image.id);
     record::check_id(id)?;
     if batch.record(id)?.is_some() {
         return Err(Error::IdTaken { id: id.to_owned() });
@@ -102,31 +119,43 @@ pub fn restore(batch: &mut Batch, name: &TrashedName, new_id: Option<&str>) -> R
 
 /// Erases an image, and its earlier pictures in the trash, which have copies of its labels and metadata.
 pub fn erase(batch: &mut Batch, id: &str) -> Result<()> {
-    let record = batch.existing(id)?;
-    take_away(batch, &record)?;
-    erase_parts(batch, &record)
+    erase_live(batch, &batch.existing(id)?)
 }
 
 pub fn erase_named(batch: &mut Batch, name: &TrashedName) -> Result<()> {
     erase_trashed(batch, &name.find(batch)?)
 }
 
-/// Erases those that are in the trash, and were put there before `time`. Returns how many they were.
-pub fn erase_older(batch: &mut Batch, numbers: &[ImageNumber], time: Time) -> Result<usize> {
-    let mut erased = 0;
+/// Erases those that are in the trash, and were put there before `time`.
+pub fn erase_older(batch: &mut Batch, numbers: &[ImageNumber], time: Time) -> Result<()> {
     for &number in numbers {
         if let Some(trashed) = batch.get(schema::trashed(number))?.filter(|trashed| trashed.time < time) {
             unfile(batch, &trashed)?;
             erase_own_parts(batch, &trashed.image);
-            erased += 1;
+            keep_out(batch, &trashed.image, trashed.is_missing);
         }
     }
-    Ok(erased)
+    Ok(())
 }
 
 fn erase_trashed(batch: &mut Batch, trashed: &Trashed) -> Result<()> {
     unfile(batch, trashed)?;
+    keep_out(batch, &trashed.image, trashed.is_missing);
     erase_parts(batch, &trashed.image)
+}
+
+fn erase_live(batch: &mut Batch, record: &Record) -> Result<()> {
+    take_away(batch, record)?;
+    keep_out(batch, record, false);
+    erase_parts(batch, record)
+}
+
+/// The file of an erased image stays in the watched folder, and must not pass for a new one when it moves.
+fn keep_out(batch: &mut Batch, image: &Image, is_missing: bool) {
+    if let Some(file) = image.original.file.as_ref().filter(|_| !is_missing) {
+        let path = Digest::of(&*file.path);
+        batch.push(watched::passed_over(path).set(&PassedOver { path, stamp: file.stamp, is_erased: true }));
+    }
 }
 
 fn erase_parts(batch: &mut Batch, image: &Image) -> Result<()> {
@@ -173,21 +202,30 @@ pub(super) fn put(batch: &mut Batch, record: &Record, id: &str, replaced_in: Opt
 fn take_away(batch: &mut Batch, record: &Record) -> Result<()> {
     let displaced = batch.get(schema::imported(record.number))?.and_then(|imported| imported.displaced);
     let pictures = std::iter::once(Digest::of_picture(&record.original.hash)).chain(displaced);
-    let new = pictures.map(|picture| Digest::of_deletion(&record.id, picture));
-    let earlier = batch.get(schema::deleted(&record.id))?.unwrap_or_default();
-    let deletions = new.chain(earlier).unique().take(DELETIONS_KEPT).collect();
-    batch.push(schema::deleted(&record.id).set(&deletions));
-    batch.push(schema::image(record.number).remove());
-    batch.counters.revision += 1;
-    batch.bind(&record.id, None);
+    remember_deletions(batch, &record.id, pictures)?;
+    remove(batch, record);
     Ok(())
 }
 
-/// The image that was last trashed with this id and this picture, other than as an earlier picture.
-pub(super) fn find_picture(batch: &Batch, id: &str, hash: ContentHash) -> Result<Option<Trashed>> {
+pub(super) fn remember_deletions(batch: &mut Batch, id: &str, pictures: impl Iterator<Item = Digest>) -> Result<()> {
+    let new = pictures.map(|picture| Digest::of_deletion(id, picture));
+    let earlier = batch.get(schema::deleted(id))?.unwrap_or_default();
+    let deletions = new.chain(earlier).unique().take(DELETIONS_KEPT).collect();
+    batch.push(schema::deleted(id).set(&deletions));
+    Ok(())
+}
+
+pub(super) fn remove(batch: &mut Batch, record: &Record) {
+    batch.push(schema::image(record.number).remove());
+    batch.counters.revision += 1;
+    batch.bind(&record.id, None);
+}
+
+/// The wanted image that was last trashed with this id, other than as an earlier picture.
+pub(super) fn find_last(batch: &Batch, id: &str, is_wanted: impl Fn(&Trashed) -> bool) -> Result<Option<Trashed>> {
     let numbers = batch.get(schema::trash_by_id(id))?.unwrap_or_default();
     let namesakes = Slot::read_all(&numbers.into_iter().map(schema::trashed).collect_vec(), batch)?;
-    Ok(namesakes.into_iter().flatten().rfind(|one| one.image.original.hash == hash && one.replaced_in.is_none()))
+    Ok(namesakes.into_iter().flatten().rfind(|one| one.replaced_in.is_none() && is_wanted(one)))
 }
 
 /// The id must be free.
@@ -210,20 +248,24 @@ pub(super) fn bring_back(batch: &mut Batch, trashed: &Trashed, id: &str) -> Resu
     Ok(batch.annotate(&record, marks, record.metadata.clone()))
 }
 
-/// Enters an image in the trash and its indexes.
 pub(super) fn file(batch: &mut Batch, image: Image, replaced_in: Option<ImageNumber>) -> Result<()> {
+    enter(batch, &Trashed { image, time: batch.now, replaced_in, is_missing: false })
+}
+
+/// Enters an image in the trash and its indexes.
+pub(super) fn enter(batch: &mut Batch, trashed @ Trashed { image, .. }: &Trashed) -> Result<()> {
     edit_list(batch, schema::trash_by_id(&image.id), |numbers| numbers.push(image.number))?;
-    if let Some(owner) = replaced_in {
+    if let Some(owner) = trashed.replaced_in {
         edit_list(batch, schema::earlier_pictures(owner), |numbers| numbers.push(image.number))?;
     }
     let holders = batch.get(schema::trash_by_picture(&image.original.hash))?.unwrap_or(0);
     batch.push(schema::trash_by_picture(&image.original.hash).set(&(holders + 1)));
-    batch.push(schema::trash_by_time(batch.now, image.number).set(&()));
-    batch.push(schema::trashed(image.number).set(&Trashed { image, time: batch.now, replaced_in }));
+    batch.push(schema::trash_by_time(trashed.time, image.number).set(&trashed.is_missing));
+    batch.push(schema::trashed(image.number).set(trashed));
     Ok(())
 }
 
-pub(super) fn unfile(batch: &mut Batch, Trashed { image, time, replaced_in }: &Trashed) -> Result<()> {
+pub(super) fn unfile(batch: &mut Batch, Trashed { image, time, replaced_in, .. }: &Trashed) -> Result<()> {
     let leave_out = |numbers: &mut Vec<ImageNumber>| numbers.retain(|&number| number != image.number);
     edit_list(batch, schema::trash_by_id(&image.id), leave_out)?;
     if let Some(owner) = *replaced_in {

@@ -12,16 +12,22 @@ use super::pictures::{self, NewPicture};
 use super::vectors::{self, Checked, GivenVectors};
 use super::{Batch, Cause, NewOriginal, Statement, findings, trash};
 use crate::error::{Error, Result};
-use crate::record::{ContentHash, Label, Marks, Metadata, Precondition, Record, Source};
-use crate::store::schema::{self, Digest, Imported};
+use crate::record::{ContentHash, Label, Marks, Metadata, Original, Precondition, Record, Source, WatchedFile};
+use crate::store::schema::{self, Digest, Imported, Trashed};
 use crate::store::{Reader, images};
 
 #[derive(Clone)]
 pub struct Upload {
     /// `None` takes the id from the picture's hash.
     pub id: Option<String>,
+    /// An import takes another spelling of its id for the same, unless this is set.
+    pub is_id_exact: bool,
     pub content: Content,
     pub filename: Option<String>,
+    /// What the picture's sidecar says. `None` leaves that as it is.
+    pub sidecar: Option<Metadata>,
+    /// Present if the picture stays where it is, and is not copied.
+    pub file: Option<Box<WatchedFile>>,
     /// Added to the labels that the image has; `metadata` sets its keys and leaves the others.
     pub labels: Arc<[Label]>,
     pub metadata: Arc<Map<String, Value>>,
@@ -101,8 +107,11 @@ impl Upload {
     pub fn new(id: Option<String>, content: Content) -> Self {
         Self {
             id,
+            is_id_exact: false,
             content,
             filename: None,
+            sidecar: None,
+            file: None,
             labels: Arc::default(),
             metadata: Arc::default(),
             vectors: Arc::default(),
@@ -186,6 +195,7 @@ pub fn apply_all(batch: &mut Batch, uploads: Vec<Prepared>, cause: Cause) -> Res
         None => (!one.upload.restore).then(|| schema::deleted(&one.id).key),
     });
     let mut needed = needed.collect_vec();
+    needed.extend(uploads.iter().filter(|one| one.upload.file.is_some()).map(|one| schema::trash_by_id(&one.id).key));
     for (one, held) in uploads.iter().zip(&held).filter(|(one, _)| !one.upload.vectors.is_empty()) {
         needed.extend(
             held.as_ref()
@@ -223,12 +233,16 @@ fn apply(batch: &mut Batch, prepared: Prepared, held: Option<Record>) -> Result<
     }
     let is_stored = stored_ahead == Some(StoredAhead::At { erasures: batch.counters.erasures });
     let mended = held.as_ref().filter(|_| fate == Fate::Held && mends_original).map(|held| held.number);
-    let applied = match (held, picture.filter(|_| fate == Fate::Taken)) {
+    let (record, mut applied) = match (held, picture.filter(|_| fate == Fate::Taken)) {
         (Some(held), picture) => update(batch, &upload, held, picture, given)?,
         (None, Some(picture)) => create(batch, &upload, &id, picture, given)?,
         (None, None) => return Err(Error::no_image(&id)),
     };
-    if let Some((hash, bytes)) = hash.zip(bytes).filter(|_| needs_bytes && !is_stored) {
+    if fate != Fate::Displaced {
+        applied.updated |= restate(batch, &upload, &record, fate);
+    }
+    let is_to_store = needs_bytes && !is_stored && upload.file.is_none();
+    if let Some((hash, bytes)) = hash.zip(bytes).filter(|_| is_to_store) {
         batch.add_original(NewOriginal { hash, bytes, overwrite: mends_original, was_stored: stored_ahead.is_some() });
     }
     if let Some(number) = mended {
@@ -237,22 +251,54 @@ fn apply(batch: &mut Batch, prepared: Prepared, held: Option<Record>) -> Result<
     Ok(applied)
 }
 
-fn create(batch: &mut Batch, upload: &Upload, id: &str, picture: NewPicture, given: Checked) -> Result<Applied> {
-    if upload.restores_from_trash()
-        && let Some(trashed) = trash::find_picture(batch, id, picture.original.hash)?
-    {
+/// Takes up what an upload says about a picture that was there already. Returns whether its `exif` has changed.
+fn restate(batch: &mut Batch, upload: &Upload, record: &Record, fate: Fate) -> bool {
+    let held = &record.original;
+    // An import's copy gives way to the same file in the watched folder.
+    let is_adopted = held.file.is_none() && held.source == Source::Import;
+    let original = Original {
+        sidecar: upload.sidecar.as_ref().unwrap_or(&held.sidecar).clone(),
+        file: if fate == Fate::Taken || is_adopted { &upload.file } else { &held.file }.clone(),
+        ..held.clone()
+    };
+    let is_updated = fate == Fate::Held && original.exif() != held.exif();
+    pictures::restate(batch, record, original);
+    is_updated
+}
+
+fn create(
+    batch: &mut Batch,
+    upload: &Upload,
+    id: &str,
+    picture: NewPicture,
+    given: Checked,
+) -> Result<(Record, Applied)> {
+    let record = if let Some(trashed) = returning(batch, upload, id, &picture.original)? {
         // Only to hear a refusal while the image is still in the trash.
         let known = images::records(batch, vec![trashed.image.clone()])?.remove(0);
         annotations(batch, upload, Some(&known))?;
         let record = trash::bring_back(batch, &trashed, id)?;
-        update(batch, upload, record, None, given)?;
+        let other_picture = Some(picture).filter(|picture| picture.original.hash != record.original.hash);
+        update(batch, upload, record, other_picture, given)?.0
     } else {
         let Annotations { marks, metadata, imported } = annotations(batch, upload, None)?;
         let record = pictures::create(batch, id, picture, marks, metadata)?;
         vectors::add_to_new_picture(batch, record.number, given);
         remember(batch, &record, imported);
+        record
+    };
+    Ok((record, Outcome::Created.into()))
+}
+
+/// The trashed image that this upload brings back: one with its picture, or one whose file left and returns retouched.
+fn returning(batch: &Batch, upload: &Upload, id: &str, new: &Original) -> Result<Option<Trashed>> {
+    if !upload.restores_from_trash() && upload.file.is_none() {
+        return Ok(None);
     }
-    Ok(Outcome::Created.into())
+    trash::find_last(batch, id, |Trashed { image, is_missing, .. }| match upload.file.is_some() && *is_missing {
+        true => image.original.fingerprint.may_be_copy_of(&new.fingerprint),
+        false => upload.restores_from_trash() && image.original.hash == new.hash,
+    })
 }
 
 fn update(
@@ -261,13 +307,15 @@ fn update(
     held: Record,
     picture: Option<NewPicture>,
     given: Checked,
-) -> Result<Applied> {
+) -> Result<(Record, Applied)> {
     let Annotations { marks, metadata, imported } = annotations(batch, upload, Some(&held))?;
     remember(batch, &held, imported);
     let mut updated = !marks.labels().eq(held.marks.labels()) || metadata != held.metadata;
     let (record, outcome) = match picture {
         Some(picture) => {
-            let record = pictures::replace(batch, &held, picture, upload.trash)?;
+            // When a watched file is edited, its earlier bytes are gone.
+            let keeps_old = upload.trash && (upload.file.is_none() || held.original.file.is_none());
+            let record = pictures::replace(batch, &held, picture, keeps_old)?;
             vectors::add_to_new_picture(batch, record.number, given);
             (record, Outcome::Replaced)
         }
@@ -276,8 +324,7 @@ fn update(
             (held, Outcome::Unchanged)
         }
     };
-    batch.annotate(&record, marks, metadata);
-    Ok(Applied { outcome, updated })
+    Ok((batch.annotate(&record, marks, metadata), Applied { outcome, updated }))
 }
 
 fn remember(batch: &mut Batch, record: &Record, imported: Option<Imported>) {

@@ -53,6 +53,16 @@ impl Caller {
         }
     }
 
+    /// Only those who may fetch originals, in which it is written.
+    pub fn sees_exif(self) -> bool {
+        self.right() >= Right::Write
+    }
+
+    pub fn check_sees_exif(self) -> Result<(), Problem> {
+        let refusal = "a read key cannot filter or sort by `exif`; use a write key, or the server's --api-key";
+        if self.sees_exif() { Ok(()) } else { Err(Problem::new(Code::Forbidden, refusal)) }
+    }
+
     /// The refusal is the same whether or not the collection exists.
     pub(super) fn check(self, needed: Right, collection: Option<CollectionId>) -> Result<(), Problem> {
         let own = match self {

@@ -22,6 +22,9 @@ pub struct FilterShape {
     /// A test for each key. An array passes if one of its elements does.
     #[serde(default)]
     metadata: BTreeMap<String, Condition>,
+    /// The same for `taken`, `camera`, `lens`, `rating` and `keywords`. Not for read keys.
+    #[serde(default)]
+    exif: BTreeMap<String, Condition>,
     id: Option<IdTest>,
     /// At least one of these holds.
     #[schema(no_recursion)]

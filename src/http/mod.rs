@@ -16,6 +16,7 @@ mod page;
 mod problem;
 mod routes;
 mod scope;
+mod sent_filter;
 mod server;
 mod shapes;
 mod undoable;

@@ -91,6 +91,7 @@ impl Code {
             | Error::NoDescriptor { .. }
             | Error::Store(StoreError::Erased)
             | Error::NoImage { .. }
+            | Error::FileGone { .. }
             | Error::NoLabel { .. }
             | Error::NotInTrash { .. }
             | Error::NoChange { .. } => Self::NotFound,

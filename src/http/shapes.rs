@@ -5,9 +5,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
+use super::access::Caller;
 use super::problem::Problem;
 use super::scope::Base;
 use crate::edit::upload::{Applied, Outcome};
+use crate::facts::Facts;
 use crate::library::Uploaded;
 use crate::record::{Filter, Label, Record};
 
@@ -42,6 +44,10 @@ pub struct Image<'a> {
     rejected: Vec<&'a str>,
     #[schema(value_type = Object)]
     metadata: &'a RawValue,
+    /// What the file says about the photo. Absent for a read key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    exif: Option<Facts>,
     #[schema(required)]
     filename: Option<&'a str>,
     #[schema(example = "jpeg")]
@@ -68,12 +74,13 @@ pub struct SuggestedLabel {
 }
 
 impl<'a> Image<'a> {
-    pub fn new(record: &'a Record, base: &Base) -> Self {
+    pub fn new(record: &'a Record, base: &Base, caller: Caller) -> Self {
         Self {
             id: &record.id,
             labels: record.marks.labels().map(Label::as_str).collect(),
             rejected: record.marks.rejected().map(Label::as_str).collect(),
             metadata: record.metadata.json(),
+            exif: caller.sees_exif().then(|| Facts::stored(&record.original.exif())),
             filename: record.original.filename.as_deref(),
             format: record.original.format.name(),
             width: record.original.width,
@@ -97,7 +104,7 @@ pub struct UploadResult {
     pub id: String,
     /// `deleted` and `needed` occur only in `POST /import`.
     pub status: Outcome,
-    /// Whether the labels, metadata or vectors of an image that was there have changed. `status` speaks of the picture alone.
+    /// Whether the labels, metadata, `exif` or vectors of an image that was there have changed. `status` speaks of the picture alone.
     pub updated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Problem>,

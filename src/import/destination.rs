@@ -7,13 +7,31 @@ use crate::edit::upload::{Applied, Upload};
 use crate::error::Error;
 use crate::library::Library;
 use crate::memory::Loan;
+use crate::picture::PictureError;
 use crate::record::Source;
 
 /// Why one upload of a batch was not taken.
 pub enum Refusal {
     Conflict,
     NoImage,
+    /// The same bytes would be refused again.
+    BadPicture(String),
     Other(String),
+}
+
+impl Refusal {
+    pub fn other(cause: impl ToString) -> Self {
+        Self::Other(cause.to_string())
+    }
+}
+
+impl From<PictureError> for Refusal {
+    fn from(error: PictureError) -> Self {
+        match error {
+            PictureError::Memory(_) | PictureError::Interrupted(_) => Self::other(error),
+            _ => Self::BadPicture(error.to_string()),
+        }
+    }
 }
 
 pub struct Sent {
@@ -50,7 +68,8 @@ impl Destination for Library {
         let refusal = |error| match error {
             Error::Conflict { .. } => Refusal::Conflict,
             Error::NoImage { .. } => Refusal::NoImage,
-            other => Refusal::Other(other.to_string()),
+            Error::Picture(error) => error.into(),
+            other => Refusal::other(other),
         };
         let results = written.value.into_iter().map(|uploaded| uploaded.result.map_err(refusal)).collect();
         Ok(Sent { results, change: written.change.map(|change| change.0.to_string()) })

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, ensure};
-use unicode_normalization::UnicodeNormalization;
 
-use super::Options;
 use super::matrix::Matrix;
+use super::{Options, Row as UnusedRow};
 use crate::edit::Statement;
 use crate::edit::upload::{Content, Upload};
 use crate::edit::vectors::GivenVectors;
+use crate::record::id::composed;
 use crate::record::{Label, Metadata, check_id};
 use crate::sheet::{self, Row, Sheet};
 
@@ -38,8 +38,8 @@ impl Sources {
         let sheet = path.map(|path| read(path).with_context(|| path.display().to_string())).transpose()?;
         let sheet = sheet.unwrap_or_default();
         let ids = || sheet.rows.iter().map(|(_, row)| &row.id).zip(0..);
-        let composed = ids().map(|(id, index)| (id.nfc().collect(), index));
-        let by_id = composed.chain(ids().map(|(id, index)| (id.clone(), index))).collect();
+        let typed = ids().map(|(id, index)| (composed(id), index));
+        let by_id = typed.chain(ids().map(|(id, index)| (id.clone(), index))).collect();
         let read_matrix = |(descriptor, path): &(_, PathBuf)| {
             Matrix::read(path, descriptor, &sheet).with_context(|| path.display().to_string())
         };
@@ -53,8 +53,21 @@ impl Sources {
         })
     }
 
+    pub fn say_anything(&self) -> bool {
+        self.options.label_from_folder || !self.sheet.rows.is_empty()
+    }
+
+    pub fn is_restoring(&self) -> bool {
+        self.options.restore
+    }
+
+    /// From here on, what people have done stays.
+    pub fn stop_restoring(&mut self) {
+        self.options.restore = false;
+    }
+
     fn row_of(&self, id: &str) -> Option<usize> {
-        self.by_id.get(id).or_else(|| self.by_id.get(&id.nfc().collect::<String>())).copied()
+        self.by_id.get(id).or_else(|| self.by_id.get(&composed(id))).copied()
     }
 
     pub fn upload(&self, id: &str, content: Content) -> Result<Upload> {
@@ -67,8 +80,8 @@ impl Sources {
         }
         let mut names = id.rsplit('/');
         let filename = names.next().map(str::to_owned);
-        if let Some(folder) = names.next().filter(|_| self.options.label_from_folder) {
-            let labels = Some(vec![Label::new(folder)?]);
+        if self.options.label_from_folder {
+            let labels = Some(Vec::from_iter(names.next().map(Label::new).transpose()?));
             statements.push(Statement { source: FOLDER_SOURCE.into(), labels, ..Statement::default() });
         }
         Ok(Upload {
@@ -98,10 +111,10 @@ impl Sources {
         }
     }
 
-    /// The line and the id of each row that no file has taken.
-    pub fn unused_rows(&self) -> Vec<(usize, &str)> {
+    /// The rows that no file has taken.
+    pub fn unused_rows(&self) -> Vec<UnusedRow<'_>> {
         let unused = self.sheet.rows.iter().zip(&self.used).filter(|(_, used)| !used.load(Ordering::Relaxed));
-        unused.map(|((line, row), _)| (*line, row.id.as_str())).collect()
+        unused.map(|((line, row), _)| UnusedRow::OfSheet { line: *line, id: &row.id }).collect()
     }
 }
 

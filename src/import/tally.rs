@@ -13,10 +13,12 @@ pub struct Tally {
     pub created: usize,
     pub replaced: usize,
     pub unchanged: usize,
-    /// Images that were there, and whose labels or metadata changed.
+    /// Images that were there, and whose labels, metadata or `exif` changed.
     pub updated: usize,
     pub deleted: usize,
     pub skipped: usize,
+    /// Files and folders that are hidden, the system's, or excluded.
+    pub left_out: usize,
     pub failed: usize,
     pub unmatched_rows: usize,
     /// The id of the change that undoes the import, if it changed anything.
@@ -30,6 +32,7 @@ impl fmt::Display for Tally {
             (self.replaced, "replaced"),
             (self.updated, "with new labels or metadata"),
             (self.skipped, "skipped as not pictures"),
+            (self.left_out, "hidden, system or excluded files and folders left out"),
             (self.deleted, "left out as deleted earlier (--restore brings them back)"),
             (self.unmatched_rows, "rows that match no picture"),
         ];
@@ -59,7 +62,7 @@ impl Progress {
                 return self.fail(id, "its id already holds a different picture; --replace replaces it");
             }
             Err(Refusal::NoImage) => return self.fail(id, "it was deleted meanwhile"),
-            Err(Refusal::Other(cause)) => return self.fail(id, &cause),
+            Err(Refusal::BadPicture(cause) | Refusal::Other(cause)) => return self.fail(id, &cause),
         };
         let mut tally = self.tally.lock();
         match applied.outcome {

@@ -1,119 +1,169 @@
-//! Finds the files below a folder, and tells pictures from the rest by their first bytes.
+//! Lists the files below a folder, on all cores, and opens none of them.
 
 use std::fs;
-use std::io::Read as _;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
-use bytes::Bytes;
+use anyhow::{Context, Result, ensure};
+use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
-use rustix::fs::OFlags;
-use walkdir::WalkDir;
+use rayon::prelude::*;
 
-use crate::memory::Loan;
-use crate::picture::{Format, PictureError, SNIFF_BYTES};
+use super::file::{File, Sidecar};
+use super::left_out::LeftOut;
+use crate::record::Stamp;
+use crate::record::id::composed;
 use crate::store::local::holds_library;
 
-/// A file with one of these endings was meant to be a picture, so it is reported when it is none.
-const PICTURE_ENDINGS: [&str; 13] =
-    ["jpg", "jpeg", "png", "webp", "gif", "tif", "tiff", "bmp", "heic", "heif", "avif", "jxl", "dcm"];
+/// A larger folder's entries are shared among the cores.
+const ENTRIES_FOR_A_CORE: usize = 512;
 
-pub struct File {
-    path: PathBuf,
-    /// The path below the folder, with `/`.
-    pub id: String,
-    pub bytes: u64,
+#[derive(Default)]
+pub struct Walk {
+    /// In the order of their paths.
+    pub files: Vec<File>,
+    pub unreadable: Vec<Unreadable>,
+    /// A folder counts as one.
+    pub left_out: usize,
 }
 
-pub enum Read {
-    Picture(Bytes),
-    Other,
+pub struct Unreadable {
+    pub path: String,
+    pub cause: io::Error,
 }
 
-/// The files in order, and each name that cannot be read with the cause. Data folders are left out.
-#[expect(clippy::type_complexity, reason = "two plain lists")]
-pub fn files(folder: &Path) -> Result<(Vec<File>, Vec<(String, String)>)> {
-    ensure!(folder.is_dir(), "{} is not a folder", folder.display());
+struct Folder {
+    path: String,
+    /// Its device and inode.
+    place: (u64, u64),
+    is_link: bool,
+    is_behind_link: bool,
+}
+
+enum Entry {
+    File(File),
+    Folder(Folder),
+    Unreadable(Unreadable),
+    LeftOut,
+}
+
+/// Links are followed last, so that a folder that can be reached twice is found under its real path.
+pub fn walk(root: &Path, left_out: &LeftOut) -> Result<Walk> {
+    ensure!(root.is_dir(), "{} is not a folder", root.display());
     ensure!(
-        !holds_library(folder),
+        !holds_library(root),
         "{} is a data folder; give it to --data, and import a folder of pictures",
-        folder.display()
+        root.display()
     );
-    let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
-    let entries = walk.filter_entry(|entry| !(entry.file_type().is_dir() && holds_library(entry.path())));
-    let files = entries.filter_ok(|entry| entry.file_type().is_file()).map(|entry| {
-        let describe = |error: walkdir::Error| {
-            let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
-            (error.path().unwrap_or(folder).display().to_string(), cause)
-        };
-        let entry = entry.map_err(describe)?;
-        let below = entry.path().strip_prefix(folder).unwrap_or(entry.path());
-        let id = below
-            .to_str()
-            .ok_or_else(|| (below.display().to_string(), "the name is not UTF-8; rename it".to_owned()))?;
-        Ok(File { id: id.to_owned(), bytes: entry.metadata().map_err(describe)?.len(), path: entry.into_path() })
-    });
-    Ok(files.partition_result())
-}
-
-impl File {
-    /// `room` is asked once it is known to be a picture.
-    pub fn read(&self, max_bytes: usize, room: impl FnOnce() -> Result<Option<Loan>>) -> Result<Read> {
-        // Since the walk it may have grown, or become a pipe, whose opening would otherwise wait for a writer.
-        let mut file =
-            fs::File::options().read(true).custom_flags(OFlags::NONBLOCK.bits().cast_signed()).open(&self.path)?;
-        let metadata = file.metadata()?;
-        ensure!(metadata.is_file(), "it is no longer a plain file");
-        let mut bytes = Vec::with_capacity(SNIFF_BYTES);
-        file.by_ref().take(SNIFF_BYTES as u64).read_to_end(&mut bytes)?;
-        match Format::sniff(&bytes) {
-            Err(PictureError::NotAPicture { .. }) if !self.is_named_as_picture() => return Ok(Read::Other),
-            Err(error) => bail!(error),
-            Ok(_) if metadata.len() > max_bytes as u64 => {
-                bail!(PictureError::TooManyBytes { found: metadata.len() as usize, limit: max_bytes })
+    root.read_dir().with_context(|| format!("cannot read {}", root.display()))?;
+    let metadata = root.metadata()?;
+    let mut walk = Walk::default();
+    let mut visited = HashSet::new();
+    let mut level = vec![Folder {
+        path: String::new(),
+        place: (metadata.dev(), metadata.ino()),
+        is_link: false,
+        is_behind_link: false,
+    }];
+    let mut links: Vec<Folder> = Vec::new();
+    loop {
+        if level.is_empty() {
+            // The first by name is last.
+            let Some(link) = links.pop() else { break };
+            level.extend(Some(link).filter(|link| !leads_to_excluded(root, &link.path, left_out)));
+        }
+        // Some network file systems give many folders one inode, so that counts only behind a link.
+        level.retain(|folder| visited.insert(folder.place) || !folder.is_behind_link);
+        let entries: Vec<Vec<Entry>> = level.par_drain(..).map(|folder| list(root, &folder, left_out)).collect();
+        for entry in entries.into_iter().flatten() {
+            match entry {
+                Entry::File(file) => walk.files.push(file),
+                Entry::Folder(folder) if folder.is_link => links.push(folder),
+                Entry::Folder(folder) => level.push(folder),
+                Entry::Unreadable(unreadable) => walk.unreadable.push(unreadable),
+                Entry::LeftOut => walk.left_out += 1,
             }
-            Ok(_) => {}
         }
-        let room = room()?;
-        bytes.reserve((metadata.len() as usize).saturating_sub(bytes.len()));
-        file.take(max_bytes as u64).read_to_end(&mut bytes)?;
-        ensure!(bytes.len() <= max_bytes, "it has grown past the limit of {max_bytes} bytes while it was read");
-        Ok(Read::Picture(match room {
-            Some(room) => room.attach(bytes),
-            None => bytes.into(),
-        }))
+        links.sort_by(|one, other| other.path.cmp(&one.path));
     }
+    walk.files.par_sort_unstable_by(|one, other| one.path.cmp(&other.path));
+    mark_twins(&mut walk.files);
+    Ok(walk)
+}
 
-    /// macOS leaves a `._name.jpg` beside each picture on foreign disks, so hidden files do not count.
-    fn is_named_as_picture(&self) -> bool {
-        let is_hidden = self.path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-        !is_hidden
-            && self
-                .path
-                .extension()
-                .is_some_and(|ending| PICTURE_ENDINGS.iter().any(|known| ending.eq_ignore_ascii_case(known)))
+fn leads_to_excluded(root: &Path, link: &str, left_out: &LeftOut) -> bool {
+    let (Ok(real_root), Ok(target)) = (root.canonicalize(), root.join(link).canonicalize()) else { return false };
+    let within = target.strip_prefix(real_root).into_iter().flat_map(Path::ancestors);
+    within.filter_map(Path::to_str).any(|path| !path.is_empty() && left_out.is_excluded(path))
+}
+
+fn list(root: &Path, folder: &Folder, left_out: &LeftOut) -> Vec<Entry> {
+    let path = root.join(&folder.path);
+    if holds_library(&path) {
+        return Vec::new();
+    }
+    let listed: Vec<fs::DirEntry> = match path.read_dir().and_then(Iterator::collect) {
+        Ok(listed) => listed,
+        Err(cause) => return vec![Entry::Unreadable(Unreadable { path: folder.path.clone(), cause })],
+    };
+    let listed = listed.into_par_iter().with_min_len(ENTRIES_FOR_A_CORE);
+    let mut entries: Vec<Entry> = listed.filter_map(|entry| examine(&entry, folder, left_out)).collect();
+    attach_sidecars(&mut entries);
+    entries
+}
+
+/// `None` for a pipe, a socket or a device.
+fn examine(entry: &fs::DirEntry, within: &Folder, left_out: &LeftOut) -> Option<Entry> {
+    let name = entry.file_name();
+    let separator = if within.path.is_empty() { "" } else { "/" };
+    let path = [&within.path, separator, &name.to_string_lossy()].concat();
+    let is_link = entry.file_type().is_ok_and(|kind| kind.is_symlink());
+    let metadata = if is_link { entry.path().metadata() } else { entry.metadata() };
+    if left_out.covers(&path, metadata.as_ref().is_ok_and(fs::Metadata::is_dir)) {
+        return Some(Entry::LeftOut);
+    }
+    let misnamed = || io::Error::new(ErrorKind::InvalidFilename, "the name is not UTF-8; rename it");
+    match metadata.and_then(|metadata| name.to_str().map(|_| metadata).ok_or_else(misnamed)) {
+        Err(cause) => Some(Entry::Unreadable(Unreadable { path, cause })),
+        Ok(metadata) if metadata.is_dir() => Some(Entry::Folder(Folder {
+            path,
+            place: (metadata.dev(), metadata.ino()),
+            is_link,
+            is_behind_link: is_link || within.is_behind_link,
+        })),
+        Ok(metadata) => metadata
+            .is_file()
+            .then(|| Entry::File(File { path, stamp: Stamp::of(&metadata), sidecar: None, has_twin: false })),
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_file_that_changed_since_the_walk_is_named_and_neither_awaited_nor_read_whole() {
-        let folder = tempfile::tempdir().unwrap();
-        for name in ["grown.gif", "pipe.gif"] {
-            fs::write(folder.path().join(name), "GIF89a").unwrap();
+/// `a.jpg.xmp`, or else `a.xmp`.
+fn attach_sidecars(entries: &mut [Entry]) {
+    let mut files = Vec::new();
+    let mut sidecars = HashMap::new();
+    for entry in entries {
+        let Entry::File(file) = entry else { continue };
+        match file.path.rsplit_once('.') {
+            Some((stem, ending)) if ending.eq_ignore_ascii_case("xmp") => {
+                sidecars.insert(composed(stem), Sidecar { path: file.path.clone(), stamp: file.stamp });
+            }
+            _ => files.push(file),
         }
-        std::os::unix::fs::symlink("nowhere", folder.path().join("broken")).unwrap();
-        let (found, unreadable) = files(folder.path()).unwrap();
-        assert!(unreadable[0].1.contains("No such file"), "{unreadable:?}");
-        fs::File::options().write(true).open(&found[0].path).unwrap().set_len(1 << 30).unwrap();
-        fs::remove_file(&found[1].path).unwrap();
-        assert!(std::process::Command::new("mkfifo").arg(&found[1].path).status().unwrap().success());
-        let causes = found.iter().map(|file| file.read(1000, || Ok(None)).err().unwrap().to_string()).collect_vec();
-        assert_eq!(causes[0], PictureError::TooManyBytes { found: 1 << 30, limit: 1000 }.to_string());
-        assert!(causes[1].contains("plain file"));
+    }
+    if sidecars.is_empty() {
+        return;
+    }
+    for file in files {
+        let path = composed(&file.path);
+        let stem = path.rsplit_once('.').map_or(&*path, |(stem, _)| stem);
+        file.sidecar = sidecars.get(&path).or_else(|| sidecars.get(stem)).cloned().map(Box::new);
+    }
+}
+
+fn mark_twins(files: &mut [File]) {
+    let accented = files.iter_mut().filter(|file| !file.path.is_ascii());
+    for twins in accented.into_group_map_by(|file| composed(&file.path)).into_values().filter(|all| all.len() > 1) {
+        twins.into_iter().for_each(|file| file.has_twin = true);
     }
 }

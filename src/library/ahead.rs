@@ -9,7 +9,7 @@ use super::Library;
 use crate::edit::upload::{Applied, Outcome, Prepared, StoredAhead};
 use crate::edit::{Batch, trash};
 use crate::error::{Error, Result};
-use crate::record::ContentHash;
+use crate::record::{ContentHash, Holding};
 use crate::store::schema::{self, Counters};
 use crate::store::{Slot, StoreError};
 
@@ -34,7 +34,8 @@ pub fn choose<'a>(library: &'a Library, uploads: &mut [Prepared]) -> Result<Ahea
     let catalog = library.catalog();
     for (place, Prepared { upload, picture, mends_original, .. }) in uploads.iter().enumerate() {
         if let Some((picture, bytes)) = picture.as_ref().zip(upload.content.bytes()).filter(|_| !mends_original)
-            && !catalog.holds_picture(&picture.original.hash)?
+            && upload.file.is_none()
+            && !catalog.holds_picture(&picture.original.hash, Holding::Copy)?
             && library.sending.0.lock().insert(picture.original.hash)
         {
             ahead.files.push((picture.original.hash, bytes.clone()));

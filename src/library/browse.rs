@@ -11,7 +11,7 @@ use crate::edit::history;
 use crate::edit::trash::{self, Cursor, TrashedName};
 use crate::error::{Error, Result};
 use crate::memory::Loan;
-use crate::record::{ContentHash, Filter, Image, Label, Position, Record, Rule, Sorting, Time};
+use crate::record::{ContentHash, Filter, Holding, Image, Label, Position, Record, Rule, Sorting};
 use crate::store::StoreError;
 use crate::store::schema::history::{ChangeId, ChangeSummary};
 use crate::store::schema::{self, Counters};
@@ -84,8 +84,9 @@ impl Library {
     }
 
     pub fn original_into(&self, room: Loan, image: &Image) -> Result<Bytes> {
-        match self.originals.read(&image.original.hash)? {
+        match self.originals.read(&image.original)? {
             Some(bytes) => Ok(room.attach(bytes)),
+            None if image.original.file.is_some() => Err(Error::FileGone { id: image.id.to_string() }),
             None if self.is_held(&image.original.hash)? => {
                 Err(StoreError::damaged(format!("the original of {:?} is missing or changed", image.id)).into())
             }
@@ -122,7 +123,7 @@ impl Library {
     }
 
     fn is_held(&self, hash: &ContentHash) -> Result<bool> {
-        Ok(self.catalog().holds_picture(hash)?
+        Ok(self.catalog().holds_picture(hash, Holding::Any)?
             || schema::trash_by_picture(hash).read(&*self.storage.entries)?.is_some())
     }
 
@@ -132,8 +133,8 @@ impl Library {
         Ok(descriptor::segmentation(&decoded.picture).to_png().into())
     }
 
-    /// Up to `limit` images with the times at which they were trashed, the latest first.
-    pub fn trash(&self, before: Option<Cursor>, limit: usize) -> Result<Vec<(Record, Time)>> {
+    /// Up to `limit` images, the latest first.
+    pub fn trash(&self, before: Option<Cursor>, limit: usize) -> Result<Vec<trash::Entry>> {
         trash::list(&*self.storage.entries, before, limit)
     }
 

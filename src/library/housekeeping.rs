@@ -1,6 +1,7 @@
 //! What a library does by itself to stay bounded, and to finish erasures. All that is due is stored, so a restart or
 //! another server goes on with it.
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use hashbrown::HashSet;
@@ -30,6 +31,8 @@ pub struct Housekeeping {
     /// Held through a compaction. It holds the earliest time for one that nobody asked for.
     compacting: Mutex<Time>,
     searches_expired: Mutex<Time>,
+    /// What was trashed before this and is still there is missing, and need not be looked at again.
+    trash_expired: Mutex<Time>,
 }
 
 impl Housekeeping {
@@ -40,7 +43,7 @@ impl Housekeeping {
         }
         let retention = Retention { now, max_bytes: library.engine.settings.history_bytes };
         let results = [
-            empty_trash_before(library, now.minus(KEPT_FOR)),
+            self.expire_trash(library, now.minus(KEPT_FOR)),
             trim_history(library, retention),
             remove_originals_if_worth_trying(library),
             self.compact_if_due(library, now),
@@ -63,6 +66,13 @@ impl Housekeeping {
                 result => return result,
             }
         }
+    }
+
+    fn expire_trash(&self, library: &Library, before: Time) -> Result<()> {
+        let mut expired = self.trash_expired.lock();
+        erase_from_trash(library, (*expired).min(before)..before, false)?;
+        *expired = before;
+        Ok(())
     }
 
     fn compact_if_due(&self, library: &Library, now: Time) -> Result<()> {
@@ -90,18 +100,16 @@ impl Housekeeping {
     }
 }
 
-pub fn empty_trash_before(library: &Library, time: Time) -> Result<()> {
-    loop {
-        let numbers = trash::older_than(&*library.storage.entries, time)?;
-        if numbers.is_empty() {
-            return Ok(());
-        }
-        let erased = library.writer.write(move |batch| trash::erase_older(batch, &numbers, time))?.value;
-        // Another writer was first, or the trash's index is wrong; either way, going on could spin.
-        if erased == 0 {
-            return Ok(());
+pub fn erase_from_trash(library: &Library, period: Range<Time>, missing_too: bool) -> Result<()> {
+    let end = period.end;
+    for page in trash::within(&*library.storage.entries, period) {
+        let due = page?.into_iter().filter(|&(_, is_missing)| missing_too || !is_missing);
+        let numbers = due.map(|(number, _)| number).collect_vec();
+        if !numbers.is_empty() {
+            library.writer.write(move |batch| trash::erase_older(batch, &numbers, end))?;
         }
     }
+    Ok(())
 }
 
 fn trim_history(library: &Library, retention: Retention) -> Result<()> {

@@ -9,6 +9,7 @@ mod changed_pictures;
 mod copies;
 mod export;
 mod housekeeping;
+mod ids;
 mod originals;
 mod query;
 mod recompute;
@@ -16,6 +17,7 @@ mod rest;
 #[cfg(test)]
 mod tests;
 mod upload;
+mod watched;
 mod write;
 mod write_cost;
 mod writer;
@@ -23,11 +25,15 @@ mod writer;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
+use parking_lot::Mutex;
+
 pub use activity::Activity;
 pub use browse::{History, Listing, THUMBNAIL_SIDE};
 pub use copies::{Goal, Groups, Kinship, Match, MatchOptions, MatchSubject, Matches};
 pub use export::ExportFormat;
+pub use originals::is_away;
 pub use upload::Uploaded;
+pub use watched::{FolderState, Owner, Standing};
 pub use write::Targets;
 pub use writer::Written;
 
@@ -63,6 +69,8 @@ pub struct Library {
     recomputation: Recomputation,
     copies: copies::Copies,
     imports: Activities,
+    /// `None` unless this server watches a folder for it.
+    folder_state: Mutex<Option<FolderState>>,
     neural_has_covered: AtomicBool,
     /// Open searches have let go of the catalogs from before this many bytes were replaced.
     released_bytes: AtomicU64,
@@ -96,12 +104,13 @@ impl Library {
             engine: engine.clone(),
             number: OPENED.fetch_add(1, SeqCst),
             writer: Writer::new(storage.clone(), updater),
-            originals: Originals::new(storage.blobs.clone(), engine.memory.transit.clone()),
+            originals: Originals::new(storage.clone(), engine.memory.transit.clone()),
             sending: ahead::Sending::default(),
             housekeeping: Housekeeping::default(),
             recomputation: Recomputation::default(),
             copies: copies::Copies::default(),
             imports: Activities::default(),
+            folder_state: Mutex::default(),
             neural_has_covered: AtomicBool::new(false),
             released_bytes: AtomicU64::new(0),
             search_rate: SearchRate::default(),
@@ -139,13 +148,17 @@ impl Library {
         self.engine.searches.forget_library(self.number);
     }
 
+    pub fn is_closed(&self) -> bool {
+        self.writer.is_closed()
+    }
+
     /// The library as it is now.
     pub fn catalog(&self) -> Arc<dyn Catalog> {
         self.writer.catalog()
     }
 
     pub fn record(&self, id: &str) -> Result<Record> {
-        self.catalog().record(id)?.ok_or_else(|| Error::no_image(id))
+        self.catalog().record(&self.held_id(id.to_owned())?)?.ok_or_else(|| Error::no_image(id))
     }
 
     pub fn status(&self) -> Status {

@@ -91,10 +91,14 @@ impl Library {
                 Anchor::Picture { description, file }
             }
             Subject::Image(id) if crop.is_some() => {
-                let original = self.original(&self.record(&id)?.image)?;
-                Anchor::Image { id, cropped: Some(self.describe(&original, crop, comparison)?.0) }
+                let record = self.record(&id)?;
+                let original = self.original(&record)?;
+                Anchor::Image {
+                    id: record.id.to_string(),
+                    cropped: Some(self.describe(&original, crop, comparison)?.0),
+                }
             }
-            Subject::Image(id) => Anchor::Image { id, cropped: None },
+            Subject::Image(id) => Anchor::Image { id: self.held_id(id)?, cropped: None },
             _ if crop.is_some() => return Err(Error::impossible("crop", "needs a picture or an id to cut from")),
             Subject::Text(text) if text.trim().is_empty() => return Err(Error::impossible("text", "is empty")),
             Subject::Text(text) => Anchor::Text(vec![self.engine.extractor.read(&text)?]),
@@ -122,6 +126,7 @@ impl Library {
         let started = Instant::now();
         if let Some(feedback) = feedback {
             check_length("the list of judgements", feedback.ids().len(), MAX_JUDGEMENTS, "entries")?;
+            let feedback = self.with_held_ids(feedback)?;
             self.check_known(feedback.ids().into_iter().chain(spec.subject_id()).collect())?;
             spec.add_feedback(feedback)?;
         }

@@ -135,11 +135,15 @@ impl Recomputation {
             let descriptors = catalog.fit().computed().descriptor_ids();
             let images = images::read(&*library.storage.entries, &numbers, Parts::vectors(&descriptors))?;
             for ((number, hash), image) in known.iter().zip(images) {
-                let still_lacks = image.is_some_and(|image| {
-                    image.record.original.hash == *hash && image.vectors.iter().any(Option::is_none)
-                });
-                let originals = &library.originals;
-                if !still_lacks || (is_time && originals.is_damaged(hash) && originals.read(hash)?.is_some()) {
+                let lacking = image
+                    .filter(|image| image.record.original.hash == *hash && image.vectors.iter().any(Option::is_none));
+                let is_over = match lacking {
+                    Some(image) if is_time && library.originals.is_damaged(hash) => {
+                        library.originals.read(&image.record.original)?.is_some()
+                    }
+                    lacking => lacking.is_none(),
+                };
+                if is_over {
                     self.edit_unreadable(|unreadable| unreadable.remove(number));
                 }
             }

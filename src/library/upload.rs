@@ -90,8 +90,14 @@ fn on_own_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 fn identify_and_prepare(library: &Library, upload: &Upload) -> (String, Result<Prepared>) {
     let hash = upload.content.hash();
     let id = upload.id.clone().or_else(|| Some(hash?.to_hex()[..ID_DIGITS].to_owned())).unwrap_or_default();
-    let prepared = prepare(library, &id, hash, upload);
-    (id, prepared)
+    let held_id = match (upload.statements.is_some(), hash) {
+        _ if upload.is_id_exact => Ok(id.clone()),
+        (true, _) => library.imported_id(&id),
+        (false, None) => library.held_id(id.clone()),
+        (false, Some(_)) => Ok(id.clone()),
+    };
+    let prepared = held_id.and_then(|id| prepare(library, &id, hash, upload));
+    (prepared.as_ref().map_or(id, |prepared| prepared.id.clone()), prepared)
 }
 
 fn prepare(library: &Library, id: &str, hash: Option<ContentHash>, upload: &Upload) -> Result<Prepared> {
@@ -109,10 +115,13 @@ fn prepare(library: &Library, id: &str, hash: Option<ContentHash>, upload: &Uplo
     let Some(hash) = hash else { return Ok(prepared) };
     let held = library.catalog().record(id)?;
     match (upload.fate(&*library.storage.entries, id, Some(hash), held.as_ref())?, &upload.content) {
+        (Fate::Held, _) if upload.file.is_some() || held.is_some_and(|held| held.original.file.is_some()) => {}
         (Fate::Held, _) => prepared.mends_original = library.originals.needs_mending(&hash)?,
         (Fate::Taken, Content::Bytes(bytes)) => {
             prepared.picture = Some(describe(library, hash, bytes, upload)?);
-            prepared.mends_original = library.originals.is_damaged(&hash) && library.originals.needs_mending(&hash)?;
+            prepared.mends_original = upload.file.is_none()
+                && library.originals.is_damaged(&hash)
+                && library.originals.needs_mending(&hash)?;
         }
         _ => {}
     }
@@ -128,6 +137,9 @@ fn describe(library: &Library, hash: ContentHash, bytes: &[u8], upload: &Upload)
     let original = Original {
         source: upload.source(),
         filename: upload.filename.as_deref().map(Into::into),
+        embedded: extractor.facts(decoded.format, bytes)?,
+        sidecar: upload.sidecar.clone().unwrap_or_default(),
+        file: upload.file.clone(),
         ..Original::new(hash, bytes, &decoded, description.fingerprint)
     };
     Ok(NewPicture { original, vectors: description.vectors })

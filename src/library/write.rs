@@ -33,6 +33,7 @@ impl Library {
     }
 
     pub fn patch(&self, id: String, patch: Patch, only_if: Precondition) -> Result<Written<Record>> {
+        let id = self.held_id(id)?;
         let of_metadata = patch.metadata.as_ref().and_then(Value::as_object).map_or(0, write_cost::of_metadata);
         let _room = self.room_to_write(of_metadata + write_cost::of_vectors(&patch.vectors))?;
         self.writer.write(move |batch| batch.expect(&id, &only_if).and_then(|()| labels::patch(batch, &id, patch)))
@@ -43,7 +44,9 @@ impl Library {
         annotation.check()?;
         let must_exist = matches!(targets, Targets::Ids(_));
         let judged = match targets {
-            Targets::Ids(ids) => Judged { relevant: ids.into_iter().unique().collect(), irrelevant: Vec::new() },
+            Targets::Ids(ids) => {
+                Judged { relevant: self.held_ids(ids)?.into_iter().unique().collect(), irrelevant: Vec::new() }
+            }
             Targets::Search(search) => self.judged_in(search)?,
         };
         let count = judged.relevant.len() + judged.irrelevant.len();
@@ -63,6 +66,7 @@ impl Library {
     }
 
     pub fn move_to_trash(&self, id: String, only_if: Precondition) -> Result<Written<()>> {
+        let id = self.held_id(id)?;
         self.writer.write(move |batch| batch.expect(&id, &only_if).and_then(|()| trash::move_to_trash(batch, &id)))
     }
 
@@ -75,6 +79,7 @@ impl Library {
     }
 
     pub fn erase(&self, id: String, only_if: Precondition) -> Result<Written<()>> {
+        let id = self.held_id(id)?;
         self.writer.write(move |batch| batch.expect(&id, &only_if).and_then(|()| trash::erase(batch, &id)))
     }
 
@@ -128,7 +133,7 @@ impl Library {
     }
 
     pub fn empty_trash(&self) -> Result<()> {
-        housekeeping::empty_trash_before(self, Time(u64::MAX))
+        housekeeping::erase_from_trash(self, Time(0)..Time(u64::MAX), true)
     }
 
     /// Returns when no file of the store holds anything of what was erased before the call.

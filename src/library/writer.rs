@@ -19,7 +19,7 @@ use super::rest::Rest;
 use crate::catalog::{Catalog, Updater};
 use crate::edit::{Batch, NewOriginal, Staged};
 use crate::error::{Error, Result};
-use crate::record::ContentHash;
+use crate::record::{ContentHash, Holding};
 use crate::store::schema::{self, history::ChangeId};
 use crate::store::{self, Change, Latest, Part, Slot, Storage, Transaction};
 use crate::turn;
@@ -336,11 +336,15 @@ impl Writer {
         Ok(lacking)
     }
 
-    /// For each picture, whether an image in the library or in the trash has it.
+    /// For each picture, whether an image in the trash has it, or one in the library needs the copy.
     fn held(&self, catalog: &dyn Catalog, hashes: &[ContentHash]) -> store::Result<Vec<bool>> {
         let trashed =
             Slot::read_all(&hashes.iter().map(schema::trash_by_picture).collect_vec(), &*self.storage.entries)?;
-        hashes.iter().zip(trashed).map(|(hash, count)| Ok(count.is_some() || catalog.holds_picture(hash)?)).collect()
+        hashes
+            .iter()
+            .zip(trashed)
+            .map(|(hash, count)| Ok(count.is_some() || catalog.holds_picture(hash, Holding::Copy)?))
+            .collect()
     }
 
     fn commit(

@@ -78,7 +78,7 @@ impl Decoder {
         if bytes.len() > self.limits.max_bytes {
             return Err(PictureError::TooManyBytes { found: bytes.len(), limit: self.limits.max_bytes });
         }
-        let format = Format::sniff(bytes)?;
+        let format = Format::of(bytes)?;
         let mut job = Job::new(crop.unwrap_or(Crop::WHOLE), bounds, self.limits.max_pixels, &self.budget);
         // The budget and the converter, which outlive a panic, are never locked while a codec runs.
         catch_unwind(AssertUnwindSafe(|| self.run(format, bytes, &mut job, ground)))
@@ -87,7 +87,7 @@ impl Decoder {
 
     fn run(&self, format: Format, bytes: &[u8], job: &mut Job, ground: Ground) -> Result<Decoded, PictureError> {
         let stored = codec::read(format, bytes, job)?;
-        let (width, height) = upright_size(stored.size, stored.orientation);
+        let (width, height) = upright_size(stored.true_size.unwrap_or(stored.size), stored.orientation);
         let plan = job.plan(stored.size, stored.orientation);
         let has_alpha = stored.alpha != Alpha::None;
         let small = stored.reduced(&plan, ground)?;

@@ -9,7 +9,7 @@ use crate::turn::Interrupted;
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum PictureError {
     #[error(
-        "this seems to be {seems}; send the bytes of a JPEG, PNG, WebP, GIF, TIFF, BMP, HEIC, AVIF, JPEG XL or DICOM file"
+        "this seems to be {seems}; send the bytes of a JPEG, PNG, WebP, GIF, TIFF, BMP, HEIC, AVIF, JPEG XL, DICOM or camera raw file"
     )]
     NotAPicture { seems: &'static str },
     #[error("this kind of picture is not read: {variant}; convert it to PNG or JPEG")]

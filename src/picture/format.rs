@@ -1,8 +1,8 @@
-//! What a file is, judged from its first bytes alone.
+//! What a file is, judged from its bytes alone.
 
 use serde::{Deserialize, Serialize};
 
-use super::PictureError;
+use super::{PictureError, codec};
 
 /// How much of a file [`Format::sniff`] looks at.
 pub const SNIFF_BYTES: usize = 512;
@@ -21,6 +21,14 @@ pub enum Format {
     Avif,
     Jxl,
     Dicom,
+    Dng,
+    Cr2,
+    Cr3,
+    Nef,
+    Arw,
+    Raf,
+    Orf,
+    Rw2,
 }
 
 impl Format {
@@ -37,6 +45,14 @@ impl Format {
             Self::Avif => "avif",
             Self::Jxl => "jxl",
             Self::Dicom => "dicom",
+            Self::Dng => "dng",
+            Self::Cr2 => "cr2",
+            Self::Cr3 => "cr3",
+            Self::Nef => "nef",
+            Self::Arw => "arw",
+            Self::Raf => "raf",
+            Self::Orf => "orf",
+            Self::Rw2 => "rw2",
         }
     }
 
@@ -57,6 +73,14 @@ impl Format {
             Self::Avif => "image/avif",
             Self::Jxl => "image/jxl",
             Self::Dicom => "application/dicom",
+            Self::Dng => "image/x-adobe-dng",
+            Self::Cr2 => "image/x-canon-cr2",
+            Self::Cr3 => "image/x-canon-cr3",
+            Self::Nef => "image/x-nikon-nef",
+            Self::Arw => "image/x-sony-arw",
+            Self::Raf => "image/x-fuji-raf",
+            Self::Orf => "image/x-olympus-orf",
+            Self::Rw2 => "image/x-panasonic-rw2",
         }
     }
 
@@ -70,7 +94,15 @@ impl Format {
         }
     }
 
-    /// Names the format from the first [`SNIFF_BYTES`] of a file, or says what else the file seems to be.
+    pub fn of(file: &[u8]) -> Result<Self, PictureError> {
+        match Self::sniff(file)? {
+            Self::Tiff => codec::kind_of_tiff(file),
+            format => Ok(format),
+        }
+    }
+
+    /// Names the format from the first [`SNIFF_BYTES`] of a file, or says what else the file seems to be. Some raw
+    /// formats pass for TIFF.
     pub fn sniff(head: &[u8]) -> Result<Self, PictureError> {
         let head = &head[..head.len().min(SNIFF_BYTES)];
         let at = |offset: usize, magic: &[u8]| head.get(offset..).is_some_and(|rest| rest.starts_with(magic));
@@ -81,7 +113,10 @@ impl Format {
             [0x89, b'P', b'N', b'G', ..] => Ok(Self::Png),
             _ if at(0, b"RIFF") && at(8, b"WEBP") => Ok(Self::Webp),
             _ if at(0, b"GIF87a") || at(0, b"GIF89a") => Ok(Self::Gif),
-            _ if at(0, b"II*\0") && at(8, b"CR\x02") => Err(PictureError::unsupported("camera raw")),
+            _ if at(0, b"II*\0") && at(8, b"CR\x02") => Ok(Self::Cr2),
+            _ if at(0, b"FUJIFILMCCD-RAW") => Ok(Self::Raf),
+            _ if at(0, b"IIRO\x08\0") || at(0, b"IIRS\x08\0") || at(0, b"MMOR\0\0") => Ok(Self::Orf),
+            _ if at(0, b"IIU\0") => Ok(Self::Rw2),
             [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => Ok(Self::Tiff),
             // "BM" also begins words, so the length of the second header must fit too.
             [b'B', b'M', ..] if at(15, b"\0\0\0") => Ok(Self::Bmp),
@@ -102,7 +137,7 @@ fn from_brands(head: &[u8]) -> Result<Format, PictureError> {
     } else if has(&[b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1"]) {
         Ok(Format::Heic)
     } else if has(&[b"crx "]) {
-        Err(PictureError::unsupported("camera raw"))
+        Ok(Format::Cr3)
     } else {
         Err(PictureError::NotAPicture { seems: if has(&[b"M4A "]) { "a sound file" } else { "a video" } })
     }
@@ -117,9 +152,6 @@ const OTHER_PICTURES: &[(&[u8], &str)] = &[
     (b"qoif", "QOI"),
     (b"P5\n", "Netpbm"),
     (b"P6\n", "Netpbm"),
-    (b"FUJIFILMCCD-RAW", "camera raw"),
-    (b"IIRO", "camera raw"),
-    (b"IIU\0", "camera raw"),
 ];
 
 const OTHER_FILES: &[(usize, &[u8], &str)] = &[

@@ -15,7 +15,7 @@ mod raster;
 mod resample;
 mod shrinker;
 
-pub use codec::holds_more_than_a_picture;
+pub use codec::{Embedded, holds_more_than_a_picture};
 pub use crop::Crop;
 pub use decoder::{Decoded, Decoder, Limits};
 pub use error::PictureError;

@@ -35,6 +35,8 @@ pub(super) struct Raster {
     pub alpha: Alpha,
     pub profile: Option<Profile>,
     pub orientation: Orientation,
+    /// The size of the picture for which this is only a preview.
+    pub true_size: Option<(u32, u32)>,
 }
 
 impl Raster {
@@ -49,6 +51,7 @@ impl Raster {
             alpha: Alpha::None,
             profile: None,
             orientation: Orientation::NoTransforms,
+            true_size: None,
         }
     }
 

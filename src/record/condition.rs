@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use super::Scalar;
 use super::rule::Rule;
 use super::terms::{self, Edge, Origin, Test};
+use super::{Scalar, exif};
 
 pub(super) const MAX_CHOICES: usize = 10_000;
 const OPERATORS: &str = "in, gt, gte, lt, lte, prefix or exists";
@@ -89,7 +89,21 @@ fn read_choices(operand: &RawValue) -> Result<Vec<Scalar>, String> {
 }
 
 impl Condition {
-    pub fn into_rule(self, key: &str) -> Rule {
+    pub fn into_exif_rule(mut self, key: &str) -> Result<Rule, String> {
+        let Operands { choices, edges, .. } = &mut self.operands;
+        exif::check(key, &Vec::from_iter(choices.iter().flatten().chain(edges.iter().map(|edge| &edge.at))))?;
+        for Edge { at, side, inclusive } in edges.iter_mut().filter(|_| key == "taken") {
+            // Up to 2023 means up to its end, and after 2023 means after its end.
+            if let Scalar::Text(period) = at
+                && side.is_lt() == *inclusive
+            {
+                *period = format!("{period}{}", exif::END_OF_PERIOD).into();
+            }
+        }
+        Ok(self.into_rule(Origin::Exif, key))
+    }
+
+    pub fn into_rule(self, origin: Origin, key: &str) -> Rule {
         let Operands { choices, edges, prefix, exists } = self.operands;
         let key = terms::key_prefix(key);
         let mut range = Vec::new();
@@ -109,7 +123,7 @@ impl Condition {
             }
             None => (!range.is_empty()).then_some(Test::Within(range)),
         };
-        let has = |test| Rule::Has(Origin::Metadata, test);
+        let has = |test| Rule::Has(origin, test);
         let presence = exists.map(|exists| has(Test::Within(terms::starting_with(&key).into())).negated_unless(exists));
         Rule::all(presence.into_iter().chain(test.map(has)).collect())
     }

@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 
 use super::condition::{Condition, MAX_CHOICES};
 use super::rule::Rule;
+use super::terms::Origin;
 use super::{Label, Record};
 
 const MAX_KEYS: usize = 100;
@@ -39,6 +40,8 @@ struct Typed {
     labelled: Option<bool>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     metadata: BTreeMap<String, Condition>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    exif: BTreeMap<String, Condition>,
     #[serde(skip_serializing_if = "Option::is_none")]
     id: Option<Ids>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -67,7 +70,10 @@ impl Typed {
             rules.push(Rule::has_any_label(&list(&self.not_labels)?).negated());
         }
         rules.extend(self.labelled.map(|is_wanted| Rule::is_labelled().negated_unless(is_wanted)));
-        rules.extend(self.metadata.into_iter().map(|(key, condition)| condition.into_rule(&key)));
+        rules.extend(self.metadata.into_iter().map(|(key, condition)| condition.into_rule(Origin::Metadata, &key)));
+        for (key, condition) in self.exif {
+            rules.push(condition.into_exif_rule(&key)?);
+        }
         rules.extend(self.id.map(Ids::into_rule).transpose()?);
         if let Some(any) = self.any {
             rules.push(Rule::any(any.into_iter().map(Self::into_rule).collect::<Result<_, _>>()?));
@@ -140,6 +146,10 @@ impl Filter {
     /// Whether it lets every image pass, whatever the library holds.
     pub fn is_empty(&self) -> bool {
         self.rules().next().is_none()
+    }
+
+    pub fn tests_exif(&self) -> bool {
+        self.rules().any(Rule::tests_exif)
     }
 
     /// Tests one image, without an index.

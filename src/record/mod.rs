@@ -1,7 +1,9 @@
 //! What is known about an image, in its parts, and the rules that its id, labels and metadata keep.
 
 mod condition;
+mod exif;
 mod filter;
+pub mod id;
 mod label;
 mod limits;
 mod marks;
@@ -12,6 +14,7 @@ mod scalar;
 mod sorting;
 pub mod terms;
 mod time;
+mod watched;
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -28,6 +31,7 @@ pub use rule::Rule;
 pub use scalar::Scalar;
 pub use sorting::{Position, Sorting};
 pub use time::Time;
+pub use watched::{Stamp, WatchedFile};
 
 use crate::descriptor::Fingerprint;
 use crate::picture::{Decoded, Format};
@@ -69,14 +73,39 @@ pub struct Original {
     pub height: u32,
     pub bytes: u64,
     pub fingerprint: Fingerprint,
+    /// What the file says about the photo, and what a sidecar beside it says.
+    pub embedded: Metadata,
+    pub sidecar: Metadata,
+    /// Present when the library has no copy of its own.
+    pub file: Option<Box<WatchedFile>>,
 }
 
 impl Original {
+    /// Date, camera and the like. The sidecar has the last word.
+    pub fn exif(&self) -> Metadata {
+        if self.sidecar.is_empty() {
+            return self.embedded.clone();
+        }
+        let overrides = self.sidecar.to_map().into_iter().map(|(key, value)| (key, Some(value)));
+        self.embedded.with(overrides).unwrap_or_default()
+    }
+
+    /// The name of the library's own copy of the file, if it keeps one.
+    pub fn copy(&self) -> Option<ContentHash> {
+        self.file.is_none().then_some(self.hash)
+    }
+
+    /// The memory beyond its own size.
+    pub fn held_bytes(&self) -> usize {
+        let of_file = self.file.as_ref().map_or(0, |file| size_of::<WatchedFile>() + file.path.len());
+        self.embedded.bytes() + self.sidecar.bytes() + of_file
+    }
+
     pub fn pixels(&self) -> u64 {
         u64::from(self.width) * u64::from(self.height)
     }
 
-    /// As a person's, and without a file name.
+    /// As a person's, and without a file name or facts.
     pub fn new(hash: ContentHash, bytes: &[u8], decoded: &Decoded, fingerprint: Fingerprint) -> Self {
         let Decoded { format, width, height, .. } = *decoded;
         Self {
@@ -88,7 +117,24 @@ impl Original {
             height,
             bytes: bytes.len() as u64,
             fingerprint,
+            embedded: Metadata::default(),
+            sidecar: Metadata::default(),
+            file: None,
         }
+    }
+}
+
+/// Which images count as having a picture.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Holding {
+    Any,
+    /// Those that rely on the library's own copy of the file.
+    Copy,
+}
+
+impl Holding {
+    pub fn counts(self, original: &Original) -> bool {
+        self == Self::Any || original.file.is_none()
     }
 }
 
@@ -109,7 +155,15 @@ impl Record {
     pub fn unshared_bytes(&self) -> usize {
         let marks = self.marks.all().iter().map(|mark| size_of::<Mark>() + 2 * mark.label.as_str().len());
         let is_shared = Arc::strong_count(&self.image) > 1;
-        if is_shared { 0 } else { size_of::<Image>() + self.id.len() + self.metadata.bytes() + marks.sum::<usize>() }
+        if is_shared {
+            0
+        } else {
+            size_of::<Image>()
+                + self.id.len()
+                + self.original.held_bytes()
+                + self.metadata.bytes()
+                + marks.sum::<usize>()
+        }
     }
 }
 

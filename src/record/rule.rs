@@ -61,8 +61,13 @@ impl Rule {
     pub(super) fn holds_for(&self, record: &Record) -> bool {
         let marks = LazyCell::new(|| terms::of_marks(&record.marks));
         let metadata = LazyCell::new(|| terms::of_metadata(&record.metadata));
+        let exif = LazyCell::new(|| terms::of_metadata(&record.original.exif()));
         self.holds(&record.id, &|origin, test| {
-            let terms = if origin == Origin::Marks { &*marks } else { &*metadata };
+            let terms = match origin {
+                Origin::Marks => &*marks,
+                Origin::Metadata => &*metadata,
+                Origin::Exif => &*exif,
+            };
             terms.iter().any(|term| test.passes(term))
         })
     }
@@ -75,6 +80,15 @@ impl Rule {
             Self::All(rules) => rules.iter().all(|rule| rule.holds(id, has)),
             Self::Any(rules) => rules.iter().any(|rule| rule.holds(id, has)),
             Self::Not(rule) => !rule.holds(id, has),
+        }
+    }
+
+    pub(super) fn tests_exif(&self) -> bool {
+        match self {
+            Self::Has(origin, _) => *origin == Origin::Exif,
+            Self::All(rules) | Self::Any(rules) => rules.iter().any(Self::tests_exif),
+            Self::Not(rule) => rule.tests_exif(),
+            Self::IdIn(_) | Self::IdPrefix(_) => false,
         }
     }
 

@@ -1,11 +1,12 @@
-//! The order of a listing by a metadata key.
+//! The order of a listing by a key of the metadata or of `exif`.
 //!
 //! Booleans come before numbers and those before text, an array stands where its first element in that order does, and
 //! images without such a value come last. Ties go by id.
 
 use std::cmp::Ordering;
 
-use super::terms::{self, Edge, INDEXED_BYTES};
+use super::exif;
+use super::terms::{self, Edge, INDEXED_BYTES, Origin};
 
 pub struct Sorting {
     /// Without one, by id alone.
@@ -25,9 +26,14 @@ pub struct Position {
 impl Sorting {
     pub const TERM_BYTES: usize = INDEXED_BYTES;
 
+    pub fn origin(&self) -> Origin {
+        self.key.as_deref().and_then(exif::sorted_key).map_or(Origin::Metadata, |_| Origin::Exif)
+    }
+
     /// The range of the terms that count.
     pub fn terms(&self) -> Option<[Edge<String>; 2]> {
-        let prefix = terms::key_prefix(self.key.as_ref()?);
+        let key = self.key.as_deref()?;
+        let prefix = terms::key_prefix(exif::sorted_key(key).unwrap_or(key));
         let [booleans, _] = terms::starting_with(&format!("{prefix}b"));
         let [_, texts] = terms::starting_with(&format!("{prefix}t"));
         Some([booleans, texts])

@@ -24,6 +24,7 @@ const LONGEST_PLAIN_KEY: usize = 24;
 pub enum Origin {
     Marks,
     Metadata,
+    Exif,
 }
 
 #[derive(Clone)]

@@ -57,9 +57,9 @@ impl<W: Write> Archive<W> {
                 return Ok(());
             } else if key.is(Part::Image) {
                 totals.images += 1;
-                hashes.insert(decode::<Image>(value)?.original.hash);
+                hashes.extend(decode::<Image>(value)?.original.copy());
             } else if key.is(Part::Trashed) {
-                hashes.insert(decode::<Trashed>(value)?.image.original.hash);
+                hashes.extend(decode::<Trashed>(value)?.image.original.copy());
             } else if key.is(Part::Collection) {
                 collections.push(CollectionId(key.number()));
             }

@@ -178,7 +178,19 @@ impl Converter {
         self.images += 1;
         let Record { id, hash, filename, format, width, height, bytes, fingerprint, labels, rejected, metadata } =
             *record;
-        let original = Original { hash, source: Source::Import, filename, format, width, height, bytes, fingerprint };
+        let original = Original {
+            hash,
+            source: Source::Import,
+            filename,
+            format,
+            width,
+            height,
+            bytes,
+            fingerprint,
+            embedded: Metadata::default(),
+            sidecar: Metadata::default(),
+            file: None,
+        };
         let mark = |label: &String, verdict| Mark { label: Label::stored(label), verdict };
         let given = labels.iter().map(|label| mark(label, Verdict::Given(Source::Person)));
         let marks = given.chain(rejected.iter().map(|key| mark(key, Verdict::Rejected))).collect();
@@ -194,7 +206,7 @@ impl Converter {
             self.descriptors[index].1 += 1;
             changes.push(schema::vector(DescriptorId(index as u64), number).set(&schema::Vector(halves)));
         }
-        if matches!(format, Format::Jpeg | Format::Png | Format::Webp | Format::Tiff | Format::Dicom) {
+        if format != Format::Bmp {
             changes.push(copies::revisit(Stage::Rereading, number).set(&0));
         }
         let imported = earlier.into_imported(Digest::of_picture(&hash));

@@ -37,6 +37,8 @@ pub enum Part {
     Doomed = b'X',
     ApiKey = b'K',
     DirectoryStamp = b'V',
+    WatchedFolder = b'W',
+    PassedOver = b'p',
     // Every edit writes these. They sort last, away from large values, since sled rewrites an entry's neighbours too.
     Edits = b'w',
     Marks = b'x',

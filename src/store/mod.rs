@@ -85,7 +85,7 @@ pub trait Transaction {
         Ok(true)
     }
 
-    /// Whether the database itself knows of an image with this picture, whatever a server's table says.
+    /// Whether the database itself knows of an image that needs this file, whatever a server's table says.
     fn knows_picture(&mut self, _: &ContentHash) -> Result<bool> {
         Ok(false)
     }

@@ -9,7 +9,7 @@ use crate::catalog::selection::Selection;
 use crate::catalog::{Catalog, Fit, Found, NearestRequest, Scored, Summary};
 use crate::feedback::Point;
 use crate::index::Query;
-use crate::record::{ContentHash, Filter, Image, ImageNumber, Label, Position, Record, Sorting};
+use crate::record::{ContentHash, Filter, Holding, Image, ImageNumber, Label, Position, Record, Sorting};
 use crate::store::images::{Described, Parts};
 use crate::store::postgres::{CandidateRequest, Database, Eligible, Overview};
 use crate::store::schema::DescriptorId;
@@ -130,8 +130,8 @@ impl Catalog for View {
         Ok(images.into_iter().map(point).collect())
     }
 
-    fn holds_picture(&self, hash: &ContentHash) -> Result<bool> {
-        self.database.holds_picture(hash)
+    fn holds_picture(&self, hash: &ContentHash, holding: Holding) -> Result<bool> {
+        self.database.holds_picture(hash, holding)
     }
 
     fn list(&self, filter: &Filter, after: &str, limit: usize) -> Result<Vec<Record>> {

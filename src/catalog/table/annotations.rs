@@ -1,4 +1,4 @@
-//! Every image's labels and metadata, with the posting lists and label counts that each write keeps current.
+//! Every image's labels, metadata and `exif`, with the posting lists and label counts that each write keeps current.
 //!
 //! A clone shares all of it, and an edit copies only what it touches.
 
@@ -22,6 +22,8 @@ const COUNT_BYTES: usize = 1024;
 pub struct Annotation {
     pub marks: Marks,
     pub metadata: Metadata,
+    /// It comes with the picture, so it lasts as long as the slot.
+    pub exif: Metadata,
 }
 
 impl Annotation {
@@ -29,6 +31,7 @@ impl Annotation {
         match origin {
             Origin::Marks => terms::of_marks(&self.marks),
             Origin::Metadata => terms::of_metadata(&self.metadata),
+            Origin::Exif => terms::of_metadata(&self.exif),
         }
     }
 }
@@ -38,6 +41,7 @@ pub struct Annotations {
     chunks: Vec<Arc<Vec<Annotation>>>,
     of_marks: Postings,
     of_metadata: Postings,
+    of_exif: Postings,
     /// Each label's spelling and number of images.
     labels: RedBlackTreeMapSync<Label, (Label, usize)>,
     text_bytes: usize,
@@ -69,18 +73,22 @@ impl Annotations {
 
     /// The slots with a term that passes, those of dead rows included.
     pub fn select(&self, origin: Origin, test: &Test) -> Result<FixedBitSet, Interrupted> {
-        let postings = match origin {
-            Origin::Marks => &self.of_marks,
-            Origin::Metadata => &self.of_metadata,
-        };
         let passes_in_full =
             |slot| turn::check().is_ok() && self.get(slot).terms(origin).iter().any(|term| test.passes(term));
-        let selected = postings.select(test, self.slots(), passes_in_full);
+        let selected = self.postings(origin).select(test, self.slots(), passes_in_full);
         turn::check().map(|()| selected)
     }
 
     pub fn leading_terms(&self, sorting: &Sorting) -> Vec<Option<&[u8]>> {
-        self.of_metadata.leading_terms(sorting, self.slots())
+        self.postings(sorting.origin()).leading_terms(sorting, self.slots())
+    }
+
+    fn postings(&self, origin: Origin) -> &Postings {
+        match origin {
+            Origin::Marks => &self.of_marks,
+            Origin::Metadata => &self.of_metadata,
+            Origin::Exif => &self.of_exif,
+        }
     }
 
     pub fn slots(&self) -> usize {
@@ -88,7 +96,8 @@ impl Annotations {
     }
 
     pub fn bytes(&self) -> usize {
-        self.slots() * size_of::<Annotation>() + self.text_bytes + self.of_marks.bytes() + self.of_metadata.bytes()
+        let postings = self.of_marks.bytes() + self.of_metadata.bytes() + self.of_exif.bytes();
+        self.slots() * size_of::<Annotation>() + self.text_bytes + postings
     }
 
     pub fn edit(&mut self) -> Editor<'_> {
@@ -97,6 +106,7 @@ impl Annotations {
             annotations: self,
             of_marks: NewTerms::default(),
             of_metadata: NewTerms::default(),
+            of_exif: NewTerms::default(),
             counts: HashMap::new(),
         }
     }
@@ -107,6 +117,7 @@ pub struct Editor<'a> {
     annotations: &'a mut Annotations,
     of_marks: NewTerms,
     of_metadata: NewTerms,
+    of_exif: NewTerms,
     counts: HashMap<Label, CountChange>,
     retired_bytes: usize,
 }
@@ -123,7 +134,8 @@ impl Editor<'_> {
         if (slot as usize).is_multiple_of(CHUNK) {
             self.annotations.chunks.push(Arc::default());
         }
-        self.chunk(slot).push(Annotation::default());
+        self.of_exif.set(slot, annotation.terms(Origin::Exif), false);
+        self.chunk(slot).push(Annotation { exif: annotation.exif, ..Annotation::default() });
         self.set_marks(slot, annotation.marks);
         self.set_metadata(slot, annotation.metadata);
         slot
@@ -177,8 +189,10 @@ impl Editor<'_> {
 
     /// Returns roughly the bytes that only earlier versions still hold.
     pub fn finish(self) -> usize {
-        let Self { annotations, of_marks, of_metadata, counts, retired_bytes } = self;
-        let retired_runs = annotations.of_marks.add(of_marks) + annotations.of_metadata.add(of_metadata);
+        let Self { annotations, of_marks, of_metadata, of_exif, counts, retired_bytes } = self;
+        let retired_runs = annotations.of_marks.add(of_marks)
+            + annotations.of_metadata.add(of_metadata)
+            + annotations.of_exif.add(of_exif);
         let retired_counts = COUNT_BYTES * counts.len();
         for (label, change) in counts {
             let (spelling, count) = annotations.labels.get(&label).cloned().unwrap_or((label.clone(), 0));

@@ -79,7 +79,8 @@ impl ImageSegment {
         for (image, row) in arrivals() {
             rows_of_ids.insert_unique(hasher.hash_one(&*image.id), row, |_| unreachable!("room was reserved"));
         }
-        let image_bytes: usize = rows.images.iter().map(|image| size_of::<Image>() + image.id.len()).sum();
+        let image_bytes: usize =
+            rows.images.iter().map(|image| size_of::<Image>() + image.id.len() + image.original.held_bytes()).sum();
         let mut unordered: Vec<_> = rows.images.into_iter().map(Some).collect();
         Self {
             images: order.iter().filter_map(|&old| unordered[old as usize].take()).collect(),

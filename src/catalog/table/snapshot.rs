@@ -13,7 +13,7 @@ use crate::catalog::selection::{Candidate, Selection};
 use crate::catalog::{Catalog, Fit, Found, NearestRequest, Summary};
 use crate::feedback::Point;
 use crate::index::{self, Collector, Cpu, Matrix, Schema, Scope};
-use crate::record::{ContentHash, Filter, Image, ImageNumber, Label, Position, Record, Sorting};
+use crate::record::{ContentHash, Filter, Holding, Image, ImageNumber, Label, Position, Record, Sorting};
 use crate::store::images::{self, Described, Parts, Update};
 use crate::store::schema::Counters;
 use crate::store::{Change, Entries, Part, Result};
@@ -142,7 +142,7 @@ impl Snapshot {
     }
 
     fn candidate<'a>(&'a self, row: LiveRow<'a>) -> Candidate<'a> {
-        let Annotation { marks, metadata } = self.annotations.get(row.slot());
+        let Annotation { marks, metadata, .. } = self.annotations.get(row.slot());
         Candidate { image: &row.segment.images[row.row], marks, metadata }
     }
 
@@ -166,8 +166,9 @@ fn normalize_page(fit: &Fit, page: Vec<Described>) -> (NewRows, Vec<Annotation>)
     let mut annotations = Vec::with_capacity(page.len());
     for Described { record, vectors } in page {
         let normalize = |(column, raw): (usize, &Option<_>)| Some(fit.normalize(column, raw.as_ref()?));
+        let exif = record.original.exif();
         rows.push(record.image, &vectors.iter().enumerate().map(normalize).collect_vec());
-        annotations.push(Annotation { marks: record.marks, metadata: record.metadata });
+        annotations.push(Annotation { marks: record.marks, metadata: record.metadata, exif });
     }
     (rows, annotations)
 }
@@ -216,11 +217,12 @@ impl Successor<'_> {
         self.churn += usize::from(old.is_some() || image.is_some());
         let Some(image) = image else { return };
         count_row(self.summary, &vectors, 1);
-        self.rows.push(image, &vectors);
         self.slots.push(self.editor.push(Annotation {
             marks: update.marks.unwrap_or(annotation.marks),
             metadata: update.metadata.unwrap_or(annotation.metadata),
+            exif: image.original.exif(),
         }));
+        self.rows.push(image, &vectors);
     }
 
     /// An image in the trash has no row, and its edits are passed over.
@@ -270,12 +272,13 @@ impl Catalog for Snapshot {
         Ok(ids.iter().map(point).collect())
     }
 
-    fn holds_picture(&self, hash: &ContentHash) -> Result<bool> {
+    fn holds_picture(&self, hash: &ContentHash, holding: Holding) -> Result<bool> {
         let order = hash_order(hash);
         Ok(self.segments.iter().any(|segment| {
             let hash_of = |row: usize| &segment.images[row].original.hash;
             let mut alike = segment.rows_by_hash(order).take_while(|&row| hash_order(hash_of(row)) == order);
-            alike.any(|row| segment.is_alive(row, self.version) && hash_of(row) == hash)
+            let counts = |row: usize| hash_of(row) == hash && holding.counts(&segment.images[row].original);
+            alike.any(|row| segment.is_alive(row, self.version) && counts(row))
         }))
     }
 

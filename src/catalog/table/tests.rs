@@ -168,7 +168,10 @@ fn check(snapshot: &Snapshot, model: &Model, random: &mut Rng, probe: &Described
     let labels = model.values().flat_map(|image| image.record.marks.labels().cloned()).counts();
     assert_eq!(snapshot.labels().unwrap(), labels.into_iter().sorted().collect_vec());
     let hash = probe.record.original.hash;
-    assert_eq!(snapshot.holds_picture(&hash).unwrap(), model.values().any(|image| image.record.original.hash == hash));
+    assert_eq!(
+        snapshot.holds_picture(&hash, crate::record::Holding::Any).unwrap(),
+        model.values().any(|image| image.record.original.hash == hash)
+    );
     let missing =
         (0..probe.vectors.len()).map(|column| model.values().filter(|image| image.vectors[column].is_none()).count());
     assert_eq!(snapshot.summary().missing, missing.collect_vec());

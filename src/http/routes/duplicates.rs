@@ -13,11 +13,11 @@ use crate::http::Scope;
 use crate::http::extract::{JsonBody, Params};
 use crate::http::list::{List, write_json};
 use crate::http::problem::Problem;
+use crate::http::sent_filter::SentFilter;
 use crate::http::shapes::{Image, encoded, filter_parameter};
 use crate::http::undoable::Undoable;
 use crate::http::workers::Lane;
 use crate::library::Kinship;
-use crate::record::Filter;
 use crate::search::{PAGE, check_limit};
 
 const DEFAULT_WAIT_SECONDS: u16 = 600;
@@ -38,7 +38,7 @@ pub struct DuplicatesParams {
     edited: bool,
     /// A filter as JSON. It keeps the groups that have a matching member.
     #[param(value_type = Option<String>)]
-    filter: Option<Filter>,
+    filter: Option<SentFilter>,
     /// The most seconds to wait for images that are still being compared.
     #[param(maximum = 65535, default = 600)]
     wait: Option<u16>,
@@ -65,7 +65,7 @@ pub struct Duplicates {
 pub async fn list(scope: Scope, Params(params): Params<DuplicatesParams>) -> Result<Response, Problem> {
     let limit = check_limit(params.limit.unwrap_or(PAGE))?;
     let kinship = if params.edited { Kinship::EditedToo } else { Kinship::Duplicates };
-    let filter = params.filter.unwrap_or_default();
+    let filter = SentFilter::admit_any(params.filter, scope.caller)?;
     let mut same_again = filter_parameter(&filter);
     same_again.extend(params.edited.then_some("&edited=true"));
     same_again.extend(params.wait.map(|wait| format!("&wait={wait}")));
@@ -148,13 +148,14 @@ impl From<Conflict> for MergeConflict {
 #[utoipa::path(post, path = "/duplicates/merge", tag = "Copies", operation_id = "merge_duplicates",
     request_body = MergeRequest, responses((status = 200, description = "What was done", body = MergeAnswer)))]
 pub async fn merge(scope: Scope, JsonBody(request): JsonBody<MergeRequest>) -> Result<Undoable<Response>, Problem> {
+    let caller = scope.caller;
     scope
-        .answer(Lane::Write, |library, base| {
+        .answer(Lane::Write, move |library, base| {
             let mut written = library.merge_duplicates(request.keep, request.ids)?;
             library.spell_rejections(std::slice::from_mut(&mut written.value.kept))?;
             Ok(Undoable::new(written, |merged| {
                 let conflicts = merged.conflicts.into_iter().map(MergeConflict::from).collect();
-                Json(MergeAnswer { kept: Image::new(&merged.kept, &base), trashed: merged.trashed, conflicts })
+                Json(MergeAnswer { kept: Image::new(&merged.kept, &base, caller), trashed: merged.trashed, conflicts })
                     .into_response()
             }))
         })

@@ -11,17 +11,19 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::edit::labels;
 use crate::error;
+use crate::http::Scope;
 use crate::http::conditional::Conditional;
 use crate::http::extract::{JsonBody, Params, PathSegment};
 use crate::http::list::{List, write_json};
 use crate::http::problem::Problem;
+use crate::http::sent_filter::SentFilter;
 use crate::http::shapes::{Image, SuggestedLabel, encoded, filter_parameter};
 use crate::http::undoable::Undoable;
 use crate::http::vectors::Vectors;
 use crate::http::workers::Lane;
-use crate::http::{Base, Scope};
 use crate::library::{Library, Written};
-use crate::record::{Filter, Label, Position, Record, Sorting};
+use crate::record::terms::Origin;
+use crate::record::{Label, Position, Record, Sorting};
 use crate::search::{PAGE, check_limit};
 
 #[derive(Deserialize, IntoParams)]
@@ -34,13 +36,13 @@ pub struct ListParams {
     after: Option<String>,
     /// With `sort`, where that image stood. `next` sets it.
     after_value: Option<String>,
-    /// A metadata key to sort by. Images without it come last, and ties go by id.
+    /// A metadata key to sort by, or one of `exif`, as in `exif.taken`. Images without it come last, and ties go by id.
     sort: Option<String>,
     #[param(inline)]
     order: Option<Order>,
     /// A filter as JSON.
     #[param(value_type = Option<String>)]
-    filter: Option<Filter>,
+    filter: Option<SentFilter>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, ToSchema)]
@@ -77,19 +79,23 @@ struct ImageList<'a> {
     total: usize,
 }
 
-/// List images, in the order of their ids or of a metadata key
+/// List images, in the order of their ids or of a key
 #[utoipa::path(get, path = "/images", tag = "Images", operation_id = "list_images", params(ListParams),
     responses((status = 200, description = "A page of images", body = ImageList)))]
 pub async fn list(scope: Scope, Params(params): Params<ListParams>) -> Result<Response, Problem> {
     let limit = check_limit(params.limit.unwrap_or(PAGE))?;
     let sorting = params.sorting()?;
+    let caller = scope.caller;
+    if sorting.origin() == Origin::Exif {
+        caller.check_sees_exif()?;
+    }
+    let filter = SentFilter::admit_any(params.filter, caller)?;
     scope
         .answer(Lane::Search, move |library, base| {
-            let filter = params.filter.unwrap_or_default();
             let listing = library.list(&filter, &sorting, limit)?;
             let place = listing.last.map(|last| place_parameters(&sorting, last));
             let next = place.map(|place| format!("{base}/images?limit={limit}{place}{}", filter_parameter(&filter)));
-            let write = move |record: &Record, out: &mut _| write_json(&Image::new(record, &base), out);
+            let write = move |record: &Record, out: &mut _| write_json(&Image::new(record, &base, caller), out);
             let list = List { key: "images", items: listing.records, held_bytes: Record::unshared_bytes, write };
             list.within(&ImageList { images: Vec::new(), next, total: listing.total }, &library.engine().memory)
         })
@@ -100,12 +106,13 @@ pub async fn list(scope: Scope, Params(params): Params<ListParams>) -> Result<Re
 #[utoipa::path(get, path = "/images/{id}", tag = "Images", operation_id = "get_image", params(("id" = String, Path)),
     responses((status = 200, description = "The record", body = Image)))]
 pub async fn get(scope: Scope, PathSegment(id): PathSegment) -> Result<Response, Problem> {
+    let caller = scope.caller;
     scope
         .answer(Lane::Search, move |library, base| {
             let mut record = library.record(&id)?;
             library.spell_rejections(std::slice::from_mut(&mut record))?;
             let suggested = library.suggested_labels(&record)?.into_iter();
-            let mut image = Image::new(&record, &base);
+            let mut image = Image::new(&record, &base, caller);
             image.suggested_labels =
                 Some(suggested.map(|(label, confidence)| SuggestedLabel { label, confidence }).collect());
             Ok(Json(image).into_response())
@@ -145,13 +152,22 @@ pub async fn patch(
     let labels = patch.labels.map(|labels| Label::list(&labels.unwrap_or_default())).transpose()?;
     let metadata = patch.metadata.map(|metadata| metadata.map_or(Value::Null, Value::Object));
     let patch = labels::Patch { metadata, labels, vectors: patch.vectors.into_given() };
-    scope.answer(Lane::Write, |library, base| shown(library, &base, library.patch(id, patch, only_if)?)).await
+    write_and_show(&scope, |library| library.patch(id, patch, only_if)).await
 }
 
-/// A record that a write has left.
-pub fn shown(library: &Library, base: &Base, mut written: Written<Record>) -> error::Result<Undoable<Response>> {
-    library.spell_rejections(std::slice::from_mut(&mut written.value))?;
-    Ok(Undoable::new(written, |record| Json(Image::new(&record, base)).into_response()))
+/// Answers with the record that a write has left.
+pub async fn write_and_show(
+    scope: &Scope,
+    write: impl FnOnce(&Library) -> error::Result<Written<Record>> + Send + 'static,
+) -> Result<Undoable<Response>, Problem> {
+    let caller = scope.caller;
+    scope
+        .answer(Lane::Write, move |library, base| {
+            let mut written = write(library)?;
+            library.spell_rejections(std::slice::from_mut(&mut written.value))?;
+            Ok(Undoable::new(written, |record| Json(Image::new(&record, &base, caller)).into_response()))
+        })
+        .await
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -188,7 +204,7 @@ pub async fn delete(
 pub struct DeleteAllParams {
     /// A filter as JSON. One that sets no condition is refused.
     #[param(value_type = String)]
-    filter: Filter,
+    filter: SentFilter,
     /// Keeps them in the trash for 30 days, as one change.
     #[serde(default)]
     #[param(required = false)]
@@ -207,6 +223,7 @@ pub async fn delete_all(
     scope: Scope,
     Params(params): Params<DeleteAllParams>,
 ) -> Result<Undoable<Json<Deleted>>, Problem> {
-    let written = scope.run(Lane::Write, move |library| library.remove_matching(params.filter, params.trash)).await?;
+    let filter = params.filter.admit(scope.caller)?;
+    let written = scope.run(Lane::Write, move |library| library.remove_matching(filter, params.trash)).await?;
     Ok(Undoable::new(written, |deleted| Json(Deleted { deleted })))
 }

@@ -11,6 +11,7 @@ use super::upload::MAX_IMAGES;
 use crate::edit::upload::{Content, Upload};
 use crate::edit::{Cause, Statement};
 use crate::error::Error;
+use crate::facts::Facts;
 use crate::http::Scope;
 use crate::http::extract::Form;
 use crate::http::problem::Problem;
@@ -40,9 +41,16 @@ pub struct ImportRequest {
 #[serde(deny_unknown_fields)]
 pub struct ImportEntry {
     pub id: String,
+    /// With `sources`, an id that spells its accents otherwise names the same image, unless this is set.
+    #[serde(default)]
+    exact_id: bool,
     /// The picture's BLAKE3 hash in hex. Without it and without a picture, the entry is for an image that exists.
     pub hash: Option<String>,
     pub filename: Option<String>,
+    /// What an `.xmp` file beside the picture says. It counts before what the picture says, and replaces what an earlier
+    /// entry gave.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sidecar: Option<Facts>,
     /// Added to the image's labels.
     #[serde(default)]
     pub labels: Vec<String>,
@@ -95,7 +103,9 @@ impl ImportEntry {
         Self {
             id: upload.id.clone().unwrap_or_default(),
             hash: upload.content.hash().map(|hash| hash.to_string()),
+            exact_id: upload.is_id_exact,
             filename: upload.filename.clone(),
+            sidecar: upload.sidecar.as_ref().map(Facts::stored),
             labels: spell(&upload.labels),
             metadata: (*upload.metadata).clone(),
             vectors: Vectors::new(&upload.vectors),
@@ -107,7 +117,8 @@ impl ImportEntry {
     }
 
     fn into_upload(self, picture: Option<Bytes>) -> Result<Upload, Error> {
-        let Self { id, hash, filename, labels, metadata, vectors, sources, replace, trash, restore } = self;
+        let Self { id, exact_id, hash, filename, sidecar, labels, metadata, vectors, sources, replace, trash, restore } =
+            self;
         let hash = hash.map(ContentHash::from_hex).transpose();
         let hash = hash.map_err(|_| Error::impossible("hash", "must be 64 hex digits"))?;
         let content = picture.map(Content::Bytes).or(hash.map(Content::Hash)).unwrap_or(Content::None);
@@ -116,8 +127,11 @@ impl ImportEntry {
         let labels = Label::list(&labels)?.into();
         Ok(Upload {
             id: Some(id),
+            is_id_exact: exact_id,
             content,
             filename,
+            sidecar: sidecar.map(Facts::into_metadata),
+            file: None,
             labels,
             metadata: metadata.into(),
             vectors: vectors.into_given().into(),

@@ -10,10 +10,11 @@ use crate::http::Scope;
 use crate::http::extract::{JsonBody, Params, PathSegment};
 use crate::http::list::{List, write_json};
 use crate::http::problem::Problem;
+use crate::http::sent_filter::SentFilter;
 use crate::http::undoable::Undoable;
 use crate::http::workers::Lane;
 use crate::library::Targets;
-use crate::record::{Filter, Label};
+use crate::record::Label;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -88,16 +89,17 @@ pub struct Labels {
 pub struct LabelsParams {
     /// A filter as JSON. Only the images that match are counted.
     #[param(value_type = Option<String>)]
-    filter: Option<Filter>,
+    filter: Option<SentFilter>,
 }
 
 /// Every label, with its number of images
 #[utoipa::path(get, path = "/labels", tag = "Labels", operation_id = "list_labels", params(LabelsParams),
     responses((status = 200, description = "The labels in order", body = Labels)))]
 pub async fn list(scope: Scope, Params(params): Params<LabelsParams>) -> Result<Response, Problem> {
+    let filter = SentFilter::admit_any(params.filter, scope.caller)?;
     scope
-        .run(Lane::Search, |library| {
-            let counts = library.labels(&params.filter.unwrap_or_default())?;
+        .run(Lane::Search, move |library| {
+            let counts = library.labels(&filter)?;
             let items = counts.into_iter().map(|(label, count)| LabelCount { label, count }).collect();
             let list = List::<LabelCount, _> {
                 key: "labels",

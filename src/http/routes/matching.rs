@@ -8,12 +8,12 @@ use super::search::not_in_json;
 use crate::http::extract::Form;
 use crate::http::filter_shape::FilterShape;
 use crate::http::problem::Problem;
+use crate::http::sent_filter::SentFilter;
 use crate::http::shapes::{Binary, thumbnail_url};
 use crate::http::workers::Lane;
 use crate::http::{Base, Scope};
 use crate::library::{self, MatchOptions, MatchSubject};
 use crate::picture::Crop;
-use crate::record::Filter;
 use crate::search::check_limit;
 
 const DEFAULT_LIMIT: usize = 100;
@@ -29,7 +29,7 @@ pub struct MatchRequest {
     id: Option<String>,
     /// In a URL or a form, it is JSON.
     #[schema(value_type = Option<FilterShape>)]
-    filter: Option<Filter>,
+    filter: Option<SentFilter>,
     /// `[left, top, width, height]`, as fractions of the upright picture: looks for this part alone.
     #[schema(value_type = Option<Vec<f64>>, min_items = 4, max_items = 4)]
     crop: Option<[f64; 4]>,
@@ -105,7 +105,7 @@ pub async fn find(scope: Scope, Form(request, images): Form<MatchRequest>) -> Re
     };
     let options = MatchOptions {
         crop: request.crop.map(Crop::new).transpose()?,
-        filter: request.filter.unwrap_or_default(),
+        filter: SentFilter::admit_any(request.filter, scope.caller)?,
         limit: check_limit(request.limit.unwrap_or(DEFAULT_LIMIT))?,
     };
     let found = scope.run(Lane::Compute, move |library| library.find_matches(subject, options)).await?;

@@ -9,17 +9,19 @@ use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
 
 use crate::http::Scope;
+use crate::http::access::Caller;
 use crate::http::extract::{Form, ImagePart, JsonBody, Params, PathSegment};
 use crate::http::fields::with_paths;
 use crate::http::filter_shape::FilterShape;
 use crate::http::page::{self, BatchAnswer, Page};
 use crate::http::problem::Problem;
+use crate::http::sent_filter::SentFilter;
 use crate::http::shapes::Binary;
 use crate::http::vectors::{Vector, VectorShape};
 use crate::http::workers::Lane;
 use crate::index::Algorithm;
 use crate::picture::Crop;
-use crate::record::{Filter, Label, check_length};
+use crate::record::{Label, check_length};
 use crate::search::{Comparison, Feedback, Lambdas, Method, Options, PAGE, Subject, check_limit};
 use crate::turn;
 
@@ -64,7 +66,7 @@ macro_rules! with_options {
             /// Applies before ranking. In a URL or a form, it is JSON.
             #[schema(value_type = Option<FilterShape>)]
             #[param(value_type = Option<String>)]
-            filter: Option<Filter>,
+            filter: Option<SentFilter>,
             /// Ends the list at this distance.
             max_distance: Option<f32>,
             /// A metadata key: only the best hit for each of its values, leaving out the query image's own.
@@ -78,12 +80,12 @@ macro_rules! with_options {
         }
 
         impl $name {
-            fn take_options(&mut self) -> Result<Options, Problem> {
+            fn take_options(&mut self, caller: Caller) -> Result<Options, Problem> {
                 Ok(Options {
                     limit: self.limit,
                     comparison: self.descriptor.take().map(DescriptorChoice::into_comparison).transpose()?,
                     algorithm: self.algorithm,
-                    filter: self.filter.take(),
+                    filter: self.filter.take().map(|sent| sent.admit(caller)).transpose()?,
                     max_distance: self.max_distance,
                     group_by: self.group_by.take(),
                     crop: self.crop.map(Crop::new).transpose()?,
@@ -179,7 +181,7 @@ async fn start(
     )),
     responses((status = 200, description = "The first page", body = Page)))]
 pub async fn query(scope: Scope, Form(mut request, images): Form<QueryRequest>) -> Result<Response, Problem> {
-    start(&scope, request.take_subjects(images)?, request.take_options()?, None).await
+    start(&scope, request.take_subjects(images)?, request.take_options(scope.caller)?, None).await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -190,9 +192,9 @@ pub struct BatchRequest {
     queries: Vec<Box<RawValue>>,
 }
 
-fn read_query(json: &RawValue) -> Result<(Subject, Options), Problem> {
+fn read_query(json: &RawValue, caller: Caller) -> Result<(Subject, Options), Problem> {
     let mut request: QueryRequest = with_paths(json)?;
-    Ok((only(request.take_subjects(Vec::new())?, "")?, request.take_options()?))
+    Ok((only(request.take_subjects(Vec::new())?, "")?, request.take_options(caller)?))
 }
 
 /// Start many searches, on all cores
@@ -203,9 +205,10 @@ fn read_query(json: &RawValue) -> Result<(Subject, Options), Problem> {
     responses((status = 200, description = "A result for each query", body = BatchAnswer)))]
 pub async fn batch(scope: Scope, JsonBody(request): JsonBody<BatchRequest>) -> Result<Response, Problem> {
     check_length("the batch", request.queries.len(), MAX_QUERIES, "queries")?;
+    let caller = scope.caller;
     scope
         .answer(Lane::Search, move |library, base| {
-            let queries = turn::on_all_cores(request.queries, |json| read_query(&json))?;
+            let queries = turn::on_all_cores(request.queries, |json| read_query(&json, caller))?;
             let limits =
                 queries.iter().flatten().filter_map(|(_, options)| check_limit(options.limit.unwrap_or(PAGE)).ok());
             check_length("the batch", limits.sum(), MAX_BATCH_HITS, "hits in its limits")?;
@@ -226,7 +229,7 @@ pub async fn similar(
     PathSegment(id): PathSegment,
     Params(mut params): Params<OptionParams>,
 ) -> Result<Response, Problem> {
-    start(&scope, vec![Subject::Image(id)], params.take_options()?, None).await
+    start(&scope, vec![Subject::Image(id)], params.take_options(scope.caller)?, None).await
 }
 
 /// The images most likely to deserve a label
@@ -240,7 +243,7 @@ pub async fn suggestions(
     PathSegment(label): PathSegment,
     Params(mut params): Params<OptionParams>,
 ) -> Result<Response, Problem> {
-    start(&scope, vec![Subject::Suggestions(Label::new(&label)?)], params.take_options()?, None).await
+    start(&scope, vec![Subject::Suggestions(Label::new(&label)?)], params.take_options(scope.caller)?, None).await
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -281,7 +284,7 @@ pub async fn page(
     responses((status = 200, description = "The new search's first page", body = Page)))]
 pub async fn feedback(scope: Scope, Form(mut request, images): Form<FeedbackRequest>) -> Result<Response, Problem> {
     let subjects = request.take_subjects(images)?;
-    let options = request.take_options()?;
+    let options = request.take_options(scope.caller)?;
     let FeedbackRequest { search_id, relevant, irrelevant, method, weights, hide_judged, .. } = request;
     let feedback = Feedback { relevant, irrelevant, method, weights, hide_judged };
     let Some(search) = search_id else { return start(&scope, subjects, options, Some(feedback)).await };

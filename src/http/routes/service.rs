@@ -11,6 +11,7 @@ use crate::http::access::{Caller, Right};
 use crate::http::problem::{Code, Problem};
 use crate::http::{Scope, State};
 use crate::index::Cpu;
+use crate::library::FolderState;
 
 #[derive(Serialize, ToSchema)]
 pub struct Stats {
@@ -24,6 +25,9 @@ pub struct Stats {
     model: Option<ModelStats>,
     /// Whether `POST /match` works.
     matching: bool,
+    /// Null unless this server watches a folder for the collection.
+    #[schema(required)]
+    watched_folder: Option<FolderState>,
     limits: LimitStats,
     /// Whether the caller's key is a read key.
     read_only: bool,
@@ -34,7 +38,7 @@ pub struct Stats {
 
 #[derive(Serialize, ToSchema)]
 struct Work {
-    /// Imports that the server itself is running.
+    /// Imports that the server itself is running, and changes in a watched folder that it is taking in.
     imports: usize,
     refits: usize,
     /// Images that still lack a descriptor.
@@ -100,6 +104,7 @@ pub async fn stats(scope: Scope) -> Json<Stats> {
         default_descriptor: library.default_comparison().name().to_owned(),
         model: model.map(|model| ModelStats { name: model.name().to_owned(), text: model.reads_text() }),
         matching: library.engine().settings.matching,
+        watched_folder: library.folder_state(),
         limits: LimitStats { max_bytes: limits.max_bytes, max_pixels: limits.max_pixels, memory: scope.memory().total },
         read_only: scope.caller.right() == Right::Read,
         cpu: Cpu::best().name(),

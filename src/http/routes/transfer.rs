@@ -15,10 +15,10 @@ use crate::http::Scope;
 use crate::http::access::Caller;
 use crate::http::extract::Params;
 use crate::http::problem::Problem;
+use crate::http::sent_filter::SentFilter;
 use crate::http::shapes::Binary;
 use crate::http::workers::Lane;
 use crate::library::{ExportFormat, Library};
-use crate::record::Filter;
 use crate::turn;
 
 const CHUNK_BYTES: usize = 256 << 10;
@@ -32,7 +32,7 @@ pub struct ExportParams {
     descriptor: Option<String>,
     /// A filter as JSON.
     #[param(value_type = Option<String>)]
-    filter: Option<Filter>,
+    filter: Option<SentFilter>,
 }
 
 /// Every id with its labels and metadata, or one descriptor's vectors
@@ -44,7 +44,7 @@ pub struct ExportParams {
         content((String = "application/x-ndjson"), (String = "text/csv"), (Binary = "application/octet-stream"))),
 ))]
 pub async fn export(scope: Scope, Params(params): Params<ExportParams>) -> Result<Response, Problem> {
-    let filter = params.filter.unwrap_or_default();
+    let filter = SentFilter::admit_any(params.filter, scope.caller)?;
     match (params.format.unwrap_or_default(), params.descriptor) {
         (ExportFormat::Jsonl, None) => {
             let write = move |library: &Library, out: &mut dyn Write| library.export_json_lines(&filter, out);

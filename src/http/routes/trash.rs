@@ -6,10 +6,11 @@ use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::images::shown;
+use super::images::write_and_show;
 use super::pictures;
 use super::service::Probe;
-use crate::edit::trash::{self, Cursor, TrashedName};
+use crate::edit::trash::{Cursor, Entry, TrashedName};
+use crate::http::access::Caller;
 use crate::http::extract::{JsonBody, NoParams, Params, PathSegment};
 use crate::http::list::{List, write_json};
 use crate::http::problem::Problem;
@@ -18,7 +19,7 @@ use crate::http::undoable::Undoable;
 use crate::http::workers::Lane;
 use crate::http::{Base, Scope};
 use crate::library::Library;
-use crate::record::{ImageNumber, Record, Time};
+use crate::record::{ImageNumber, Time};
 use crate::search::{PAGE, check_limit};
 
 #[derive(Deserialize, IntoParams)]
@@ -46,17 +47,17 @@ struct TrashedImage<'a> {
     entry: u64,
     #[schema(format = DateTime)]
     trashed: String,
-    /// When it will be erased.
-    #[schema(format = DateTime)]
-    expires: String,
+    /// When it will be erased. Null for one whose file has left the watched folder, and which comes back with it.
+    #[schema(format = DateTime, required)]
+    expires: Option<String>,
 }
 
 impl<'a> TrashedImage<'a> {
-    fn new(record: &'a Record, time: Time, base: &Base) -> Self {
+    fn new(Entry { record, time, expires }: &'a Entry, base: &Base, caller: Caller) -> Self {
         let entry = record.number.0;
-        let mut image = Image::new(record, base);
+        let mut image = Image::new(record, base, caller);
         image.thumbnail = format!("{base}/trash/{}/thumbnail?entry={entry}", encoded(&record.id));
-        Self { image, entry, trashed: time.to_iso_8601(), expires: trash::expiry(time).to_iso_8601() }
+        Self { image, entry, trashed: time.to_iso_8601(), expires: expires.map(Time::to_iso_8601) }
     }
 }
 
@@ -72,18 +73,20 @@ fn parse_cursor(text: &str) -> Result<Cursor, Problem> {
 pub async fn list(scope: Scope, Params(params): Params<TrashParams>) -> Result<Response, Problem> {
     let limit = check_limit(params.limit.unwrap_or(PAGE))?;
     let before = params.before.as_deref().map(parse_cursor).transpose()?;
+    let caller = scope.caller;
     scope
         .answer(Lane::Search, move |library, base| {
             let mut trashed = library.trash(before, limit + 1)?;
             let last = trashed.get(limit - 1).filter(|_| trashed.len() > limit);
-            let next =
-                last.map(|(record, time)| format!("{base}/trash?limit={limit}&before={}-{}", time.0, record.number.0));
+            let next = last.map(|Entry { record, time, .. }| {
+                format!("{base}/trash?limit={limit}&before={}-{}", time.0, record.number.0)
+            });
             trashed.truncate(limit);
             let list = List {
                 key: "images",
                 items: trashed,
-                held_bytes: |(record, _)| record.unshared_bytes(),
-                write: move |(record, time): &_, out: &mut _| write_json(&TrashedImage::new(record, *time, &base), out),
+                held_bytes: |entry| entry.record.unshared_bytes(),
+                write: move |entry: &Entry, out: &mut _| write_json(&TrashedImage::new(entry, &base, caller), out),
             };
             list.within(&Trash { images: Vec::new(), next }, &library.engine().memory)
         })
@@ -111,7 +114,7 @@ pub async fn restore(
     JsonBody(restore): JsonBody<Restore>,
 ) -> Result<Undoable<Response>, Problem> {
     let name = TrashedName { id, number: restore.entry.map(ImageNumber) };
-    scope.answer(Lane::Write, |library, base| shown(library, &base, library.restore(name, restore.new_id)?)).await
+    write_and_show(&scope, |library| library.restore(name, restore.new_id)).await
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -49,13 +49,16 @@ impl Library {
     /// Passes the labels and metadata of duplicates to one of them, and moves the others to the trash.
     pub fn merge_duplicates(&self, keep: String, ids: Vec<String>) -> Result<Written<Merged>> {
         check_length("the list of ids", ids.len(), MAX_MERGED, "entries")?;
-        let ids = std::iter::once(keep).chain(ids).unique().collect_vec();
+        let ids = std::iter::once(self.held_id(keep)?).chain(self.held_ids(ids)?).unique().collect_vec();
         if ids.len() < 2 {
             return Err(Error::impossible("ids", "must name an image other than the one to keep"));
         }
         self.writer.catch_up()?;
         let records: Vec<_> = ids.iter().map(|id| self.record(id)).try_collect()?;
         if self.file(Specimen::stored(&records[0]))?.is_none() {
+            if records[0].original.file.is_some() {
+                return Err(Error::FileGone { id: ids[0].clone() });
+            }
             let cause = format!("the original of {:?} is missing or changed, so it cannot stand for others", ids[0]);
             return Err(StoreError::damaged(cause).into());
         }
@@ -78,7 +81,7 @@ impl Library {
     /// Notes that no two of these images are duplicates.
     pub fn dismiss_duplicates(&self, ids: Vec<String>) -> Result<Written<()>> {
         check_length("the list of ids", ids.len(), MAX_DISMISSED, "entries")?;
-        let ids = ids.into_iter().unique().collect_vec();
+        let ids = self.held_ids(ids)?.into_iter().unique().collect_vec();
         if ids.len() < 2 {
             return Err(Error::impossible("ids", "must name at least two images"));
         }

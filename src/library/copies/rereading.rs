@@ -1,4 +1,4 @@
-//! Mends what was stored about pictures that an earlier decoder read wrongly.
+//! Mends what was stored about pictures that an earlier decoder read wrongly, or without their facts.
 
 use rayon::prelude::*;
 
@@ -10,6 +10,7 @@ use crate::edit::findings::{Finding, Seen};
 use crate::edit::pictures::NewPicture;
 use crate::error::Result;
 use crate::library::Library;
+use crate::picture::Decoded;
 use crate::record::{Image, Original};
 
 pub fn find_misread(library: &Library, due: &[Due]) -> Result<Vec<(Seen, Finding)>> {
@@ -19,15 +20,18 @@ pub fn find_misread(library: &Library, due: &[Due]) -> Result<Vec<(Seen, Finding
     due.par_iter().filter_map(|one| of_one(one).transpose()).collect()
 }
 
-/// `None` if it looks as it did, or cannot be read.
+/// `None` if it reads as it did, or cannot be read.
 fn reread(library: &Library, image: &Image) -> Result<Option<NewPicture>> {
     let extractor = &library.engine.extractor;
-    let file = library.file(Specimen::stored(image))?;
-    let Some(decoded) = file.and_then(|file| extractor.decoder.decode(&file, None).ok()) else { return Ok(None) };
+    let Some(file) = library.file(Specimen::stored(image))? else { return Ok(None) };
+    let Ok(decoded) = extractor.decoder.decode(&file, None) else { return Ok(None) };
+    let Decoded { format, width, height, .. } = decoded;
     let fingerprint = Describer::new(&decoded.picture).fingerprint();
-    let original = Original { width: decoded.width, height: decoded.height, fingerprint, ..image.original.clone() };
-    if original == image.original {
-        return Ok(None);
+    let seen = Original { format, width, height, fingerprint, ..image.original.clone() };
+    let looks_the_same = seen == image.original;
+    let original = Original { embedded: extractor.facts(format, &file)?, ..seen };
+    if looks_the_same {
+        return Ok((original != image.original).then(|| NewPicture { original, vectors: Vec::new() }));
     }
     if library.storage.blobs.thumbnail(&original.hash)?.is_some() {
         library.draw_kept_thumbnail(image)?;

@@ -69,7 +69,7 @@ impl Library {
         Ok(match specimen.place {
             Place::Stored(_) => {
                 let room = self.originals.room_for(specimen.original)?;
-                self.originals.read(&specimen.original.hash)?.map(|file| room.attach(file))
+                self.originals.read(specimen.original)?.map(|file| room.attach(file))
             }
             Place::Sent(sent) => Some(sent.bytes.clone()),
             Place::SentEarlier => self.engine.comparisons.subjects.get(&specimen.original.hash),

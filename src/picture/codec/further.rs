@@ -9,14 +9,14 @@ use super::jpeg_outline::Outline;
 use super::{animation, heif, jxl};
 use crate::picture::Format;
 
-/// Further frames or pages, a video, or a patient's record. When that cannot be told, it is taken to.
+/// Further frames or pages, a video, a sensor's data, or a patient's record. When that cannot be told, it is taken to.
 pub fn holds_more_than_a_picture(bytes: &[u8]) -> bool {
     std::panic::catch_unwind(|| look_for_more(bytes)).ok().flatten().unwrap_or(true)
 }
 
 fn look_for_more(bytes: &[u8]) -> Option<bool> {
     let file = Cursor::new(bytes);
-    match Format::sniff(bytes) {
+    match Format::of(bytes) {
         Ok(Format::Jpeg) => jpeg_has_sequel(bytes),
         Ok(Format::Png) => PngDecoder::new(file).and_then(|png| png.is_apng()).ok(),
         Ok(Format::Webp) => WebPDecoder::new(file).map(|webp| webp.has_animation()).ok(),
@@ -25,7 +25,7 @@ fn look_for_more(bytes: &[u8]) -> Option<bool> {
         Ok(Format::Tiff) => tiff::decoder::Decoder::new(file).map(|tiff| tiff.more_images()).ok(),
         Ok(Format::Heic | Format::Avif) => heif::has_further_pictures(bytes).ok(),
         Ok(Format::Jxl) => jxl::is_animated(bytes).ok(),
-        Ok(Format::Dicom) | Err(_) => None,
+        _ => None,
     }
 }
 

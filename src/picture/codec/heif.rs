@@ -70,6 +70,11 @@ pub fn has_further_pictures(bytes: &[u8]) -> Result<bool, PictureError> {
     Ok(is_moving || file.items.iter().any(|item| PICTURE_ITEMS.contains(&&item.item_type.0) && is_further(item.id)))
 }
 
+pub fn exif_and_xmp(bytes: &[u8]) -> Result<[Option<Vec<u8>>; 2], PictureError> {
+    let file = HeifFile::parse(whole_boxes(bytes)?)?;
+    Ok([file.exif(file.primary_id)?, file.xmp(file.primary_id)?])
+}
+
 /// The file up to its last whole box: phones append data that is no box, and pixels that are missing show later.
 fn whole_boxes(bytes: &[u8]) -> Result<&[u8], PictureError> {
     let boxes = || BoxIter::new(bytes).map_while(Result::ok);

@@ -19,6 +19,11 @@ use crate::picture::raster::Raster;
 const HEADROOM: f64 = 1.25;
 
 pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
+    read_turned(bytes, None, job)
+}
+
+/// With an orientation in place of its own.
+pub fn read_turned(bytes: &[u8], orientation: Option<Orientation>, job: &mut Job) -> Result<Raster, PictureError> {
     let outline = Outline::of(bytes)?;
     let pixels = job.check(outline.size)?;
     if let Some(variant) = outline.rare_variant() {
@@ -40,7 +45,7 @@ pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&*bytes), options.set_strict_mode(false));
     decoder.decode_headers()?;
     decoder.set_options(options.set_strict_mode(true).jpeg_set_out_colorspace(colour_space));
-    let orientation = outline.orientation.unwrap_or(Orientation::NoTransforms);
+    let orientation = orientation.or(outline.orientation).unwrap_or(Orientation::NoTransforms);
 
     let scale = smallest_scale(&job.plan(outline.size, orientation)).filter(|_| !outline.is_lossless());
     let step = scale.map_or(1, |scale| scale.denominator() as u32);

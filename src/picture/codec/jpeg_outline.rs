@@ -25,26 +25,49 @@ pub struct Outline {
     pub shows_colour_model: bool,
 }
 
+/// A marker, and what belongs to it.
+pub struct Segment<'a> {
+    pub marker: u8,
+    /// Empty if it is cut off.
+    pub data: &'a [u8],
+    end: usize,
+}
+
+impl Segment<'_> {
+    pub fn starts_scan(&self) -> bool {
+        self.marker == START_OF_SCAN
+    }
+}
+
+/// They go on past the end of the first picture.
+pub fn segments(bytes: &[u8]) -> impl Iterator<Item = Segment<'_>> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        loop {
+            at += memchr::memchr(0xFF, bytes.get(at..)?)? + 1;
+            let (marker, length) = match bytes[at..] {
+                [END_OF_IMAGE, ..] => (END_OF_IMAGE, 0),
+                // Stuffing, padding and restarts have no length.
+                [0 | 1 | 0xD0..=0xD8 | 0xFF, ..] => continue,
+                [marker, high, low, ..] => (marker, usize::from(u16::from_be_bytes([high, low]))),
+                _ => return None,
+            };
+            let data = bytes.get(at + 3..at + 1 + length).unwrap_or_default();
+            at += 1 + length;
+            return Some(Segment { marker, data, end: at });
+        }
+    })
+}
+
 impl Outline {
     pub fn of(bytes: &[u8]) -> Result<Self, PictureError> {
         let mut outline = Self::default();
-        let mut at = 0;
-        while let Some(skipped) = bytes.get(at..).and_then(|rest| memchr::memchr(0xFF, rest)) {
-            at += skipped + 1;
-            match bytes[at..] {
-                [END_OF_IMAGE, ..] => {
-                    outline.end = Some(at + 1);
-                    break;
-                }
-                // Stuffing, padding and restarts have no length.
-                [0 | 1 | 0xD0..=0xD8 | 0xFF, ..] => {}
-                [marker, high, low, ..] => {
-                    let end = at + 1 + usize::from(u16::from_be_bytes([high, low]));
-                    outline.note(marker, bytes.get(at + 3..end).unwrap_or_default());
-                    at = end;
-                }
-                _ => break,
+        for Segment { marker, data, end } in segments(bytes) {
+            if marker == END_OF_IMAGE {
+                outline.end = Some(end);
+                break;
             }
+            outline.note(marker, data);
         }
         if outline.process == 0 { Err(PictureError::damaged("it ends before any pixels")) } else { Ok(outline) }
     }

@@ -70,6 +70,20 @@ pub fn is_animated(bytes: &[u8]) -> Result<bool, PictureError> {
     Ok(image.image_header().metadata.animation.is_some())
 }
 
+/// Their boxes may follow the pixels.
+pub fn exif_and_xmp(bytes: &[u8]) -> Result<[Option<Vec<u8>>; 2], PictureError> {
+    let is_bare_codestream = bytes.starts_with(b"\xFF\x0A");
+    if is_bare_codestream {
+        return Ok([None, None]);
+    }
+    let (mut image, header_length) = read_header(bytes, AllocTracker::with_limit(HEADER_MEMORY + 2 * bytes.len()))?;
+    image.feed_bytes(&bytes[header_length..]).map_err(PictureError::damaged)?;
+    image.finalize().map_err(PictureError::damaged)?;
+    let exif = image.aux_boxes().first_exif().map_err(PictureError::damaged)?;
+    let exif = exif.map(|exif| exif.payload().get(exif.tiff_header_offset() as usize..));
+    Ok([exif, image.aux_boxes().first_xml().map(Some)].map(|found| found.unwrap_or(None).map(<[u8]>::to_vec)))
+}
+
 /// The image with its header parsed, and how many bytes that took.
 fn read_header(bytes: &[u8], memory: AllocTracker) -> Result<(JxlImage, usize), PictureError> {
     let mut pending = JxlImage::builder().pool(JxlThreadPool::none()).alloc_tracker(memory).build_uninit();

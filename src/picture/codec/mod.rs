@@ -3,6 +3,8 @@
 mod animation;
 mod av1;
 mod dicom;
+mod directory;
+mod embedded;
 mod exif;
 mod further;
 mod heif;
@@ -10,6 +12,7 @@ mod jpeg;
 mod jpeg_outline;
 mod jxl;
 mod png_rows;
+mod raw;
 mod samples;
 mod tiff;
 mod tiff_patch;
@@ -17,7 +20,9 @@ mod web;
 
 use image::ImageFormat;
 
+pub use self::embedded::Embedded;
 pub use self::further::holds_more_than_a_picture;
+pub(super) use self::raw::kind_of_tiff;
 pub(super) use self::samples::Depth;
 use super::job::Job;
 use super::raster::Raster;
@@ -35,5 +40,13 @@ pub(super) fn read(format: Format, bytes: &[u8], job: &mut Job) -> Result<Raster
         Format::Heic | Format::Avif => heif::read(bytes, job),
         Format::Jxl => jxl::read(bytes, job),
         Format::Dicom => dicom::read(bytes, job),
+        Format::Dng
+        | Format::Cr2
+        | Format::Cr3
+        | Format::Nef
+        | Format::Arw
+        | Format::Raf
+        | Format::Orf
+        | Format::Rw2 => raw::read(format, bytes, job),
     }
 }

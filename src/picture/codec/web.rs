@@ -82,7 +82,7 @@ fn check_outline(format: ImageFormat, bytes: &[u8], job: &Job) -> Result<(), Pic
     if is_cut_off { Err(PictureError::cut_off()) } else { Ok(()) }
 }
 
-fn allowing(bytes: u64) -> Limits {
+pub fn allowing(bytes: u64) -> Limits {
     let mut limits = Limits::no_limits();
     limits.max_alloc = Some(bytes);
     limits

@@ -71,7 +71,8 @@ impl Remains {
     fn add_image(&mut self, image: Image) {
         let Some(rival) = self.by_id.insert(image.id.clone(), image.clone()) else { return };
         let (older, newer) = if rival.number < image.number { (rival, image) } else { (image, rival) };
-        self.trash.insert(older.number, Trashed { image: older, time: Time::now(), replaced_in: None });
+        self.trash
+            .insert(older.number, Trashed { image: older, time: Time::now(), replaced_in: None, is_missing: false });
         self.by_id.insert(newer.id.clone(), newer);
     }
 
@@ -82,7 +83,7 @@ impl Remains {
         let mut by_owner = HashMap::<ImageNumber, Vec<ImageNumber>>::new();
         for (&number, trashed) in &self.trash {
             changes.push(schema::trashed(number).set(trashed));
-            changes.push(schema::trash_by_time(trashed.time, number).set(&()));
+            changes.push(schema::trash_by_time(trashed.time, number).set(&trashed.is_missing));
             by_id.entry(&trashed.image.id).or_default().push(number);
             *by_picture.entry(trashed.image.original.hash).or_default() += 1;
             if let Some(owner) = trashed.replaced_in {

@@ -115,7 +115,9 @@ impl Pictures {
             }
             return Ok(());
         };
-        self.ids.entry(*image.original.hash.as_bytes()).or_default().push(image.id);
+        if let Some(hash) = image.original.copy() {
+            self.ids.entry(*hash.as_bytes()).or_default().push(image.id);
+        }
         Ok(())
     }
 }

@@ -56,11 +56,16 @@ fn rule_in_sql(rule: &Rule, parameters: &mut Parameters) -> String {
     }
 }
 
-fn test_in_sql(origin: Origin, test: &Test, parameters: &mut Parameters) -> String {
-    let column = match origin {
+pub fn column_of(origin: Origin) -> &'static str {
+    match origin {
         Origin::Marks => "label_terms",
         Origin::Metadata => "value_terms",
-    };
+        Origin::Exif => "exif_terms",
+    }
+}
+
+fn test_in_sql(origin: Origin, test: &Test, parameters: &mut Parameters) -> String {
+    let column = column_of(origin);
     match test {
         // Not `?|`, which postgres_fdw keeps to itself because of its collation.
         Test::OneOf(terms) => {

@@ -134,8 +134,8 @@ impl Indexing {
         let arrays = arrays.join(", ");
         let names = columns.iter().map(|column| column.name).join(", ");
         let insert = format!(
-            "INSERT INTO lookalike.vectors (number, id, label_terms, value_terms, {names})
-             SELECT number, id, label_terms, value_terms, {names}
+            "INSERT INTO lookalike.vectors (number, id, label_terms, value_terms, exif_terms, {names})
+             SELECT number, id, label_terms, value_terms, exif_terms, {names}
              FROM unnest({numbers}::bigint[], {arrays}) AS new (number, {names}) JOIN lookalike.images USING (number)
              WHERE id IS NOT NULL AND number = ANY({numbers})"
         );
@@ -160,7 +160,7 @@ impl Indexing {
             "RESET maintenance_work_mem".into(),
             format!("DROP INDEX CONCURRENTLY IF EXISTS lookalike.{index}"),
             format!("ALTER INDEX lookalike.{index}_new RENAME TO {index}"),
-            format!("ANALYZE lookalike.{partition} (id, label_terms, value_terms, {})", column.name),
+            format!("ANALYZE lookalike.{partition} (id, label_terms, value_terms, exif_terms, {})", column.name),
         ];
         self.run_at(partition, &statements)
     }

@@ -9,7 +9,7 @@ use tokio_postgres::Row;
 use super::entries::{PAGE, limit};
 use super::pool::{Connection, PROMPT, Parameters};
 use super::{Database, filters};
-use crate::record::{ContentHash, Filter, Image, ImageNumber, Label, Position, Record, Sorting};
+use crate::record::{ContentHash, Filter, Holding, Image, ImageNumber, Label, Position, Record, Sorting};
 use crate::store::images::{Described, Parts};
 use crate::store::schema::{self, Counters, DescriptorId};
 use crate::store::{Result, StoreError, decode};
@@ -72,8 +72,8 @@ impl Database {
         Ok(images)
     }
 
-    pub fn holds_picture(&self, hash: &ContentHash) -> Result<bool> {
-        holds_picture(&mut self.pool.reader()?, hash)
+    pub fn holds_picture(&self, hash: &ContentHash, holding: Holding) -> Result<bool> {
+        holds_picture(&mut self.pool.reader()?, hash, holding)
     }
 
     pub fn filed_under(&self, keys: &[u32]) -> Result<Vec<Arc<Image>>> {
@@ -103,9 +103,10 @@ impl Database {
         let term = sorting.terms().map_or("NULL::bytea".to_owned(), |[low, high]| {
             let [low, high] = [low, high].map(|edge| parameters.add(edge.at));
             format!(
-                "(SELECT substring(convert_to(one, 'UTF8') FOR {}) FROM jsonb_array_elements_text(value_terms) AS one
+                "(SELECT substring(convert_to(one, 'UTF8') FOR {}) FROM jsonb_array_elements_text({}) AS one
                   WHERE one COLLATE \"C\" >= {low} AND one COLLATE \"C\" < {high} ORDER BY 1 {order} LIMIT 1)",
-                Sorting::TERM_BYTES
+                Sorting::TERM_BYTES,
+                filters::column_of(sorting.origin()),
             )
         });
         let after = sorting.after.as_ref().map_or("true".to_owned(), |after| {
@@ -157,9 +158,9 @@ fn before_nul(id: &str) -> String {
     id.split('\0').next().unwrap_or_default().to_owned()
 }
 
-pub fn holds_picture(connection: &mut Connection, hash: &ContentHash) -> Result<bool> {
-    let sql = "SELECT EXISTS (SELECT FROM lookalike.images WHERE hash = $1 AND id IS NOT NULL)";
-    Ok(connection.row(sql, &[&&hash.as_bytes()[..]])?.get(0))
+pub fn holds_picture(connection: &mut Connection, hash: &ContentHash, holding: Holding) -> Result<bool> {
+    let sql = "SELECT EXISTS (SELECT FROM lookalike.images WHERE hash = $1 AND id IS NOT NULL AND (is_copied OR $2))";
+    Ok(connection.row(sql, &[&&hash.as_bytes()[..], &(holding == Holding::Any)])?.get(0))
 }
 
 /// The images that `choice` picks from `lookalike.images`, in its order. One statement sees all parts at one moment.

@@ -8,7 +8,7 @@ use super::cluster::Commit;
 use super::entries::Through;
 use super::pool::{Connection, Lock, PATIENT, PROMPT};
 use super::{Database, filters};
-use crate::record::{ContentHash, ImageNumber, Label, terms};
+use crate::record::{ContentHash, Holding, ImageNumber, Label, terms};
 use crate::store::images::{self, Described, Parts, Update};
 use crate::store::schema::{Counters, DescriptorId};
 use crate::store::{Change, Part, Result, StoreError, Transaction};
@@ -67,7 +67,7 @@ impl Transaction for Writing<'_> {
     }
 
     fn knows_picture(&mut self, hash: &ContentHash) -> Result<bool> {
-        Ok(self.database.is_default() && super::lookup::holds_picture(&mut self.connection, hash)?)
+        Ok(self.database.is_default() && super::lookup::holds_picture(&mut self.connection, hash, Holding::Copy)?)
     }
 }
 
@@ -150,6 +150,8 @@ struct ImageRow<'a> {
     descriptors: String,
     label_terms: String,
     value_terms: Option<String>,
+    exif_terms: Option<String>,
+    is_copied: Option<bool>,
 }
 
 fn derive(connection: &mut Connection, version: i64, updates: BTreeMap<ImageNumber, Update>) -> Result<()> {
@@ -189,6 +191,8 @@ fn derive(connection: &mut Connection, version: i64, updates: BTreeMap<ImageNumb
             descriptors: format!("{{{}}}", after.descriptors.iter().join(",")),
             label_terms: filters::json_array(&after.label_terms),
             value_terms: value_terms.or_else(|| is_new.then(|| "[]".to_owned())),
+            exif_terms: image.map(|image| filters::json_array(&terms::of_metadata(&image.original.exif()))),
+            is_copied: image.map(|image| Holding::Copy.counts(&image.original)),
         });
     }
     store_rows(connection, version, &rows, &departed)?;
@@ -214,18 +218,21 @@ fn store_fingerprint_keys(connection: &mut Connection, updates: &BTreeMap<ImageN
 fn store_rows(connection: &mut Connection, version: i64, rows: &[ImageRow], departed: &[i64]) -> Result<()> {
     let sql = "WITH departed AS (
             UPDATE lookalike.images SET version = $1, id = NULL, hash = NULL, descriptors = NULL, label_terms = NULL,
-                value_terms = NULL
+                value_terms = NULL, exif_terms = NULL, is_copied = NULL
             WHERE number = ANY($2)
         ) INSERT INTO lookalike.images AS old
-        SELECT number, $1, $1, id, hash, descriptors::bigint[], label_terms::jsonb, value_terms::jsonb
-        FROM unnest($3::bigint[], $4::text[], $5::bytea[], $6::text[], $7::text[], $8::text[])
-            AS new (number, id, hash, descriptors, label_terms, value_terms)
+        SELECT number, $1, $1, id, hash, descriptors::bigint[], label_terms::jsonb, value_terms::jsonb,
+            exif_terms::jsonb, is_copied
+        FROM unnest($3::bigint[], $4::text[], $5::bytea[], $6::text[], $7::text[], $8::text[], $9::text[], $10::bool[])
+            AS new (number, id, hash, descriptors, label_terms, value_terms, exif_terms, is_copied)
         ON CONFLICT (number) DO UPDATE SET version = $1,
             picture_version = CASE WHEN excluded.hash IS NULL OR excluded.hash = old.hash
                 THEN old.picture_version ELSE $1 END,
             id = coalesce(excluded.id, old.id), hash = coalesce(excluded.hash, old.hash),
             descriptors = excluded.descriptors, label_terms = excluded.label_terms,
-            value_terms = coalesce(excluded.value_terms, old.value_terms)";
+            value_terms = coalesce(excluded.value_terms, old.value_terms),
+            exif_terms = coalesce(excluded.exif_terms, old.exif_terms),
+            is_copied = coalesce(excluded.is_copied, old.is_copied)";
     let parameters: &[super::pool::Parameter] = &[
         &version,
         &departed,
@@ -235,6 +242,8 @@ fn store_rows(connection: &mut Connection, version: i64, rows: &[ImageRow], depa
         &rows.iter().map(|row| &row.descriptors).collect_vec(),
         &rows.iter().map(|row| &row.label_terms).collect_vec(),
         &rows.iter().map(|row| &row.value_terms).collect_vec(),
+        &rows.iter().map(|row| &row.exif_terms).collect_vec(),
+        &rows.iter().map(|row| row.is_copied).collect_vec(),
     ];
     connection.query(sql, parameters).map(drop)
 }

@@ -38,7 +38,7 @@ pub struct Dismissal {
 pub enum Stage {
     Duplicates,
     Keypoints,
-    /// Only for the images that ask for a revisit, as all of format 1 do, whose decoder misread some files.
+    /// Only for the images that ask for a revisit, as all of format 1 do, which misread some files and kept no `exif`.
     Rereading,
     EditedCopies,
 }

@@ -7,6 +7,7 @@ pub mod copies;
 pub mod directory;
 pub mod history;
 mod vector;
+pub mod watched;
 
 use serde::{Deserialize, Serialize};
 
@@ -62,6 +63,8 @@ pub struct Trashed {
     pub time: Time,
     /// The image whose earlier picture this is.
     pub replaced_in: Option<ImageNumber>,
+    /// Nobody deleted it, but its file has left the watched folder. It never expires.
+    pub is_missing: bool,
 }
 
 /// Tells whether a value has been seen before, without holding it.
@@ -164,7 +167,8 @@ pub fn trashed(number: ImageNumber) -> Slot<Trashed> {
     of_image(Part::Trashed, number)
 }
 
-pub fn trash_by_time(time: Time, number: ImageNumber) -> Slot<()> {
+/// Whether it is missing.
+pub fn trash_by_time(time: Time, number: ImageNumber) -> Slot<bool> {
     Slot::new(Part::TrashByTime, &[&time.0.to_be_bytes(), &number.0.to_be_bytes()])
 }
 
