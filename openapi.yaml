@@ -311,6 +311,29 @@ components:
       - total
       - pending
       type: object
+    Exif:
+      additionalProperties: false
+      description: Each is there if the file or its sidecar has it.
+      properties:
+        camera:
+          type: string
+        keywords:
+          items:
+            type: string
+          type: array
+        lens:
+          type: string
+        rating:
+          description: Stars; -1 for a rejected photo.
+          format: int32
+          maximum: 5
+          minimum: -1
+          type: integer
+        taken:
+          description: ISO 8601, by the camera's clock, with its offset if that is known.
+          example: 2023-07-14T18:30:05+02:00
+          type: string
+      type: object
     ExportFormat:
       enum:
       - jsonl
@@ -500,6 +523,13 @@ components:
           type:
           - array
           - 'null'
+        exif:
+          additionalProperties:
+            $ref: '#/components/schemas/Condition'
+          description: The same for `taken`, `camera`, `lens`, `rating` and `keywords`. Not for read keys.
+          propertyNames:
+            type: string
+          type: object
         id:
           oneOf:
           - $ref: '#/components/schemas/IdTest'
@@ -531,6 +561,12 @@ components:
             type: string
           type: array
       type: object
+    FolderState:
+      description: '`away` while it is missing or empty, as when its disk is unplugged.'
+      enum:
+      - present
+      - away
+      type: string
     History:
       properties:
         bytes:
@@ -623,6 +659,9 @@ components:
       type: object
     Image:
       properties:
+        exif:
+          $ref: '#/components/schemas/Exif'
+          description: What the file says about the photo. Absent for a read key.
         filename:
           type:
           - string
@@ -705,6 +744,9 @@ components:
     ImportEntry:
       additionalProperties: false
       properties:
+        exact_id:
+          description: With `sources`, an id that spells its accents otherwise names the same image, unless this is set.
+          type: boolean
         filename:
           type:
           - string
@@ -731,6 +773,13 @@ components:
         restore:
           description: Whether to bring back a deleted picture, add labels that the image has rejected, and apply all that `sources` say.
           type: boolean
+        sidecar:
+          oneOf:
+          - $ref: '#/components/schemas/Exif'
+            description: |-
+              What an `.xmp` file beside the picture says. It counts before what the picture says, and replaces what an earlier
+              entry gave.
+          - type: 'null'
         sources:
           description: |-
             What folders and sheets say about the image. Only what each has changed since it last spoke is applied, and a
@@ -1459,6 +1508,11 @@ components:
           type: boolean
         version:
           type: string
+        watched_folder:
+          oneOf:
+          - $ref: '#/components/schemas/FolderState'
+            description: Null unless this server watches a folder for the collection.
+          - type: 'null'
         work:
           $ref: '#/components/schemas/Work'
       required:
@@ -1469,6 +1523,7 @@ components:
       - default_descriptor
       - model
       - matching
+      - watched_folder
       - limits
       - read_only
       - cpu
@@ -1510,9 +1565,11 @@ components:
             minimum: 0
             type: integer
           expires:
-            description: When it will be erased.
+            description: When it will be erased. Null for one whose file has left the watched folder, and which comes back with it.
             format: date-time
-            type: string
+            type:
+            - string
+            - 'null'
           trashed:
             format: date-time
             type: string
@@ -1589,7 +1646,7 @@ components:
           $ref: '#/components/schemas/Outcome'
           description: '`deleted` and `needed` occur only in `POST /import`.'
         updated:
-          description: Whether the labels, metadata or vectors of an image that was there have changed. `status` speaks of the picture alone.
+          description: Whether the labels, metadata, `exif` or vectors of an image that was there have changed. `status` speaks of the picture alone.
           type: boolean
       required:
       - id
@@ -1623,7 +1680,7 @@ components:
           minimum: 0
           type: integer
         imports:
-          description: Imports that the server itself is running.
+          description: Imports that the server itself is running, and changes in a watched folder that it is taking in.
           minimum: 0
           type: integer
         recomputing:
@@ -2379,7 +2436,7 @@ paths:
         required: false
         schema:
           type: string
-      - description: A metadata key to sort by. Images without it come last, and ties go by id.
+      - description: A metadata key to sort by, or one of `exif`, as in `exif.taken`. Images without it come last, and ties go by id.
         in: query
         name: sort
         required: false
@@ -2413,7 +2470,7 @@ paths:
       security:
       - key: []
       - {}
-      summary: List images, in the order of their ids or of a metadata key
+      summary: List images, in the order of their ids or of a key
       tags:
       - Images
       x-key: read
@@ -3956,7 +4013,7 @@ paths:
         required: false
         schema:
           type: string
-      - description: A metadata key to sort by. Images without it come last, and ties go by id.
+      - description: A metadata key to sort by, or one of `exif`, as in `exif.taken`. Images without it come last, and ties go by id.
         in: query
         name: sort
         required: false
@@ -3990,7 +4047,7 @@ paths:
       security:
       - key: []
       - {}
-      summary: List images, in the order of their ids or of a metadata key
+      summary: List images, in the order of their ids or of a key
       tags:
       - Images
       x-key: read

@@ -4,8 +4,8 @@ use quick_xml::events::{BytesStart, Event};
 use quick_xml::name::{LocalName, Namespace, ResolveResult};
 use quick_xml::{NsReader, XmlVersion};
 
-use super::Said;
 use super::date::to_iso_8601;
+use super::{Said, text};
 
 const RDF: &str = "http://www.w3.org/1999/02/22-rdf-syntax-ns#";
 const MOST_VALUES: usize = 10_000;
@@ -38,7 +38,10 @@ fn property((namespace, name): (ResolveResult, LocalName)) -> Option<Property> {
 }
 
 pub fn read(packet: &[u8]) -> Said {
-    let text = encoding_rs::UTF_8.decode(packet).0;
+    let text = match encoding_rs::Encoding::for_bom(packet) {
+        Some((encoding, _)) => encoding.decode(packet).0,
+        None => text(packet).into(),
+    };
     let mut values = Vec::new();
     // What came before a fault still counts.
     let _ = read_values(&text, &mut values);

@@ -86,7 +86,7 @@ impl Library {
             Subject::Picture(bytes) => {
                 let (description, decoded) = self.describe(&bytes, crop, comparison)?;
                 let whole = || Original::new(blake3::hash(&bytes), &bytes, &decoded, description.fingerprint.clone());
-                let file = crop.is_none().then(whole);
+                let file = crop.is_none().then(whole).map(Box::new);
                 *sent = Some(Sent { bytes, picture: decoded.picture });
                 Anchor::Picture { description, file }
             }

@@ -13,10 +13,11 @@ use crate::descriptor::{BUILT_IN, Descriptor, Producer};
 use crate::edit::labels::{LabelEdit, Patch};
 use crate::edit::trash::TrashedName;
 use crate::edit::upload::{Content, Upload};
+use crate::edit::watched::Loss;
 use crate::engine::{Engine, Settings};
 use crate::error::Error;
 use crate::picture::Picture;
-use crate::record::{Label, Time};
+use crate::record::{Label, Stamp, Time, WatchedFile};
 use crate::search::{Options, Subject};
 use crate::store::schema::copies::Stage;
 use crate::store::schema::history::{Action, ChangeId};
@@ -195,6 +196,43 @@ fn the_trash_and_the_history_last_thirty_days() {
     assert!(matches!(library.undo(change), Err(Error::NoChange { .. })));
     assert!(!original_path(folder.path(), 2).exists());
     assert_eq!(library.record("kept").unwrap().marks.labels().count(), 1);
+}
+
+#[test]
+fn an_image_whose_file_is_gone_waits_for_ever() {
+    let folder = TempDir::new().unwrap();
+    let library = open(&engine(), folder.path());
+    let file = Some(Box::new(WatchedFile { path: "gone".into(), stamp: Stamp::default(), sidecar: None }));
+    let upload = Upload { file, ..Upload::new(Some("gone".into()), Content::Bytes(png(1).into())) };
+    library.upload(vec![upload], Action::Upload.into()).unwrap();
+    library.note_losses(vec![Loss { image: library.record("gone").unwrap().image, heir: None }]).unwrap();
+    put(&library, "trashed", 2);
+    library.move_to_trash("trashed".into(), Default::default()).unwrap();
+    library.housekeeping.step(&library, Time::now().plus(3650 * DAY));
+    let left = library.trash(None, 10).unwrap();
+    assert_eq!(Vec::from_iter(left.iter().map(|entry| &*entry.record.id)), ["gone"]);
+}
+
+#[test]
+fn a_stored_picture_gets_its_facts_in_the_background() {
+    let folder = TempDir::new().unwrap();
+    let library = open(&engine(), folder.path());
+    let packet = r#"<x:xmpmeta xmlns:x="x"><r:RDF xmlns:r="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+        <r:Description xmlns:a="http://ns.adobe.com/xap/1.0/" a:Rating="4"/></r:RDF></x:xmpmeta>"#;
+    let upload = Upload::new(Some("a".into()), Content::Bytes([&png(1), packet.as_bytes()].concat().into()));
+    library.upload(vec![upload], Action::Upload.into()).unwrap();
+    settle(&library);
+    let right = library.record("a").unwrap();
+    assert_eq!(right.original.exif().as_str(), r#"{"rating":4}"#);
+    let mut older = (*right.image).clone();
+    older.original.embedded = Default::default();
+    let revisit = schema::copies::revisit(Stage::Rereading, right.number).set(&0);
+    commit(&library, &[schema::image(right.number).set(&older), revisit]);
+    drop(library);
+
+    let library = open(&engine(), folder.path());
+    settle(&library);
+    assert_eq!(library.record("a").unwrap(), right);
 }
 
 #[test]

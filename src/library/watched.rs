@@ -75,7 +75,7 @@ impl Library {
         let mut owners = Vec::new();
         self.catalog().for_each::<Error>(&Filter::default(), |record| {
             owners.extend(
-                record.original.file.is_some().then(|| Owner { image: record.image, standing: Standing::Live }),
+                record.original.file.is_some().then_some(Owner { image: record.image, standing: Standing::Live }),
             );
             Ok(())
         })?;

@@ -115,7 +115,7 @@ impl Format {
             _ if at(0, b"GIF87a") || at(0, b"GIF89a") => Ok(Self::Gif),
             _ if at(0, b"II*\0") && at(8, b"CR\x02") => Ok(Self::Cr2),
             _ if at(0, b"FUJIFILMCCD-RAW") => Ok(Self::Raf),
-            _ if at(0, b"IIRO\x08\0") || at(0, b"IIRS\x08\0") || at(0, b"MMOR\0\0") => Ok(Self::Orf),
+            [b'I', b'I', b'R', b'O' | b'S', _, _, _, 0, ..] | [b'M', b'M', b'O', b'R', 0, ..] => Ok(Self::Orf),
             _ if at(0, b"IIU\0") => Ok(Self::Rw2),
             [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => Ok(Self::Tiff),
             // "BM" also begins words, so the length of the second header must fit too.

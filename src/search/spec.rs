@@ -19,7 +19,7 @@ pub enum Anchor {
     /// `file` is absent for a crop, which has no duplicates.
     Picture {
         description: Description,
-        file: Option<Original>,
+        file: Option<Box<Original>>,
     },
     Image {
         id: String,

@@ -72,8 +72,8 @@ impl Watcher {
         let is_owned = |file| pairing.free_files.binary_search(&file).is_err();
         let (is_passed, passed_over) = passed_over::sift(passed, files, is_owned);
         pairing.free_files.retain(|&file| !is_passed[file]);
-        let loose = pairing.free_owners.iter().map(|&owner| owners[owner].image.number).collect();
-        let loose_before = self.recollection.note_loose_images(loose);
+        let loose = pairing.free_owners.iter().map(|&owner| owners[owner].image.number);
+        let long_loose = self.recollection.note_loose_images(loose);
 
         let mut plan = Plan { passed_over, ..Plan::default() };
         let unreadable = found.unreadable.iter().filter(|one| one.cause.kind() != ErrorKind::NotFound);
@@ -93,7 +93,7 @@ impl Watcher {
         pairing.pair_the_rest(&hashes);
 
         let mut is_sure = |owner: &Owner| {
-            let is_confirmed = loose_before.contains(&owner.image.number);
+            let is_confirmed = long_loose.contains(&owner.image.number);
             let is_in_doubt = doubts.concern(owner);
             if !is_confirmed || (is_in_doubt && plan.outlook != Outlook::Settled) {
                 plan.outlook = Outlook::Unfinished;

@@ -16,8 +16,8 @@ const LAST_RETRY: Duration = Duration::from_secs(60 * 60);
 pub struct Recollection {
     /// The files that belong to no image, and since when each has been as it is. `None` before the first round.
     loose_files: Option<HashMap<String, (Stamp, Instant)>>,
-    /// The images whose files the last scan did not find as they were.
-    loose_images: HashSet<ImageNumber>,
+    /// The images whose files are not as they were, and since when.
+    loose_images: HashMap<ImageNumber, Instant>,
     setbacks: HashMap<String, (Stamp, Setback)>,
     pub unreadable: HashSet<String>,
 }
@@ -53,9 +53,12 @@ impl Recollection {
         times.into_iter().map(|since| now - since >= QUIET).collect()
     }
 
-    /// Returns those of the last round. A scan is no snapshot, so a file counts as gone only when two have missed it.
-    pub fn note_loose_images(&mut self, images: HashSet<ImageNumber>) -> HashSet<ImageNumber> {
-        std::mem::replace(&mut self.loose_images, images)
+    /// Returns those that have been so for a while: a scan is no snapshot, and some editors delete before they save.
+    pub fn note_loose_images(&mut self, images: impl Iterator<Item = ImageNumber>) -> HashSet<ImageNumber> {
+        let now = Instant::now();
+        self.loose_images =
+            images.map(|image| (image, self.loose_images.get(&image).copied().unwrap_or(now))).collect();
+        self.loose_images.iter().filter(|&(_, &since)| now - since >= QUIET).map(|(&image, _)| image).collect()
     }
 
     pub fn setback(&self, file: &File) -> Option<Setback> {

@@ -20,7 +20,9 @@ fn an_import_names_what_fails_skips_the_rest_and_resumes() {
     fs::write(folder.join("half.png"), &png(0, 0)[..300]).unwrap();
     fs::write(folder.join("empty.jpg"), "").unwrap();
     let first = server.import(&folder, &["--label-from-folder"]);
-    for words in ["6 added", "2 failed", "2 skipped", "\"half.png\": the picture is damaged", "\"empty.jpg\""] {
+    for words in
+        ["6 added", "2 failed", "1 skipped", "1 hidden", "\"half.png\": the picture is damaged", "\"empty.jpg\""]
+    {
         assert!(said(&first).contains(words) && !first.status.success(), "{words}: {}", said(&first));
     }
     assert_eq!(server.get("/labels").ok()["labels"], json!([{"label": "c0", "count": 3}, {"label": "c1", "count": 3}]));
@@ -150,4 +152,72 @@ fn a_program_s_own_import_is_a_plain_write_and_says_what_it_updated() {
     server.patch("c0/0.png", json!({"metadata": {"price": 6}})).ok();
     assert_eq!(import(), answer(true));
     assert_eq!(server.record("c0/0.png")["metadata"]["price"], 5);
+}
+
+fn write_all(folder: &std::path::Path, paths: &[&str]) {
+    for (seed, path) in (0..).zip(paths) {
+        fs::create_dir_all(folder.join(path).parent().unwrap()).unwrap();
+        fs::write(folder.join(path), png(7, seed)).unwrap();
+    }
+}
+
+fn listed(server: &Server) -> Vec<String> {
+    ids(&server.joined(server.get("/images").ok(), "images"))
+}
+
+#[test]
+fn hidden_system_and_excluded_files_are_left_out_and_counted() {
+    let server = Server::start(&[]);
+    let folder = server.pictures();
+    let hidden =
+        ["@eaDir/a.png/t.png", ".thumbnails/a.png", "#recycle/a.png", "x/$Recycle.Bin/a.png", "x/.trashed-1-a.png"];
+    let excluded = ["x/drafts/a.png", "x/a.webp", "raw/a.png", "private/a.png"];
+    write_all(&folder, &[&hidden[..], &excluded, &["a.png", "scans_original/a.png", "x/raw/a.png"]].concat());
+    std::os::unix::fs::symlink("private", folder.join("shortcut")).unwrap();
+    let private = folder.join("private");
+    let patterns =
+        ["drafts/", "*.webp", "raw/*", private.to_str().unwrap()].map(|pattern| ["--exclude", pattern]).concat();
+    let output = said(&server.import(&folder, &patterns));
+    assert!(output.contains("3 added") && output.contains("9 hidden, system or excluded"), "{output}");
+    assert_eq!(listed(&server), ["a.png", "scans_original/a.png", "x/raw/a.png"]);
+    assert!(said(&server.import(&folder, &["--hidden"])).contains("9 added"));
+    assert!(said(&server.import(&folder, &["--exclude", "a["])).contains("is no pattern"));
+}
+
+#[test]
+fn a_folder_that_a_link_reaches_again_is_imported_once() {
+    let server = Server::start(&[]);
+    let folder = server.pictures();
+    write_all(server.scratch.path(), &["pictures/z/2020/a.png", "elsewhere/b.png"]);
+    for (target, link) in [("z/2020", "latest"), (".", "loop"), ("../elsewhere", "one"), ("../../elsewhere", "z/two")] {
+        std::os::unix::fs::symlink(target, folder.join(link)).unwrap();
+    }
+    assert!(server.import(&folder, &[]).status.success());
+    assert_eq!(listed(&server), ["one/b.png", "z/2020/a.png"]);
+}
+
+#[test]
+fn accents_name_one_image_however_a_disk_spells_them() {
+    let server = Server::start(&[]);
+    let (typed, of_mac) = ("caf\u{e9}.png", "cafe\u{301}.png");
+    let disks = ["mac", "linux", "both"].map(|name| server.scratch.path().join(name));
+    write_all(&disks[0], &[of_mac]);
+    write_all(&disks[1], &[typed]);
+    assert!(said(&server.import(&disks[0], &[])).contains("1 added"));
+    assert!(said(&server.import(&disks[1], &[])).contains("0 added, 1 unchanged"));
+    assert_eq!(listed(&server), [typed]);
+    server.annotate(json!({"ids": [of_mac], "add": ["coffee"]}));
+    server.patch(of_mac, json!({"metadata": {"cups": 2}})).ok();
+    assert_eq!(server.query(json!({"id": of_mac}))["hits"], json!([]));
+    assert_eq!(server.record(of_mac), server.record(typed));
+    server.delete(of_mac).ok();
+    assert!(said(&server.import(&disks[0], &[])).contains("1 left out as deleted"));
+
+    let older = server.create("older");
+    older.put(of_mac, &png(7, 0)).ok();
+    assert_eq!(older.record(typed)["id"], of_mac);
+    assert!(said(&server.import(&disks[1], &["--collection", "older"])).contains("0 added, 1 unchanged"));
+    write_all(&disks[2], &[of_mac, typed]);
+    assert!(said(&server.import(&disks[2], &["--collection", "older"])).contains("1 added, 1 unchanged, 0 failed"));
+    assert_ne!(older.record(typed)["hash"], older.record(of_mac)["hash"]);
 }

@@ -5,9 +5,11 @@
 use std::cell::RefCell;
 
 use fastrand::Rng;
-use lookalike::picture::{Crop, Decoder, Limits, holds_more_than_a_picture};
+use lookalike::facts::Facts;
+use lookalike::picture::{Crop, Decoder, Format, Limits, holds_more_than_a_picture};
 
 use crate::making::*;
+use crate::tagged::{Block, jpeg_with_blocks, shot, subjects, xmp};
 
 thread_local!(static OWN_PANIC: RefCell<Option<String>> = const { RefCell::new(None) });
 
@@ -42,6 +44,10 @@ fn no_file_makes_our_own_parsers_panic() {
     let mut seeds: Vec<Vec<u8>> = fixtures.map(|entry| std::fs::read(entry.unwrap().path()).unwrap()).collect();
     seeds.extend(one_of_each().into_iter().map(|(_, bytes)| bytes));
     seeds.extend(crate::dicom::seeds());
+    seeds.extend(crate::raw::one_of_each().into_iter().map(|(_, bytes)| bytes));
+    let packet = xmp(r#"xmp:Rating="4""#, &subjects(&["a &amp; b"]));
+    let blocks = vec![Block::Exif(shot("2023:07:14 18:30:05")), Block::Iptc(&[(55, b"19540702")]), Block::Xmp(&packet)];
+    seeds.push(jpeg_with_blocks(&card(8, 8), blocks));
     seeds.retain(|bytes| decode(bytes).is_ok());
     seeds.sort();
     let decoder = Decoder::new(Limits { max_pixels: 200_000, ..Limits::default() });
@@ -55,6 +61,9 @@ fn no_file_makes_our_own_parsers_panic() {
         let crop = random.bool().then(|| Crop::new([0.3, 0.1, 0.7, 0.5]).unwrap());
         read += u64::from(decoder.decode(&bytes, crop).is_ok());
         let _ = std::panic::catch_unwind(|| holds_more_than_a_picture(&bytes));
+        let _ = std::panic::catch_unwind(|| {
+            Format::of(&bytes).map(|format| Facts::in_picture(format, &bytes).into_metadata())
+        });
         panics.extend(OWN_PANIC.take().map(|panic| (panic, round)));
     }
     assert!(panics.is_empty(), "with their rounds: {panics:#?}");

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use lookalike::picture::PictureError;
+use lookalike::picture::{Bounds, Decoder, Format, Limits, PictureError};
 
 use crate::making::*;
 
@@ -57,8 +57,18 @@ fn files_that_are_easy_to_misread_look_as_they_should() {
         "dicom-padding.dcm",
         "exif-after-pixels.png",
         "grey-extra-sample.tif",
+        "preview-first.arw",
         "two-exif-segments.jpg",
     ] {
         assert_close(&file(name), &file(&format!("{name}.expected.jpg")), 2.0 * LOSSY, name);
     }
+}
+
+#[test]
+#[ignore = "needs ../shared/cases/facts"]
+fn a_real_dng_is_seen_through_its_larger_preview() {
+    let file = fs::read(formats().join("../../cases/facts/canon_eos_6d.dng")).unwrap();
+    let decoded = Decoder::new(Limits::default()).decode_within(&file, None, Bounds::NONE).unwrap();
+    assert_eq!((decoded.format, decoded.width, decoded.height), (Format::Dng, 1224, 816));
+    assert_eq!(decoded.picture.rgb().dimensions(), (1024, 683));
 }

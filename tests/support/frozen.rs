@@ -24,6 +24,7 @@ pub fn assert_answers_as_released(server: &Server) {
     for image in images.as_array_mut().unwrap() {
         let id = image["id"].as_str().unwrap().to_owned();
         let rejected = image.as_object_mut().unwrap().remove("rejected").unwrap();
+        assert_eq!(image.as_object_mut().unwrap().remove("exif"), Some(json!({})));
         assert_eq!(rejected, if id == "clogs/1.png" { json!(["Größe"]) } else { json!([]) });
         assert_eq!(image["hash"], blake3::hash(&server.get(&format!("{}/file", path_of(&id))).body).to_string());
     }

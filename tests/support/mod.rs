@@ -7,6 +7,8 @@ pub mod npy;
 pub mod pictures;
 pub mod server;
 pub mod services;
+pub mod tagged;
+pub mod watched;
 
 use std::path::{Path, PathBuf};
 
