@@ -13,6 +13,54 @@ components:
             $ref: '#/components/schemas/Problem'
       description: 400 malformed or unknown field, 401 and 403 key, 404 not found, 408 too slow, 409 conflict, 410 expired search, 412 If-Match or If-None-Match, 413 too large, 415 not a picture, 422 damaged picture or impossible value
   schemas:
+    AcceptRequest:
+      additionalProperties: false
+      properties:
+        descriptor:
+          oneOf:
+          - $ref: '#/components/schemas/DescriptorChoice'
+          - type: 'null'
+        filter:
+          oneOf:
+          - $ref: '#/components/schemas/Filter'
+          - type: 'null'
+        ids:
+          description: Only these pictures.
+          items:
+            type: string
+          maxItems: 10000
+          type:
+          - array
+          - 'null'
+        label:
+          description: Only the pictures that seem to be of this class.
+          type:
+          - string
+          - 'null'
+        labels:
+          description: The classes, which exclude each other; by default all labels.
+          items:
+            type: string
+          type:
+          - array
+          - 'null'
+        min_confidence:
+          example: 0.9
+          format: float
+          maximum: 1
+          minimum: 0
+          type: number
+      required:
+      - min_confidence
+      type: object
+    Accepted:
+      properties:
+        accepted:
+          minimum: 0
+          type: integer
+      required:
+      - accepted
+      type: object
     Action:
       description: What kind of request made a change.
       enum:
@@ -27,6 +75,7 @@ components:
       - undo
       - deduplicate
       - dismiss
+      - accept
       type: string
     Algorithm:
       description: Which bounds a search uses. All give the same hits.
@@ -39,6 +88,11 @@ components:
       additionalProperties: false
       properties:
         add:
+          items:
+            type: string
+          type: array
+        confirm:
+          description: Added, and never listed as suspect again.
           items:
             type: string
           type: array
@@ -560,6 +614,11 @@ components:
           items:
             type: string
           type: array
+        predicted:
+          description: Whether it has a label that is only predicted.
+          type:
+          - boolean
+          - 'null'
       type: object
     FolderState:
       description: '`away` while it is missing or empty, as when its disk is unplugged.'
@@ -685,6 +744,11 @@ components:
         metadata:
           additionalProperties: true
           type: object
+        predicted:
+          description: Those of them that were accepted as predictions, and that no person has given since.
+          items:
+            type: string
+          type: array
         rejected:
           description: The labels that people said do not fit, which are never suggested for it.
           items:
@@ -712,6 +776,7 @@ components:
       required:
       - id
       - labels
+      - predicted
       - rejected
       - metadata
       - filename
@@ -853,6 +918,11 @@ components:
         name:
           description: The same each time that this source speaks.
           type: string
+        predicted:
+          description: Those of them that are only predicted.
+          items:
+            type: string
+          type: array
       required:
       - name
       type: object
@@ -1269,6 +1339,70 @@ components:
         vectors:
           $ref: '#/components/schemas/Vectors'
       type: object
+    Prediction:
+      properties:
+        confidence:
+          description: The chance that this is right, from 0 to 1.
+          format: float
+          type: number
+        id:
+          type: string
+        label:
+          description: The likeliest class; for a suspect, the likeliest other one. Null while there is none.
+          type:
+          - string
+          - 'null'
+        thumbnail:
+          type: string
+      required:
+      - id
+      - label
+      - confidence
+      - thumbnail
+      type: object
+    Predictions:
+      properties:
+        classes:
+          description: The same for each class.
+          items:
+            $ref: '#/components/schemas/LabelCount'
+          type:
+          - array
+          - 'null'
+        examples:
+          description: How many images were learnt from.
+          minimum: 0
+          type: integer
+        images:
+          items:
+            $ref: '#/components/schemas/Prediction'
+          type: array
+        next:
+          type:
+          - string
+          - 'null'
+        open:
+          description: How many matching pictures have none of the classes.
+          minimum: 0
+          type: integer
+        sure:
+          description: 'How many of those have a confidence of 0.9 or more: an estimate for `ask`, and absent for `suspect`.'
+          minimum: 0
+          type:
+          - integer
+          - 'null'
+        total:
+          description: On all pages. Not for `ask`.
+          minimum: 0
+          type:
+          - integer
+          - 'null'
+      required:
+      - images
+      - next
+      - examples
+      - open
+      type: object
     Probe:
       properties:
         status:
@@ -1532,7 +1666,7 @@ components:
     SuggestedLabel:
       properties:
         confidence:
-          description: The label's share of the neighbours' votes, from 0 to 1.
+          description: The classifier's score for the label, from 0.25 to 1.
           format: float
           type: number
         label:
@@ -1737,7 +1871,7 @@ paths:
       security:
       - key: []
       - {}
-      summary: Add, remove, reject or unreject labels, on all of the images or none
+      summary: Add, remove, reject, unreject or confirm labels, on all of the images or none
       tags:
       - Labels
       x-key: full
@@ -1904,7 +2038,7 @@ paths:
       security:
       - key: []
       - {}
-      summary: Add, remove, reject or unreject labels, on all of the images or none
+      summary: Add, remove, reject, unreject or confirm labels, on all of the images or none
       tags:
       - Labels
       x-key: full
@@ -2525,6 +2659,12 @@ paths:
       - in: path
         name: id
         required: true
+        schema:
+          type: string
+      - description: For `suggested_labels`. By default `combined`, or `neural` once it covers the library.
+        in: query
+        name: descriptor
+        required: false
         schema:
           type: string
       responses:
@@ -3152,6 +3292,133 @@ paths:
       tags:
       - Service
       x-key: read
+  /collections/{collection}/predictions:
+    get:
+      operationId: list_predictions_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      - description: |-
+          `ask`: the pictures whose labels would teach the most. `sure`: all that have none of the classes, the surest first.
+          `suspect`: labelled ones that seem to belong to another class.
+        in: query
+        name: queue
+        required: true
+        schema:
+          enum:
+          - ask
+          - sure
+          - suspect
+          type: string
+      - in: query
+        name: limit
+        required: false
+        schema:
+          default: 16
+          maximum: 1000
+          minimum: 1
+          type: integer
+      - description: The classes, which exclude each other; by default all labels. Repeat it, or give a JSON array.
+        in: query
+        name: labels
+        required: false
+        schema:
+          items:
+            type: string
+          type: array
+      - description: A filter as JSON, for the pictures to list. Labels are learnt from the whole library.
+        in: query
+        name: filter
+        required: false
+        schema:
+          type: string
+      - description: By default `combined`, or `neural` once it covers the library.
+        in: query
+        name: descriptor
+        required: false
+        schema:
+          type: string
+      - description: 'For `sure` and `suspect`: only the pictures that seem to be of this class.'
+        in: query
+        name: label
+        required: false
+        schema:
+          type: string
+      - description: 'For `sure` and `suspect`: ends the list there.'
+        in: query
+        name: min_confidence
+        required: false
+        schema:
+          format: float
+          maximum: 1
+          minimum: 0
+          type: number
+      - description: Where the page starts. `next` sets it.
+        in: query
+        name: after
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Predictions'
+          description: A page of the queue
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: What to label next, what the labels so far predict, or which of them seem wrong
+      tags:
+      - Labels
+      x-key: read
+  /collections/{collection}/predictions/accept:
+    post:
+      description: That is one change. The labels are marked as predicted, and nothing is learnt from them until a person gives them too.
+      operationId: accept_predictions_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AcceptRequest'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Accepted'
+          description: How many were labelled
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Give each picture of the `sure` queue its label, if its confidence is high enough
+      tags:
+      - Labels
+      x-key: full
   /collections/{collection}/query:
     post:
       description: |-
@@ -4094,6 +4361,12 @@ paths:
         required: true
         schema:
           type: string
+      - description: For `suggested_labels`. By default `combined`, or `neural` once it covers the library.
+        in: query
+        name: descriptor
+        required: false
+        schema:
+          type: string
       responses:
         '200':
           content:
@@ -4728,6 +5001,122 @@ paths:
       tags:
       - Service
       x-key: read
+  /predictions:
+    get:
+      operationId: list_predictions
+      parameters:
+      - description: |-
+          `ask`: the pictures whose labels would teach the most. `sure`: all that have none of the classes, the surest first.
+          `suspect`: labelled ones that seem to belong to another class.
+        in: query
+        name: queue
+        required: true
+        schema:
+          enum:
+          - ask
+          - sure
+          - suspect
+          type: string
+      - in: query
+        name: limit
+        required: false
+        schema:
+          default: 16
+          maximum: 1000
+          minimum: 1
+          type: integer
+      - description: The classes, which exclude each other; by default all labels. Repeat it, or give a JSON array.
+        in: query
+        name: labels
+        required: false
+        schema:
+          items:
+            type: string
+          type: array
+      - description: A filter as JSON, for the pictures to list. Labels are learnt from the whole library.
+        in: query
+        name: filter
+        required: false
+        schema:
+          type: string
+      - description: By default `combined`, or `neural` once it covers the library.
+        in: query
+        name: descriptor
+        required: false
+        schema:
+          type: string
+      - description: 'For `sure` and `suspect`: only the pictures that seem to be of this class.'
+        in: query
+        name: label
+        required: false
+        schema:
+          type: string
+      - description: 'For `sure` and `suspect`: ends the list there.'
+        in: query
+        name: min_confidence
+        required: false
+        schema:
+          format: float
+          maximum: 1
+          minimum: 0
+          type: number
+      - description: Where the page starts. `next` sets it.
+        in: query
+        name: after
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Predictions'
+          description: A page of the queue
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: What to label next, what the labels so far predict, or which of them seem wrong
+      tags:
+      - Labels
+      x-key: read
+  /predictions/accept:
+    post:
+      description: That is one change. The labels are marked as predicted, and nothing is learnt from them until a person gives them too.
+      operationId: accept_predictions
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AcceptRequest'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Accepted'
+          description: How many were labelled
+          headers:
+            Lookalike-Change:
+              description: For `POST /history/{id}/undo`. Absent when nothing was done that can be undone.
+              schema:
+                type: string
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: Give each picture of the `sure` queue its label, if its confidence is high enough
+      tags:
+      - Labels
+      x-key: full
   /query:
     post:
       description: |-

@@ -1,53 +1,44 @@
-//! Solves a small, positive definite system.
+//! Inverts a positive definite matrix, by way of its Cholesky factor.
 
-use ndarray::{Array1, Array2, ArrayView2, s};
+use ndarray::{Array2, ArrayView2, s};
 
-/// The lower triangle L of a matrix L Lᵀ.
-pub struct Cholesky(Array2<f32>);
+/// A smaller matrix is not split.
+const SMALL: usize = 32;
 
-impl Cholesky {
-    pub fn new(matrix: ArrayView2<f32>) -> Self {
-        let mut factor = Self(Array2::zeros(matrix.dim()));
-        for (index, given) in matrix.rows().into_iter().enumerate() {
-            let mut row = given.slice(s![..=index]).to_vec();
-            let (left, diagonal) = row.split_at_mut(index);
-            factor.forward(0, left);
-            diagonal[0] = (diagonal[0] - dot(left, left)).max(f32::EPSILON).sqrt();
-            factor.0.slice_mut(s![index, ..=index]).assign(&Array1::from(row));
-        }
-        factor
+/// The lower triangle W for which Wᵀ W is the inverse.
+pub fn inverse_factor(matrix: ArrayView2<f32>) -> Array2<f32> {
+    let size = matrix.nrows();
+    if size <= SMALL {
+        return by_elimination(matrix);
     }
-
-    pub fn solve(&self, mut values: Vec<f32>) -> Array1<f32> {
-        self.forward(0, &mut values);
-        let mut values = Array1::from(values);
-        for (index, row) in self.0.rows().into_iter().enumerate().rev() {
-            values[index] /= row[index];
-            let solved = values[index];
-            values.slice_mut(s![..index]).scaled_add(-solved, &row.slice(s![..index]));
-        }
-        values
-    }
-
-    /// One entry on the diagonal of the matrix's inverse; the later ones are cheap.
-    pub fn inverse_diagonal(&self, index: usize) -> f32 {
-        let mut column = vec![0.0; self.0.nrows() - index];
-        column[0] = 1.0;
-        self.forward(index, &mut column);
-        dot(&column, &column)
-    }
-
-    /// Divides `values` by the triangle that starts at row and column `first`.
-    fn forward(&self, first: usize, values: &mut [f32]) {
-        let rows = self.0.as_slice().expect("contiguous").chunks(self.0.ncols()).skip(first);
-        for (index, row) in (0..values.len()).zip(rows.map(|row| &row[first..])) {
-            values[index] = (values[index] - dot(&row[..index], &values[..index])) / row[index];
-        }
-    }
+    let half = size / 2;
+    let upper = inverse_factor(matrix.slice(s![..half, ..half]));
+    let across = matrix.slice(s![half.., ..half]).dot(&upper.t());
+    let lower = inverse_factor((&matrix.slice(s![half.., half..]) - &across.dot(&across.t())).view());
+    let mut factor = Array2::zeros((size, size));
+    factor.slice_mut(s![half.., ..half]).assign(&-lower.dot(&across.dot(&upper)));
+    factor.slice_mut(s![..half, ..half]).assign(&upper);
+    factor.slice_mut(s![half.., half..]).assign(&lower);
+    factor
 }
 
-fn dot(a: &[f32], b: &[f32]) -> f32 {
-    ndarray::aview1(a).dot(&ndarray::aview1(b))
+/// What turns the matrix into the factor's transpose also turns the identity into its inverse.
+fn by_elimination(matrix: ArrayView2<f32>) -> Array2<f32> {
+    let size = matrix.nrows();
+    let mut rows = [[0.0; 2 * SMALL]; SMALL];
+    for (place, row) in rows.iter_mut().enumerate().take(size) {
+        row.iter_mut().zip(matrix.row(place)).for_each(|(entry, value)| *entry = *value);
+        row[SMALL + place] = 1.0;
+    }
+    for place in 0..size {
+        let scale = rows[place][place].max(f32::EPSILON).sqrt().recip();
+        let pivot = rows[place].map(|entry| entry * scale);
+        rows[place] = pivot;
+        for (row, share) in rows[..size].iter_mut().zip(pivot).skip(place + 1) {
+            row.iter_mut().zip(&pivot).for_each(|(entry, above)| *entry -= share * above);
+        }
+    }
+    Array2::from_shape_fn((size, size), |(row, column)| rows[row][SMALL + column])
 }
 
 #[cfg(test)]
@@ -55,13 +46,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn solves_and_inverts() {
-        // Its inverse is [[3, 2, 1], [2, 4, 2], [1, 2, 3]] / 4.
-        let matrix = ndarray::array![[2.0, -1.0, 0.0], [-1.0, 2.0, -1.0], [0.0, -1.0, 2.0]];
-        let factor = Cholesky::new(matrix.view());
-        let found = factor.solve(vec![4.0, 0.0, 0.0]).into_iter().chain((0..3).map(|at| factor.inverse_diagonal(at)));
-        for (found, expected) in found.zip([3.0, 2.0, 1.0, 0.75, 1.0, 0.75]) {
-            assert!((found - expected).abs() < 1e-5, "{found} is not {expected}");
+    fn gives_the_inverse_at_every_size() {
+        let mut random = fastrand::Rng::with_seed(0);
+        for size in [0, 1, 3, SMALL, SMALL + 1, 5 * SMALL + 3] {
+            let root = Array2::from_shape_fn((size, size), |_| random.f32() - 0.5);
+            let matrix = root.dot(&root.t()) + Array2::<f32>::eye(size);
+            let factor = inverse_factor(matrix.view());
+            let error = factor.t().dot(&factor).dot(&matrix) - Array2::<f32>::eye(size);
+            assert!(error.iter().all(|entry| entry.abs() < 1e-4), "{size}");
         }
     }
 }

@@ -17,6 +17,7 @@ pub mod feedback;
 pub mod http;
 pub mod import;
 pub mod index;
+pub mod labelling;
 pub mod library;
 mod matrix_product;
 pub mod memory;

@@ -1,5 +1,6 @@
 //! Matrix products in `f32`, for the few places where int8 will not do.
 
+use ndarray::{Array2, ArrayView2};
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix};
 use rten_tensor::Matrix;
 
@@ -19,5 +20,22 @@ impl Factor {
         GemmExecutor::<f32>::new()
             .gemm(product, GemmInputA::Unpacked(left), GemmInputB::Packed(&self.0), options)
             .expect("the shapes were checked on loading");
+    }
+}
+
+/// On all cores. Each side is a whole matrix, or the transpose of one.
+pub fn product(left: ArrayView2<f32>, right: ArrayView2<f32>) -> Array2<f32> {
+    let mut product = Array2::zeros((left.nrows(), right.ncols()));
+    if !left.is_empty() && !right.is_empty() {
+        Factor::new(matrix(right)).multiply(matrix(left), 1.0, product.as_slice_mut().expect("contiguous"));
+    }
+    product
+}
+
+fn matrix(view: ArrayView2<'_, f32>) -> Matrix<'_> {
+    let (height, width) = view.dim();
+    match view.to_slice() {
+        Some(values) => Matrix::from_data([height, width], values),
+        None => Matrix::from_data([width, height], view.reversed_axes().to_slice().expect("a transpose")).transposed(),
     }
 }

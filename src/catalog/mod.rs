@@ -46,8 +46,8 @@ pub trait Catalog: Send + Sync {
     /// As [`Self::list`], in another order. It goes through all that match.
     fn sorted(&self, filter: &Filter, sorting: &Sorting, limit: usize) -> Result<Vec<(Record, Position)>>;
     fn count(&self, filter: &Filter) -> Result<usize>;
-    /// Images chosen as if at random, but the same each time: those with the lowest hashes.
-    fn sample(&self, count: usize) -> Result<Vec<Record>>;
+    /// Matching images chosen as if at random, but the same each time: those with the lowest hashes.
+    fn sample(&self, filter: &Filter, count: usize) -> Result<Vec<Record>>;
     /// Every label with its number of images, in the order of their keys.
     fn labels(&self) -> Result<Vec<(Label, usize)>>;
     /// How the library spells this label, if any image has it.

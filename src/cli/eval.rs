@@ -23,7 +23,7 @@ pub struct Eval {
     /// Prints JSON in place of tables
     #[arg(long)]
     json: bool,
-    /// Draws the precision-recall curves and the search times
+    /// Draws the precision-recall curves, the accuracy against the number of answers, and the search times
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
 }

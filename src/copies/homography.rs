@@ -3,7 +3,7 @@
 use ndarray::Array2;
 
 use super::grey::Point;
-use crate::cholesky::Cholesky;
+use crate::cholesky::inverse_factor;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Homography([[f32; 3]; 3]);
@@ -51,7 +51,8 @@ impl Homography {
                 *target += across[row] * u + down[row] * v;
             }
         }
-        let solution = Cholesky::new(products.view()).solve(targets);
+        let factor = inverse_factor(products.view());
+        let solution = factor.t().dot(&factor.dot(&ndarray::aview1(&targets)));
         let mut matrix = Self::stretch(1.0, 1.0).0;
         matrix.as_flattened_mut().iter_mut().zip(solution).for_each(|(entry, value)| *entry = value);
         centre_from.then(Self(matrix)).then(centre_to.inverse())

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::findings::Seen;
 use super::{Batch, trash};
 use crate::error::{Error, Result};
-use crate::record::{Image, ImageNumber, Label, Mark, Marks, Metadata, Record, Source, Verdict, check_length};
+use crate::record::{Image, ImageNumber, Label, Mark, Marks, Metadata, Record, check_length};
 use crate::store::schema::Digest;
 use crate::store::schema::copies::{self, Dismissal};
 use crate::store::schema::history::{Action, Before, Edit};
@@ -94,9 +94,12 @@ fn merged_marks(kept: &Record, copies: &[Record], conflicts: &mut Vec<Conflict>)
         }
         marks = Marks::new(all)?;
         // An import may withdraw its own labels, but not those that a person gave too.
-        let of_person = copy.marks.all().iter().filter(|mark| mark.verdict == Verdict::Given(Source::Person));
-        let confirmed = of_person.map(|mark| mark.label.clone()).filter(|label| marks.has(label)).collect_vec();
-        marks = marks.giving(&confirmed, Source::Person)?;
+        for (verdict, said) in
+            copy.marks.all().iter().filter(|mark| mark.is_given()).chunk_by(|mark| mark.verdict).into_iter()
+        {
+            let agreed = said.map(|mark| mark.label.clone()).filter(|label| marks.has(label)).collect_vec();
+            marks = marks.marking(&agreed, verdict)?;
+        }
     }
     Ok(marks)
 }

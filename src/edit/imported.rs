@@ -18,6 +18,8 @@ pub struct Statement {
     pub source: String,
     /// `None` when the source says nothing about labels, as a sheet without that column.
     pub labels: Option<Vec<Label>>,
+    /// Those of them that are only predicted, as an export says.
+    pub predicted: Vec<Label>,
     pub metadata: Map<String, Value>,
     /// The keys for which it has a place but no value, as with an empty cell.
     pub blank: Vec<String>,
@@ -39,7 +41,7 @@ impl ImportedImage {
         let before = place.map_or(blank, |place| self.imported.sources[place].clone());
         let mut said = before.clone();
         if let Some(labels) = &statement.labels {
-            said.labels = self.apply_labels(labels, &before, restore)?;
+            said.labels = self.apply_labels(labels, &statement.predicted, &before, restore)?;
         }
         said.values = self.apply_values(statement, &before, restore)?;
         if said != before {
@@ -52,7 +54,13 @@ impl ImportedImage {
     }
 
     /// Returns what to remember.
-    fn apply_labels(&mut self, labels: &[Label], before: &RememberedStatement, restore: bool) -> Result<Vec<Digest>> {
+    fn apply_labels(
+        &mut self,
+        labels: &[Label],
+        predicted: &[Label],
+        before: &RememberedStatement,
+        restore: bool,
+    ) -> Result<Vec<Digest>> {
         let digest = |label: &Label| Digest::of(label.key());
         let others = self.imported.sources.iter().filter(|said| said.source != before.source);
         let said_by_others: HashSet<Digest> = others.flat_map(|said| said.labels.iter().copied()).collect();
@@ -71,7 +79,9 @@ impl ImportedImage {
                 && !rejected.contains(label)
         };
         let given: Vec<Label> = labels.iter().filter(|label| restore || is_changed(label)).cloned().collect();
-        self.marks = kept.giving(&given, Source::Import)?;
+        let predicted: HashSet<&Label> = predicted.iter().collect();
+        let taught: Vec<Label> = given.iter().filter(|label| !predicted.contains(label)).cloned().collect();
+        self.marks = kept.giving(&given, Source::Prediction)?.giving(&taught, Source::Import)?;
         Ok(sorted(said_now))
     }
 
@@ -151,6 +161,7 @@ mod tests {
     fn apply(image: &mut ImportedImage, source: &str, labels: Option<&[&str]>, price: Option<u32>) {
         let statement = Statement {
             source: source.into(),
+            predicted: Vec::new(),
             labels: labels.map(|labels| labels.iter().map(|label| Label::stored(label)).collect()),
             metadata: price.map(|price| ("price".to_owned(), json!(price))).into_iter().collect(),
             blank: price.is_none().then(|| "price".to_owned()).into_iter().collect(),

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::Batch;
 use super::vectors::{self, GivenVectors};
 use crate::error::{Error, Result};
-use crate::record::{Label, Mark, Marks, Metadata, Record, Rule, Source};
+use crate::record::{ImageNumber, Label, Mark, Marks, Metadata, Record, Rule, Source, Verdict};
 use crate::store::images;
 use crate::store::schema::history::{Action, Before, Edit};
 
@@ -19,6 +19,8 @@ pub struct LabelEdit {
     pub reject: Vec<Label>,
     /// May be suggested again.
     pub unreject: Vec<Label>,
+    /// Added, and never suspected again.
+    pub confirm: Vec<Label>,
 }
 
 impl LabelEdit {
@@ -28,8 +30,9 @@ impl LabelEdit {
             let both = ones.iter().find(|label| others.contains(label));
             both.map_or(Ok(()), |label| Err(Error::Contradiction { name: label.as_str().to_owned(), one, other }))
         };
-        contradiction(&self.add, &self.remove, "added", "removed")?;
-        contradiction(&self.add, &self.reject, "added", "removed")?;
+        for (added, removed) in [&self.add, &self.confirm].into_iter().cartesian_product([&self.remove, &self.reject]) {
+            contradiction(added, removed, "added", "removed")?;
+        }
         contradiction(&self.reject, &self.unreject, "rejected", "unrejected")
     }
 }
@@ -42,20 +45,31 @@ pub struct Judged {
     pub irrelevant: Vec<String>,
 }
 
-/// Annotates all of the images or none. Those that are gone are an error if they `must_exist`, and else left out.
-pub fn annotate(batch: &mut Batch, judged: Judged, must_exist: bool, annotation: &LabelEdit) -> Result<Judged> {
+/// Annotates all of the images or none. Those that are gone are an error if they `must_exist`, and else left out. Giving
+/// a suspect a label that it has confirms that.
+pub fn annotate(
+    batch: &mut Batch,
+    judged: Judged,
+    must_exist: bool,
+    annotation: &LabelEdit,
+    is_suspect: impl Fn(ImageNumber) -> bool,
+) -> Result<Judged> {
     batch.cause = Some(Action::Annotate.into());
     let add = batch.spell_all(&annotation.add)?;
     let reject = batch.spell_all(&annotation.reject)?;
+    let confirm = batch.spell_all(&annotation.confirm)?;
     let removed: HashSet<&Label> = annotation.remove.iter().collect();
     let unrejected: HashSet<&Label> = annotation.unreject.iter().collect();
     let is_dropped = |mark: &Mark| if mark.is_given() { &removed } else { &unrejected }.contains(&mark.label);
-    let relevant = edit_each(batch, judged.relevant, must_exist, |marks| {
-        Ok(marks.without(is_dropped).rejecting(&reject)?.giving(&add, Source::Person)?)
+    let relevant = edit_each(batch, judged.relevant, must_exist, |Record { image, marks, .. }| {
+        let again = add.iter().filter(|label| is_suspect(image.number) && marks.has(label));
+        let confirmed = again.chain(&confirm).cloned().collect_vec();
+        let marks = marks.without(is_dropped).rejecting(&reject)?.giving(&add, Source::Person)?;
+        Ok(marks.marking(&confirmed, Verdict::Confirmed)?)
     })?;
-    let irrelevant = edit_each(batch, judged.irrelevant, must_exist, |marks| {
+    let irrelevant = edit_each(batch, judged.irrelevant, must_exist, |Record { marks, .. }| {
         // Being irrelevant to one search does not take away a label that someone gave.
-        let given: HashSet<&Label> = marks.labels().collect();
+        let given: HashSet<&Label> = marks.taught().collect();
         Ok(marks.rejecting(&add.iter().filter(|label| !given.contains(label)).cloned().collect_vec())?)
     })?;
     Ok(Judged { relevant, irrelevant })
@@ -66,14 +80,14 @@ fn edit_each(
     batch: &mut Batch,
     ids: Vec<String>,
     must_exist: bool,
-    edit: impl Fn(&Marks) -> Result<Marks>,
+    edit: impl Fn(&Record) -> Result<Marks>,
 ) -> Result<Vec<String>> {
     let records = batch.records(&ids.iter().map(String::as_str).collect_vec())?;
     let mut edited = Vec::new();
     for (id, record) in ids.into_iter().zip(records) {
         match record {
             Some(record) => {
-                batch.annotate(&record, edit(&record.marks)?, record.metadata.clone());
+                batch.annotate(&record, edit(&record)?, record.metadata.clone());
                 edited.push(id);
             }
             None if must_exist => return Err(Error::no_image(&id)),
@@ -151,7 +165,9 @@ pub fn rename(batch: &mut Batch, from: &Label, to: &Label) -> Result<Renamed> {
 /// The mark of `from` becomes one of `to`, in its place, unless the image has `to` already.
 fn moved(marks: &Marks, from: &Label, to: &Label) -> Result<Marks> {
     if marks.has(to) {
-        return Ok(marks.without(|mark| mark.label == *from));
+        let given = marks.get(from).filter(|mark| mark.is_given());
+        let verdict = given.map_or(Verdict::Given(Source::Prediction), |mark| mark.verdict);
+        return Ok(marks.without(|mark| mark.label == *from).marking(std::slice::from_ref(to), verdict)?);
     }
     let renamed = |mark: &Mark| Mark { label: if mark.label == *from { to } else { &mark.label }.clone(), ..*mark };
     Ok(Marks::new(marks.all().iter().filter(|mark| mark.label != *to).map(renamed).collect())?)

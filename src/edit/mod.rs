@@ -9,6 +9,7 @@ pub mod history;
 mod imported;
 pub mod labels;
 pub mod pictures;
+pub mod predictions;
 mod reversal;
 pub mod trash;
 pub mod undo;

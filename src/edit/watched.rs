@@ -142,7 +142,9 @@ pub fn note_losses(batch: &mut Batch, losses: &[Loss]) -> Result<usize> {
 /// What people did to an image passes to its heir, unless they have worked on that too.
 fn bequeath(batch: &mut Batch, record: &Record, heir: &Image) -> Result<()> {
     let is_imported = |mark: &Mark| mark.verdict == Verdict::Given(Source::Import);
-    let heir = batch.record(&heir.id)?.filter(|now| is_as_seen(now, heir) && now.marks.all().iter().all(is_imported));
+    let heir = batch.record(&heir.id)?.filter(|now| {
+        is_as_seen(now, heir) && now.marks.all().iter().all(|mark| is_imported(mark) || mark.is_predicted())
+    });
     let Some(heir) = heir else { return Ok(()) };
     let estate = Record { marks: record.marks.without(is_imported), ..record.clone() };
     duplicates::absorb(batch, &heir, &[estate], &mut Vec::new())?;

@@ -4,12 +4,14 @@
 mod chores;
 mod comparisons;
 mod extractor;
+mod studies;
 
 use std::sync::{Arc, Weak};
 
 pub use chores::{Chore, HasChores};
 pub use comparisons::Comparisons;
 pub use extractor::Extractor;
+pub use studies::{Ranked, Studies, StudyKey};
 
 use self::chores::Roster;
 use crate::descriptor::neural::Model;
@@ -49,6 +51,7 @@ pub struct Engine {
     pub extractor: Extractor,
     pub searches: Arc<SearchCache>,
     pub comparisons: Comparisons,
+    pub studies: Studies,
     /// Uploads and upkeep yield the processor to queries, and have a pool each so that neither waits for the other.
     pub upload_pool: rayon::ThreadPool,
     pub upkeep_pool: Arc<rayon::ThreadPool>,
@@ -66,6 +69,7 @@ impl Engine {
             upkeep_pool: Arc::new(background_pool("upkeep")?),
             roster: Roster::start(searches.clone(), memory.clone())?,
             comparisons: Comparisons::new(memory.cache_bytes()),
+            studies: Studies::new(memory.cache_bytes()),
             memory,
             searches,
             settings,

@@ -26,7 +26,7 @@ pub fn measure(set: &Set, queries: usize) -> Result<Labels> {
             Ok([set.precision(&page, class)])
         })?;
         let [offered, right] = average(&evenly(&unlabelled, queries), |image| {
-            let suggested = set.library.suggested_labels(&image.record)?;
+            let suggested = set.library.suggested_labels(&image.record, None)?;
             let own = label(image.class)?;
             Ok([!suggested.is_empty(), suggested.first().is_some_and(|(first, _)| *first == own)].map(f64::from))
         })?;
@@ -54,12 +54,12 @@ pub fn measure(set: &Set, queries: usize) -> Result<Labels> {
 }
 
 /// Folder names need not be valid labels, nor differ as labels.
-fn label(class: usize) -> Result<Label> {
+pub fn label(class: usize) -> Result<Label> {
     Ok(Label::new(&format!("class {class}"))?)
 }
 
 /// Leaves each class's label on `count(size)` of its images, drawn at random, and returns the other images.
-fn relabel(set: &Set, count: impl Fn(usize) -> usize, seed: u64) -> Result<Vec<&Image>> {
+pub fn relabel(set: &Set, count: impl Fn(usize) -> usize, seed: u64) -> Result<Vec<&Image>> {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut unlabelled = Vec::new();
     let catalog = set.library.catalog();

@@ -2,6 +2,7 @@
 //!
 //! [`Library`]: crate::library::Library
 
+mod answers;
 mod feedback;
 mod labels;
 mod plot;
@@ -48,6 +49,8 @@ pub fn evaluate(set: &Set, queries: usize) -> Result<Report> {
     let timing = timing::measure(set, &timed)?;
     progress.set_message("labelling");
     let labels = labels::measure(set, sessions.len())?;
+    progress.set_message("answering questions");
+    let answers = answers::measure(set)?;
     progress.finish_and_clear();
     Ok(Report {
         images: set.images.len(),
@@ -60,6 +63,7 @@ pub fn evaluate(set: &Set, queries: usize) -> Result<Report> {
         feedback,
         text,
         labels,
+        answers,
         timing,
     })
 }

@@ -1,4 +1,4 @@
-//! A report's precision-recall curves and search times as one SVG picture.
+//! A report's precision-recall curves, accuracy by answers and search times as one SVG picture.
 
 use itertools::Itertools;
 
@@ -50,19 +50,33 @@ pub fn svg(report: &Report) -> String {
     let axes = [Axis::up_to("Pages of 16 hits", PAGES as f64), Axis::up_to("Milliseconds", slowest)];
     let right = panel("Time of a search by classic", axes, times);
 
-    let width = 2.0 * PANEL;
+    let choices = [("asked", &report.answers.asked), ("at random", &report.answers.random)];
+    let accuracies = choices.into_iter().zip(COLOURS).map(|((name, steps), colour)| Line {
+        name: name.to_owned(),
+        colour,
+        dashes: "none",
+        points: steps.iter().map(|step| [step.answers as f64, step.right]).collect(),
+    });
+    let most = report.answers.asked.last().map_or(1, |step| step.answers);
+    let axes = [Axis::up_to("Answers", most as f64), Axis::up_to("Other pictures predicted rightly", 1.0)];
+    let middle = panel("Labelling from a few answers", axes, accuracies);
+
+    let width = 3.0 * PANEL;
     let height = TOP + SIDE + 56.0;
     format!(
         r##"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="13" fill="#333">
-<title>{title}, and search times</title>
+<title>{title}, labelling, and search times</title>
 <rect width="100%" height="100%" fill="white"/>
 <g transform="translate({MARGIN} {TOP})">
 {left}</g>
 <g transform="translate({} {TOP})">
+{middle}</g>
+<g transform="translate({} {TOP})">
 {right}</g>
 </svg>
 "##,
-        PANEL + MARGIN
+        PANEL + MARGIN,
+        2.0 * PANEL + MARGIN
     )
 }
 

@@ -21,6 +21,7 @@ pub struct Report {
     /// The class names as queries, for a model that reads text.
     pub text: Option<Sessions>,
     pub labels: Labels,
+    pub answers: Answers,
     pub timing: Vec<Timing>,
 }
 
@@ -68,6 +69,22 @@ pub struct Labels {
     pub offered: f64,
     pub offered_rightly: f64,
     pub use_labels: Vec<UseLabels>,
+}
+
+/// With the pictures that `ask` chooses, and with random ones.
+#[derive(Serialize)]
+pub struct Answers {
+    pub asked: Vec<AnswersStep>,
+    pub random: Vec<AnswersStep>,
+}
+
+/// Shares of the pictures that have no label yet.
+#[derive(Serialize)]
+pub struct AnswersStep {
+    pub answers: usize,
+    pub right: f64,
+    pub sure: f64,
+    pub right_when_sure: Option<f64>,
 }
 
 #[derive(Serialize)]

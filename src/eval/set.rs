@@ -98,8 +98,12 @@ impl Set {
         evenly(&Vec::from_iter(&self.images), count)
     }
 
+    pub(super) fn class_of(&self, id: &str) -> Option<usize> {
+        self.class_of.get(id).copied()
+    }
+
     pub(super) fn is_in(&self, id: &str, class: usize) -> bool {
-        self.class_of.get(id) == Some(&class)
+        self.class_of(id) == Some(class)
     }
 
     /// The share of a page's 16 places that the class fills.

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::report::{Labels, Report, Sessions};
+use super::report::{Answers, Labels, Report, Sessions};
 use super::timing::PAGES;
 
 impl Display for Report {
@@ -30,6 +30,7 @@ impl Display for Report {
             row(out, "  first page", 17, [fixed(text.first_page)])?;
         }
         labels(out, &self.labels)?;
+        answers(out, &self.answers)?;
 
         writeln!(out, "\nMilliseconds for a search by classic, and the share of rows scored for one page")?;
         row(out, "Pages", 7, (1..=PAGES).map(|pages| pages.to_string()).chain(["Scored".into()]))?;
@@ -60,6 +61,15 @@ fn labels(out: &mut Formatter, labels: &Labels) -> fmt::Result {
     labels.use_labels.iter().try_for_each(|gain| {
         row(out, &format!("  {}", gain.descriptor), 17, [fixed(gain.without), with_gain(gain.with, gain.without)])
     })
+}
+
+fn answers(out: &mut Formatter, Answers { asked, random }: &Answers) -> fmt::Result {
+    writeln!(out, "\nLabelling from a few answers: shares of the other pictures")?;
+    row(out, "Answers", 7, asked.iter().map(|step| step.answers))?;
+    row(out, "  right", 7, asked.iter().map(|step| fixed(step.right)))?;
+    row(out, "  sure", 7, asked.iter().map(|step| fixed(step.sure)))?;
+    row(out, "  right when sure", 7, asked.iter().map(|step| step.right_when_sure.map_or("-".into(), fixed)))?;
+    row(out, "  right, at random", 7, random.iter().map(|step| fixed(step.right)))
 }
 
 fn row(out: &mut Formatter, name: &str, width: usize, cells: impl IntoIterator<Item = impl Display>) -> fmt::Result {

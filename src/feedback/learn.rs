@@ -1,26 +1,23 @@
-//! A least-squares support-vector classifier over the judgements.
-//!
-//! It fits 1 at the relevant examples and 0 at the others, with a radial kernel and no bias, so what resembles no
-//! example counts as irrelevant.
+//! Orders candidates by what a search's judgements teach the classifier: 1 for relevant, and 0 for all else.
 
 use itertools::{chain, izip};
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
-use rten_simd::SimdUnaryOp;
 
-use super::space::{embed, squared_distances};
-use super::{DistanceShare, Point, distance};
-use crate::cholesky::Cholesky;
+use super::space::squared_distances;
+use super::{Classifier, DistanceShare, Point, Space, Training, distance};
 
 /// How loosely the fit follows an example: enough for its neighbours to outvote a wrong click.
 const JUDGED_SLACK: f32 = 0.25;
 /// Nobody looked at a background image, and it may well be relevant.
-const BACKGROUND_SLACK: f32 = 3.0;
+pub const BACKGROUND_SLACK: f32 = 3.0;
 /// The kernel falls to 1/e at this multiple of the mean distance from the judged images to the candidates.
 const KERNEL_WIDTH: f32 = 1.1;
 /// The score of the best match to the words before any judgement; the worst starts at 0.
 const TRUST_IN_WORDS: f32 = 0.5;
-/// Distances below this share of a point's squared length may be rounding alone.
+/// Distances below this may be rounding alone.
 const RESOLUTION: f32 = 1e-5;
+/// The space takes its centre and scale from about this many points.
+const SPACE_SAMPLE: usize = 64;
 
 #[derive(Default)]
 pub struct Lesson<'a> {
@@ -40,7 +37,9 @@ impl Lesson<'_> {
         let mut scores = self.starting_scores(parts, &points);
         let examples = points.len() - candidates.len();
         if examples > 0 && !candidates.is_empty() {
-            let learnt = self.learn(&embed(parts, &points), &scores.as_slice().expect("contiguous")[..examples]);
+            let sample = Vec::from_iter(points.iter().copied().step_by(points.len().div_ceil(SPACE_SAMPLE)));
+            let rows = Space::around(parts, &sample).rows(&points);
+            let learnt = self.learn(&rows, &scores.as_slice().expect("contiguous")[..examples]);
             scores.slice_mut(s![examples..]).scaled_add(1.0, &learnt);
         }
         scores.iter().skip(examples).map(|score| (1.0 + (4.0 * (score - 0.5)).exp()).recip()).collect()
@@ -56,35 +55,31 @@ impl Lesson<'_> {
     /// What the examples add to each candidate's score. The rows are the examples, then the candidates.
     fn learn(&self, rows: &Array2<f32>, starting_scores: &[f32]) -> Array1<f32> {
         let judged = self.relevant.len() + self.irrelevant.len();
-        let examples = starting_scores.len();
-        let (mut kernel, longest) = squared_distances(rows, examples);
-        let resolution = RESOLUTION * longest + f32::MIN_POSITIVE;
-        let twins = twins(kernel.slice(s![examples.., judged..]), resolution);
-        let spread = kernel.slice(s![examples.., ..judged.max(1)]).mean().unwrap_or_default();
-        kernel *= -(KERNEL_WIDTH * spread).max(100.0 * resolution).recip();
-        rten_vecmath::Exp {}.map_mut(kernel.as_slice_mut().expect("contiguous"));
-
-        let (mut system, kernel) = kernel.view_mut().split_at(Axis(0), examples);
+        let (examples, candidates) = rows.view().split_at(Axis(0), starting_scores.len());
+        let distances = squared_distances(candidates, examples);
+        let twins = twins(distances.slice(s![.., judged..]));
+        let spread = distances.slice(s![.., ..judged.max(1)]).mean().unwrap_or_default();
         let slack = |example: usize| if example < judged { JUDGED_SLACK } else { BACKGROUND_SLACK };
-        system.diag_mut().iter_mut().enumerate().for_each(|(example, entry)| *entry += slack(example));
-        let target = |(example, start): (usize, &f32)| f32::from(example < self.relevant.len()) - start;
-        let factor = Cholesky::new(system.view());
-        let weights = factor.solve(starting_scores.iter().enumerate().map(target).collect());
-
-        let mut scores = kernel.dot(&weights);
-        // A candidate that was drawn as background is scored as if it had not been, which has this closed form.
+        let target = |(example, _)| f32::from(example < self.relevant.len()) - starting_scores[example];
+        let classifier = Classifier::fit(Training {
+            rows: examples,
+            targets: Array2::from_shape_fn((examples.nrows(), 1), target).view(),
+            slack: &Vec::from_iter((0..examples.nrows()).map(slack)),
+            width: (KERNEL_WIDTH * spread).max(100.0 * RESOLUTION),
+            landmarks: usize::MAX,
+        });
+        let mut scores = classifier.scores(distances).remove_axis(Axis(1));
+        // A candidate that was drawn as background is scored as if it had not been.
         for (score, twin) in izip!(&mut scores, twins) {
-            if let Some(example) = twin.map(|twin| judged + twin) {
-                *score = -starting_scores[example] - weights[example] / factor.inverse_diagonal(example);
-            }
+            *score = twin.map_or(*score, |twin| classifier.held_out[[judged + twin, 0]]);
         }
         scores
     }
 }
 
 /// For each row, a column at no distance from it.
-fn twins(distances: ArrayView2<f32>, resolution: f32) -> Vec<Option<usize>> {
-    distances.rows().into_iter().map(|row| row.iter().position(|&distance| distance <= resolution)).collect()
+fn twins(distances: ArrayView2<f32>) -> Vec<Option<usize>> {
+    distances.rows().into_iter().map(|row| row.iter().position(|&distance| distance <= RESOLUTION)).collect()
 }
 
 #[cfg(test)]

@@ -1,13 +1,16 @@
-//! Judgements to a new query or a new order. No I/O.
+//! Judgements to a new query or a new order, and the classifier that learns from them and from labels. No I/O.
 
+mod classifier;
 mod compose;
 mod learn;
 mod reweigh;
 mod space;
 
+pub use classifier::{Classifier, Training};
 pub use compose::{compose, default_mix};
-pub use learn::Lesson;
+pub use learn::{BACKGROUND_SLACK, Lesson};
 pub use reweigh::reweigh;
+pub use space::{Space, similarities, squared_distances};
 
 use crate::index::Metric;
 

@@ -1,59 +1,86 @@
 //! Points as rows of one Euclidean space, where all their distances cost one matrix product.
 
 use itertools::izip;
-use ndarray::{Array1, Array2, Axis};
-use rten_tensor::Matrix;
+use ndarray::{Array1, Array2, ArrayView2, Axis};
+use rten_simd::SimdUnaryOp;
 
 use super::{DistanceShare, Point};
 use crate::index::Metric;
-use crate::matrix_product::Factor;
+use crate::matrix_product::product;
 
 /// χ² lies between one and two times Σ (√a − √b)².
 const CHI_SQUARE_RATIO: f32 = 1.5;
-const USUAL_SIZE: std::ops::Range<f32> = 1e-3..8.0;
+/// A caller's outlier must not overflow the products.
+const FARTHEST: f64 = 1e6;
 
-/// Squared distances between the rows are in proportion to the points' own, or close to them where a part is chi-square.
-pub fn embed(parts: &[DistanceShare], points: &[&Point]) -> Array2<f32> {
-    let width = points.first().map_or(0, |point| point.iter().map(Vec::len).sum());
-    let mut values = Vec::with_capacity(points.len() * width);
-    for (part, vector) in points.iter().flat_map(|&point| izip!(parts, point)) {
-        let weight = CHI_SQUARE_RATIO * part.weight;
-        let scale = part.weight.sqrt();
-        match part.metric {
-            Metric::SquaredEuclidean => values.extend(vector.iter().map(|value| scale * value)),
-            Metric::ChiSquare => values.extend(vector.iter().map(|bin| (weight * bin).sqrt())),
+/// Squared distances between rows are in proportion to the points' own, or close to them where a part is chi-square.
+pub struct Space {
+    parts: Vec<DistanceShare>,
+    centre: Vec<f64>,
+    scale: f64,
+}
+
+impl Space {
+    /// Centred on these points, and scaled so that two of them are at a squared distance of about 1.
+    pub fn around(parts: &[DistanceShare], points: &[&Point]) -> Self {
+        let width = points.first().map_or(0, |point| point.iter().map(Vec::len).sum());
+        let mut space = Self { parts: parts.to_vec(), centre: vec![0.0; width], scale: 1.0 };
+        let values = Array2::from_shape_vec((points.len(), width), space.values(points, |value| value));
+        let values = values.expect("the points have the same parts");
+        if let Some(centre) = values.mean_axis(Axis(0)) {
+            let spread = 2.0 * (values - &centre).pow2().sum() / points.len() as f64;
+            space.scale = if spread > 0.0 { spread.sqrt().recip() } else { 1.0 };
+            space.centre = centre.to_vec();
         }
+        space
     }
-    let mut rows = Array2::from_shape_vec((points.len(), width), values).expect("the points have the same parts");
-    if !USUAL_SIZE.contains(&largest(&rows)) {
-        rescale(&mut rows);
+
+    pub fn width(&self) -> usize {
+        self.centre.len()
     }
-    rows
+
+    pub fn rows(&self, points: &[&Point]) -> Array2<f32> {
+        let values = self.values(points, |value| value.clamp(-FARTHEST, FARTHEST) as f32);
+        Array2::from_shape_vec((points.len(), self.width()), values).expect("the points have the same parts")
+    }
+
+    fn values<T>(&self, points: &[&Point], convert: impl Fn(f64) -> T) -> Vec<T> {
+        let mut values = Vec::with_capacity(points.len() * self.width());
+        for point in points {
+            let mut centre = &self.centre[..];
+            for (part, vector) in izip!(&self.parts, *point) {
+                let pairs = izip!(vector, centre.split_off(..vector.len()).unwrap_or_default());
+                let place = |value: f64, centre: f64| convert((value - centre) * self.scale);
+                let root = f64::from(part.weight).sqrt();
+                let weight = CHI_SQUARE_RATIO * part.weight;
+                match part.metric {
+                    Metric::SquaredEuclidean => {
+                        values.extend(pairs.map(|(&value, &centre)| place(root * f64::from(value), centre)));
+                    }
+                    Metric::ChiSquare => {
+                        values.extend(pairs.map(|(bin, &centre)| place((weight * bin).sqrt().into(), centre)));
+                    }
+                }
+            }
+        }
+        values
+    }
 }
 
-fn largest(rows: &Array2<f32>) -> f32 {
-    rows.fold(0.0, |largest, value| value.abs().max(largest))
+/// From each of `rows` to each of `others`.
+pub fn squared_distances(rows: ArrayView2<f32>, others: ArrayView2<f32>) -> Array2<f32> {
+    let lengths = |rows: ArrayView2<f32>| -> Array1<f32> { rows.map_axis(Axis(1), |row| row.dot(&row)) };
+    let theirs = lengths(others);
+    let mut distances = product(rows, others.t());
+    for (mut row, own) in izip!(distances.rows_mut(), lengths(rows)) {
+        row.zip_mut_with(&theirs, |entry, other| *entry = (own + other - 2.0 * *entry).max(0.0));
+    }
+    distances
 }
 
-/// A caller's values may be so far from 0, or so near, that their products lose the differences between them.
-fn rescale(rows: &mut Array2<f32>) {
-    let size = largest(rows).clamp(f32::MIN_POSITIVE, f32::MAX);
-    rows.mapv_inplace(|value| (value / size).clamp(-1.0, 1.0));
-    if let Some(centre) = rows.mean_axis(Axis(0)) {
-        *rows -= &centre;
-    }
-}
-
-/// From every row to each of the first `count`; also the largest squared length of a row.
-pub fn squared_distances(rows: &Array2<f32>, count: usize) -> (Array2<f32>, f32) {
-    let (values, (height, width)) = (rows.as_slice().expect("contiguous"), rows.dim());
-    let first = |count: usize| Matrix::from_data([count, width], &values[..count * width]);
-    let mut distances = Array2::zeros((height, count));
-    Factor::new(first(count).transposed()).multiply(first(height), -2.0, distances.as_slice_mut().expect("contiguous"));
-    let lengths: Array1<f32> = rows.map_axis(Axis(1), |row| row.dot(&row));
-    let others = lengths.slice(ndarray::s![..count]);
-    for (mut row, own) in izip!(distances.rows_mut(), &lengths) {
-        row.zip_mut_with(&others, |distance, other| *distance = (*distance + own + other).max(0.0));
-    }
-    (distances, lengths.fold(0.0, |longest, &length| length.max(longest)))
+/// The radial kernel, which falls to 1/e at a squared distance of `width`.
+pub fn similarities(mut distances: Array2<f32>, width: f32) -> Array2<f32> {
+    distances *= -width.recip();
+    rten_vecmath::Exp {}.map_mut(distances.as_slice_mut().expect("contiguous"));
+    distances
 }

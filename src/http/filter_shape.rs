@@ -19,6 +19,8 @@ pub struct FilterShape {
     not_labels: Vec<String>,
     /// Whether it has any label.
     labelled: Option<bool>,
+    /// Whether it has a label that is only predicted.
+    predicted: Option<bool>,
     /// A test for each key. An array passes if one of its elements does.
     #[serde(default)]
     metadata: BTreeMap<String, Condition>,

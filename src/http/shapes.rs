@@ -40,6 +40,8 @@ pub fn thumbnail_url(base: &Base, id: &str) -> String {
 pub struct Image<'a> {
     id: &'a str,
     labels: Vec<&'a str>,
+    /// Those of them that were accepted as predictions, and that no person has given since.
+    predicted: Vec<&'a str>,
     /// The labels that people said do not fit, which are never suggested for it.
     rejected: Vec<&'a str>,
     #[schema(value_type = Object)]
@@ -69,7 +71,7 @@ pub struct Image<'a> {
 pub struct SuggestedLabel {
     #[schema(value_type = String)]
     pub label: Label,
-    /// The label's share of the neighbours' votes, from 0 to 1.
+    /// The classifier's score for the label, from 0.25 to 1.
     pub confidence: f32,
 }
 
@@ -78,6 +80,7 @@ impl<'a> Image<'a> {
         Self {
             id: &record.id,
             labels: record.marks.labels().map(Label::as_str).collect(),
+            predicted: record.marks.predicted().map(Label::as_str).collect(),
             rejected: record.marks.rejected().map(Label::as_str).collect(),
             metadata: record.metadata.json(),
             exif: caller.sees_exif().then(|| Facts::stored(&record.original.exif())),

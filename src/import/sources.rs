@@ -100,6 +100,7 @@ impl Sources {
         Ok(Statement {
             source: self.sheet_source.clone(),
             labels: speaks_of_labels.then(|| Label::list(&row.labels)).transpose()?,
+            predicted: Label::list(&row.predicted)?,
             metadata: row.metadata.clone(),
             blank: self.sheet.keys.iter().filter(|&key| !row.metadata.contains_key(key)).cloned().collect(),
         })

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::{Library, housekeeping};
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
-use crate::record::{Filter, Label, Record};
+use crate::record::{Filter, Label, Record, Rule};
 use crate::search::{Comparison, Measure};
 use crate::sheet::{self, CsvWriter, Row};
 use crate::store::archive::Archive;
@@ -32,7 +32,8 @@ impl Library {
     pub fn export_json_lines(&self, filter: &Filter, mut out: impl Write) -> Result<()> {
         self.catalog().for_each::<Error>(filter, |record| {
             let labels = record.marks.labels().map(Label::as_str).collect_vec();
-            Ok(sheet::write_json_line(&record.id, &labels, record.metadata.as_str(), &mut out)?)
+            let predicted = record.marks.predicted().map(Label::as_str).collect_vec();
+            Ok(sheet::write_json_line(&record.id, &labels, &predicted, record.metadata.as_str(), &mut out)?)
         })?;
         Ok(out.flush()?)
     }
@@ -44,7 +45,8 @@ impl Library {
             keys.extend(record.metadata.fields().into_keys().map(String::from));
             Ok(())
         })?;
-        let mut csv = CsvWriter::new(&keys, out)?;
+        let has_predicted = catalog.count(&filter.clone().and(Rule::has_prediction()))? > 0;
+        let mut csv = CsvWriter::new(&keys, has_predicted, out)?;
         catalog.for_each::<Error>(filter, |record| Ok(csv.write(&row(&record))?))?;
         Ok(csv.finish()?.flush()?)
     }
@@ -116,5 +118,6 @@ impl Library {
 
 fn row(record: &Record) -> Row {
     let labels = record.marks.labels().map(|label| label.as_str().to_owned()).collect();
-    Row { id: record.id.to_string(), labels, metadata: record.metadata.to_map() }
+    let predicted = record.marks.predicted().map(|label| label.as_str().to_owned()).collect();
+    Row { id: record.id.to_string(), labels, predicted, metadata: record.metadata.to_map() }
 }

@@ -11,6 +11,7 @@ mod export;
 mod housekeeping;
 mod ids;
 mod originals;
+mod predictions;
 mod query;
 mod recompute;
 mod rest;
@@ -25,6 +26,7 @@ mod writer;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
+use hashbrown::HashSet;
 use parking_lot::Mutex;
 
 pub use activity::Activity;
@@ -32,6 +34,7 @@ pub use browse::{History, Listing, THUMBNAIL_SIDE};
 pub use copies::{Goal, Groups, Kinship, Match, MatchOptions, MatchSubject, Matches};
 pub use export::ExportFormat;
 pub use originals::is_away;
+pub use predictions::{Choice, Place, Predictions, Question, Queue};
 pub use upload::Uploaded;
 pub use watched::{FolderState, Owner, Standing};
 pub use write::Targets;
@@ -46,7 +49,7 @@ use crate::catalog::{Catalog, Searched, Updater};
 use crate::descriptor::NEURAL;
 use crate::engine::{Chore, Engine, HasChores};
 use crate::error::{Error, Result};
-use crate::record::{Record, Time};
+use crate::record::{ImageNumber, Record, Time};
 use crate::search::SearchRate;
 use crate::store::Storage;
 use crate::store::schema::copies::Stage;
@@ -71,6 +74,8 @@ pub struct Library {
     imports: Activities,
     /// `None` unless this server watches a folder for it.
     folder_state: Mutex<Option<FolderState>>,
+    /// Giving one of these a label that it has confirms that. For others it changes nothing, so a script can run twice.
+    shown_suspects: Arc<Mutex<HashSet<ImageNumber>>>,
     neural_has_covered: AtomicBool,
     /// Open searches have let go of the catalogs from before this many bytes were replaced.
     released_bytes: AtomicU64,
@@ -111,6 +116,7 @@ impl Library {
             copies: copies::Copies::default(),
             imports: Activities::default(),
             folder_state: Mutex::default(),
+            shown_suspects: Arc::default(),
             neural_has_covered: AtomicBool::new(false),
             released_bytes: AtomicU64::new(0),
             search_rate: SearchRate::default(),

@@ -59,9 +59,9 @@ impl Library {
         self.serve(id, self.open_search(id, number)?, number, None, started)
     }
 
-    /// Labels that the image neither has nor has rejected, the likeliest first, each with its share of the votes.
-    pub fn suggested_labels(&self, record: &Record) -> Result<Vec<(Label, f32)>> {
-        search::suggested_labels(&*self.catalog(), &self.best_comparison(), record)
+    /// Labels that the image neither has nor has rejected, the likeliest first, each with its score.
+    pub fn suggested_labels(&self, record: &Record, by: Option<Comparison>) -> Result<Vec<(Label, f32)>> {
+        search::suggested_labels(&*self.catalog(), &by.unwrap_or_else(|| self.best_comparison()), record)
     }
 
     pub fn default_comparison(&self) -> Comparison {
@@ -69,7 +69,7 @@ impl Library {
     }
 
     /// The most precise at hand, for the service's own suggestions.
-    fn best_comparison(&self) -> Comparison {
+    pub(super) fn best_comparison(&self) -> Comparison {
         if self.prefers_neural() { Comparison::named(NEURAL) } else { Comparison::combined() }
     }
 

@@ -55,9 +55,11 @@ impl Library {
             let rule = "carries no judgements; use the one that POST /feedback answered";
             return Err(Error::impossible("search_id", rule));
         }
-        let of_each = write_cost::of_labels(annotation.add.iter().chain(&annotation.reject));
+        let of_each = write_cost::of_labels(annotation.add.iter().chain(&annotation.reject).chain(&annotation.confirm));
         let _room = self.room_to_write(count as u64 * of_each)?;
-        self.writer.write(move |batch| labels::annotate(batch, judged, must_exist, &annotation))
+        let shown = self.shown_suspects.clone();
+        let is_suspect = move |number| shown.lock().contains(&number);
+        self.writer.write(move |batch| labels::annotate(batch, judged, must_exist, &annotation, is_suspect))
     }
 
     /// Renames a label, which merges it into `to` if that is in use.

@@ -17,8 +17,8 @@ pub const LEAST: u64 = 256 << 20;
 const FIXED: u64 = 64 << 20;
 /// More would only keep searches that nobody comes back to.
 const LARGEST_CACHE: u64 = 128 << 20;
-/// Four shares for searches, one for comparisons, and four for the earlier tables that searches hold.
-const CACHE_SHARES: u64 = 9;
+/// Four shares for searches, one for comparisons, one for predictions, and four for the earlier tables that searches hold.
+const CACHE_SHARES: u64 = 10;
 const CONNECTION_BYTES: u64 = 128 << 10;
 const MOST_CONNECTIONS: u64 = 4096;
 

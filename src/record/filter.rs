@@ -38,6 +38,8 @@ struct Typed {
     not_labels: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     labelled: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    predicted: Option<bool>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     metadata: BTreeMap<String, Condition>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -70,6 +72,7 @@ impl Typed {
             rules.push(Rule::has_any_label(&list(&self.not_labels)?).negated());
         }
         rules.extend(self.labelled.map(|is_wanted| Rule::is_labelled().negated_unless(is_wanted)));
+        rules.extend(self.predicted.map(|is_wanted| Rule::has_prediction().negated_unless(is_wanted)));
         rules.extend(self.metadata.into_iter().map(|(key, condition)| condition.into_rule(Origin::Metadata, &key)));
         for (key, condition) in self.exif {
             rules.push(condition.into_exif_rule(&key)?);

@@ -13,6 +13,20 @@ pub enum Verdict {
     Given(Source),
     /// A person said that the label does not fit.
     Rejected,
+    /// A person has looked again, and the label is right.
+    Confirmed,
+}
+
+impl Verdict {
+    /// Of two that give a label, the one with more weight stays.
+    fn weight(self) -> u8 {
+        match self {
+            Self::Rejected | Self::Given(Source::Prediction) => 0,
+            Self::Given(Source::Import) => 1,
+            Self::Given(Source::Person) => 2,
+            Self::Confirmed => 3,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,6 +45,10 @@ impl PartialEq for Mark {
 impl Mark {
     pub fn is_given(&self) -> bool {
         self.verdict != Verdict::Rejected
+    }
+
+    pub fn is_predicted(&self) -> bool {
+        self.verdict == Verdict::Given(Source::Prediction)
     }
 }
 
@@ -53,6 +71,19 @@ impl Marks {
 
     pub fn labels(&self) -> impl Iterator<Item = &Label> + Clone {
         self.all().iter().filter(|mark| mark.is_given()).map(|mark| &mark.label)
+    }
+
+    /// The labels that may be learnt from.
+    pub fn taught(&self) -> impl Iterator<Item = &Label> + Clone {
+        self.all().iter().filter(|mark| mark.is_given() && !mark.is_predicted()).map(|mark| &mark.label)
+    }
+
+    pub fn predicted(&self) -> impl Iterator<Item = &Label> + Clone {
+        self.all().iter().filter(|mark| mark.is_predicted()).map(|mark| &mark.label)
+    }
+
+    pub fn confirms(&self, label: &Label) -> bool {
+        self.get(label).is_some_and(|mark| mark.verdict == Verdict::Confirmed)
     }
 
     pub fn rejected(&self) -> impl Iterator<Item = &Label> + Clone {
@@ -86,7 +117,7 @@ impl Marks {
         self.marking(labels, Verdict::Rejected)
     }
 
-    fn marking(&self, labels: &[Label], verdict: Verdict) -> Result<Self, Invalid> {
+    pub fn marking(&self, labels: &[Label], verdict: Verdict) -> Result<Self, Invalid> {
         if labels.is_empty() {
             return Ok(self.clone());
         }
@@ -98,7 +129,7 @@ impl Marks {
                 marks.push(mark.clone());
             } else if agrees {
                 lacking.remove(&mark.label);
-                let verdict = if verdict == Verdict::Given(Source::Person) { verdict } else { mark.verdict };
+                let verdict = if verdict.weight() > mark.verdict.weight() { verdict } else { mark.verdict };
                 marks.push(Mark { label: mark.label.clone(), verdict });
             }
         }

@@ -27,11 +27,33 @@ impl Rule {
     }
 
     pub fn rejects(label: &Label) -> Self {
-        Self::Has(Origin::Marks, Test::one_of([terms::rejected(label)]))
+        Self::rejects_any(std::slice::from_ref(label))
+    }
+
+    pub fn rejects_any(labels: &[Label]) -> Self {
+        Self::Has(Origin::Marks, Test::one_of(labels.iter().map(terms::rejected)))
+    }
+
+    /// Has the label, and not as a prediction.
+    pub fn was_taught(label: &Label) -> Self {
+        Self::All(vec![Self::has_label(label), Self::has_term(terms::predicted(label)).negated()])
+    }
+
+    /// Has a label or a rejection to learn from.
+    pub fn is_taught() -> Self {
+        Self::has_term(terms::TAUGHT.to_owned())
+    }
+
+    pub fn has_prediction() -> Self {
+        Self::has_term(terms::ANY_PREDICTED.to_owned())
+    }
+
+    fn has_term(term: String) -> Self {
+        Self::Has(Origin::Marks, Test::one_of([term]))
     }
 
     pub fn is_labelled() -> Self {
-        Self::Has(Origin::Marks, Test::one_of([terms::LABELLED.to_owned()]))
+        Self::has_term(terms::LABELLED.to_owned())
     }
 
     pub fn all(mut rules: Vec<Self>) -> Self {

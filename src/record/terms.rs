@@ -10,6 +10,10 @@ use itertools::Itertools;
 use super::{Label, Marks, Metadata, Scalar};
 
 pub(super) const LABELLED: &str = "a";
+/// Has a mark that is no prediction.
+pub(super) const TAUGHT: &str = "t";
+pub(super) const ANY_PREDICTED: &str = "q";
+const PREDICTED: &str = "p";
 const GIVEN: &str = "l";
 const REJECTED: &str = "r";
 /// In place of a type's letter, for a key whose value holds nothing that a filter can compare.
@@ -80,6 +84,9 @@ pub fn of_marks(marks: &Marks) -> Vec<String> {
         terms.push(LABELLED.to_owned());
     }
     terms.extend(marks.rejected().map(rejected));
+    terms.extend(marks.predicted().map(predicted));
+    terms.extend(marks.predicted().next().map(|_| ANY_PREDICTED.to_owned()));
+    terms.extend(marks.all().iter().find(|mark| !mark.is_predicted()).map(|_| TAUGHT.to_owned()));
     terms
 }
 
@@ -106,6 +113,10 @@ pub fn of_metadata(metadata: &Metadata) -> Vec<String> {
 
 pub(super) fn given(label: &Label) -> String {
     [GIVEN, label.key()].concat()
+}
+
+pub(super) fn predicted(label: &Label) -> String {
+    [PREDICTED, label.key()].concat()
 }
 
 pub(super) fn rejected(label: &Label) -> String {

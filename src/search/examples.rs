@@ -8,7 +8,7 @@ use super::{Anchor, Spec};
 use crate::catalog::Catalog;
 use crate::error::Result;
 use crate::feedback::{Lesson, Point};
-use crate::record::{Label, Rule};
+use crate::record::{Filter, Label, Record, Rule};
 
 /// The classifier learns from at most this many of the latest examples on each side.
 const EXAMPLES: usize = 128;
@@ -29,18 +29,23 @@ impl Examples {
         Ok(Self { subject, relevant: judged(true)?, irrelevant: judged(false)?, background: Vec::new() })
     }
 
-    /// Adds the images that have the label, and those that rejected it.
+    /// Adds the images that were given the label, and those that rejected it. Where no image of the first kind has another
+    /// label, labels are classes that exclude each other, and the images of the other classes count as rejections.
     pub fn add_label(&mut self, catalog: &dyn Catalog, spec: &Spec, label: &Label, columns: &[usize]) -> Result<()> {
         let judged = judged_ids(spec);
-        let matching = |rule: Rule| {
-            let records = catalog.list(&rule.into(), "", 64 * EXAMPLES)?;
-            let unjudged = records.iter().filter(|record| !judged.contains(&*record.id));
-            // Ids often group like pictures, so examples are taken by hash, which does not.
-            let chosen = unjudged.k_smallest_by_key(EXAMPLES, |record| record.original.hash.as_bytes());
-            points(catalog, chosen.map(|record| &*record.id), columns)
+        let unjudged = |rule: Rule| -> Result<Vec<Record>> {
+            let sample = catalog.sample(&rule.into(), EXAMPLES + judged.len())?.into_iter();
+            Ok(sample.filter(|record| !judged.contains(&*record.id)).take(EXAMPLES).collect())
         };
-        self.relevant.extend(matching(Rule::has_label(label))?);
-        self.irrelevant.extend(matching(Rule::rejects(label))?);
+        let given = unjudged(Rule::was_taught(label))?;
+        let mut unwanted = unjudged(Rule::rejects(label))?;
+        if given.iter().all(|record| record.marks.taught().count() == 1) {
+            let others = [Rule::is_taught(), Rule::has_label(label).negated(), Rule::rejects(label).negated()];
+            let of_others = unjudged(Rule::all(others.into()))?.into_iter();
+            unwanted.extend(of_others.filter(|record| record.marks.taught().next().is_some()));
+        }
+        self.relevant.extend(with_points(catalog, columns, given)?.1);
+        self.irrelevant.extend(with_points(catalog, columns, unwanted)?.1);
         Ok(())
     }
 
@@ -51,12 +56,11 @@ impl Examples {
         label: Option<&Label>,
         columns: &[usize],
     ) -> Result<()> {
-        // In a small library, the few images left are the very ones to find.
-        let sample = catalog.sample(BACKGROUND.min(catalog.summary().images / 8))?;
+        let sample = background(catalog)?;
         let judged = judged_ids(spec);
-        let unknown = sample
-            .iter()
-            .filter(|record| !judged.contains(&*record.id) && label.is_none_or(|label| !record.marks.has(label)));
+        let unknown = sample.iter().filter(|record| {
+            !judged.contains(&*record.id) && label.is_none_or(|label| !record.marks.taught().contains(label))
+        });
         self.background = points(catalog, unknown.map(|record| &*record.id), columns)?;
         Ok(())
     }
@@ -77,6 +81,11 @@ impl Examples {
     }
 }
 
+/// In a small library, the few images left are the very ones to find.
+pub fn background(catalog: &dyn Catalog) -> Result<Vec<Record>> {
+    Ok(catalog.sample(&Filter::default(), BACKGROUND.min(catalog.summary().images / 8))?)
+}
+
 fn judged_ids(spec: &Spec) -> HashSet<&str> {
     spec.judgements.iter().map(|(id, _)| id.as_str()).chain(spec.subject_id()).collect()
 }
@@ -85,4 +94,14 @@ fn judged_ids(spec: &Spec) -> HashSet<&str> {
 pub fn points<'a>(catalog: &dyn Catalog, ids: impl Iterator<Item = &'a str>, columns: &[usize]) -> Result<Vec<Point>> {
     let ids: Vec<&str> = ids.collect();
     Ok(if ids.is_empty() { Vec::new() } else { catalog.points(&ids, columns)?.into_iter().flatten().collect() })
+}
+
+/// The records that have a vector, and their vectors.
+pub fn with_points(
+    catalog: &dyn Catalog,
+    columns: &[usize],
+    records: Vec<Record>,
+) -> Result<(Vec<Record>, Vec<Point>)> {
+    let points = catalog.points(&records.iter().map(|record| &*record.id).collect_vec(), columns)?;
+    Ok(records.into_iter().zip(points).filter_map(|(record, point)| Some((record, point?))).unzip())
 }

@@ -4,6 +4,7 @@
 //! [`OpenSearch`] cuts [`Page`]s from the ranking, and keeps the hits that it has given out.
 
 mod cache;
+pub mod classes;
 mod examples;
 mod measure;
 mod neighbours;
@@ -15,6 +16,7 @@ mod rerank;
 mod spec;
 
 pub use cache::{SearchCache, SearchId, SearchRate, SharedSearch};
+pub use examples::with_points;
 pub use measure::{COMBINED_NAME, Comparison, Measure};
 pub use neighbours::suggested_labels;
 pub use page::{OpenSearch, Page, PageHit, SearchPart};

@@ -1,78 +1,74 @@
-//! What an image's nearest labelled neighbours say about it.
+//! The labels that fit one picture, by the classifier fitted to the nearest images that people have marked.
 
 use std::collections::HashMap;
 
-use super::examples::points;
+use itertools::Itertools;
+
+use super::classes::{self, Classes};
+use super::examples::{background, with_points};
 use super::{Comparison, Measure};
 use crate::catalog::{Catalog, NearestRequest};
 use crate::error::Result;
-use crate::feedback::{self, Point};
+use crate::feedback::{Point, Space};
 use crate::index::{Algorithm, Query};
 use crate::record::{Filter, Label, Record, Rule};
 
-const VOTERS: usize = 10;
-/// The nearest images, labelled or not, that show what "near" is for this one; and the random ones that show "far".
-const NEAREST: usize = 8;
-const STRANGERS: usize = 64;
-/// The limits of "near" as a share of "far". Without them, copies would silence all other neighbours, and an image
-/// unlike any other would take the labels of the least unlike.
-const NEARNESS: (f32, f32) = (0.2, 0.55);
-/// A near neighbour's vote weighs 1, and falls by e to this power on the way to far.
-const FADING: f32 = 8.0;
-/// The weight of "no label at all", which keeps a lone, distant neighbour from deciding.
-const ABSTENTION: f32 = 0.6;
+const EXAMPLES: usize = 96;
+const MOST_LABELS: usize = 1000;
 const LEAST_SUGGESTED: f32 = 0.25;
+/// Enough pictures to tell how far apart they lie.
+const STRANGERS: usize = 32;
 
-/// Each label's share of the votes, from 0 to 1.
-///
-/// Near and far are the query's own, since a plain picture is fairly close to everything and a busy one to nothing.
-pub fn votes(
+/// Each label's score, from 0 to 1.
+pub fn scores(
     catalog: &dyn Catalog,
     query: &Query,
     measure: &Measure,
     own_id: Option<&str>,
 ) -> Result<HashMap<Label, f32>> {
-    let excluded = &own_id.into_iter().collect();
-    let nearest = |labelled: bool, count: usize| {
-        let filter = &if labelled { Rule::is_labelled().into() } else { Filter::default() };
-        let algorithm = Algorithm::Efvqcs;
-        let request =
-            NearestRequest { query, algorithm, filter, count, max_distance: f32::INFINITY, excluded, group_by: None };
-        catalog.nearest(&request).map(|found| found.hits)
-    };
-    let voters = nearest(true, VOTERS)?;
-    let mut votes = HashMap::new();
-    if voters.is_empty() {
-        return Ok(votes);
+    let nearest = catalog.nearest(&NearestRequest {
+        query,
+        algorithm: Algorithm::Efvqcs,
+        filter: &Rule::is_taught().into(),
+        count: EXAMPLES,
+        max_distance: f32::INFINITY,
+        excluded: &own_id.into_iter().collect(),
+        group_by: None,
+    })?;
+    let mut examples = nearest.hits.into_iter().map(|hit| hit.record).collect_vec();
+    let classes =
+        Classes::new(examples.iter().flat_map(|record| record.marks.taught()).unique().take(MOST_LABELS).cloned());
+    if classes.labels.is_empty() {
+        return Ok(HashMap::new());
     }
-    let point: Point = query.iter().map(|term| term.vector.clone()).collect();
-    let sample = catalog.sample(STRANGERS)?;
-    let strangers = sample.iter().map(|record| &*record.id).filter(|&id| Some(id) != own_id);
-    let strangers = points(catalog, strangers, &measure.columns)?;
-    let far = mean(strangers.iter().map(|stranger| feedback::distance(&measure.parts, &point, stranger))).max(1e-6);
-    let near = mean(nearest(false, NEAREST)?.iter().map(|hit| hit.distance)).clamp(NEARNESS.0 * far, NEARNESS.1 * far);
-
-    let weight = |distance: f32| (FADING * (near - distance) / (far - near)).exp();
-    let total = ABSTENTION + voters.iter().map(|hit| weight(hit.distance)).sum::<f32>();
-    for hit in voters.iter().take_while(|hit| hit.distance < far) {
-        for label in hit.record.marks.labels() {
-            *votes.entry(label.clone()).or_default() += weight(hit.distance) / total;
-        }
-    }
-    Ok(votes)
+    // Without these, a label with few examples would fit everything.
+    let is_unknown = |record: &Record| Some(&*record.id) != own_id && classes.said(&record.marks).is_empty();
+    examples.extend(background(catalog)?.into_iter().filter(is_unknown));
+    let (examples, points) = with_points(catalog, &measure.columns, examples)?;
+    let (_, strangers) = with_points(catalog, &measure.columns, catalog.sample(&Filter::default(), STRANGERS)?)?;
+    let subject: Point = query.iter().map(|term| term.vector.clone()).collect();
+    let space = Space::around(
+        &measure.parts,
+        &strangers.iter().chain(&points[..points.len().min(2)]).chain([&subject]).collect_vec(),
+    );
+    let said = examples.iter().map(|record| classes.said(&record.marks)).collect_vec();
+    let classifier = classes::train(space.rows(&points.iter().collect_vec()).view(), &said, classes.labels.len());
+    let scores = classifier.scores(classifier.distances(space.rows(&[&subject]).view()));
+    Ok(classes
+        .labels
+        .into_iter()
+        .zip(scores)
+        .filter(|&(_, score)| score > 0.0)
+        .map(|(label, score)| (label, score.min(1.0)))
+        .collect())
 }
 
-fn mean(values: impl ExactSizeIterator<Item = f32>) -> f32 {
-    let count = values.len().max(1);
-    values.sum::<f32>() / count as f32
-}
-
-/// Labels that the image neither has nor has rejected, the likeliest first, each with its share of the votes.
+/// Labels that the image neither has nor has rejected, the likeliest first, each with its score.
 pub fn suggested_labels(catalog: &dyn Catalog, comparison: &Comparison, record: &Record) -> Result<Vec<(Label, f32)>> {
     let measure = Measure::new(comparison, catalog.fit())?;
     let Some(point) = catalog.point(&record.id, &measure.columns)? else { return Ok(Vec::new()) };
-    let mut suggested = Vec::from_iter(votes(catalog, &measure.terms(point), &measure, Some(&record.id))?);
-    suggested.retain(|(label, share)| *share >= LEAST_SUGGESTED && record.marks.get(label).is_none());
+    let mut suggested = Vec::from_iter(scores(catalog, &measure.terms(point), &measure, Some(&record.id))?);
+    suggested.retain(|(label, score)| *score >= LEAST_SUGGESTED && record.marks.get(label).is_none());
     suggested.sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
     Ok(suggested)
 }

@@ -175,7 +175,10 @@ fn nothing_to_search_for(catalog: &dyn Catalog, spec: &Spec, measure: &Measure) 
         return Ok(Error::no_image(spec.subject_id().unwrap_or_default()));
     };
     Ok(match catalog.spelling(label)? {
-        Some(_) => Error::impossible("irrelevant", "holds every image with this label; mark a relevant one"),
+        Some(_) => Error::impossible(
+            "irrelevant",
+            "holds every image that a person gave this label, if any; mark a relevant one",
+        ),
         None => Error::no_label(label),
     })
 }

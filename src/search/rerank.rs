@@ -4,9 +4,8 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use super::Spec;
-use super::neighbours;
 use super::ranking::{Phase, Ranking};
+use super::{Spec, neighbours, with_points};
 use crate::catalog::{NearestRequest, Scored};
 use crate::error::Result;
 use crate::feedback::Lesson;
@@ -14,10 +13,10 @@ use crate::index::Term;
 use crate::record::{Filter, Label, Record, Rule};
 
 const RERANKED: usize = 1000;
-/// The share of its distance that an image loses for a label with all the votes.
+/// The share of its distance that an image loses for a label that surely fits the query.
 const STRONGEST_PULL: f32 = 0.9;
 
-/// The labels that a search with `use_labels` favours, each with its share of the votes.
+/// The labels that a search with `use_labels` favours, each with its score.
 #[derive(Default)]
 pub struct Favoured(HashMap<Label, f32>);
 
@@ -35,9 +34,9 @@ impl Ranking {
         if !spec.use_labels {
             return Ok(Favoured::default());
         }
-        let mut votes = neighbours::votes(&*self.catalog, &self.query, &self.measure, spec.subject_id())?;
-        votes.extend(subject.iter().flat_map(|record| record.marks.labels()).map(|label| (label.clone(), 1.0)));
-        Ok(Favoured(votes))
+        let mut scores = neighbours::scores(&*self.catalog, &self.query, &self.measure, spec.subject_id())?;
+        scores.extend(subject.iter().flat_map(|record| record.marks.taught()).map(|label| (label.clone(), 1.0)));
+        Ok(Favoured(scores))
     }
 
     pub fn order_by_classifier(
@@ -52,12 +51,9 @@ impl Ranking {
         if let Some(words) = lesson.words {
             candidates.extend(self.candidates(self.measure.terms(words.clone()), spec, filter)?);
         }
-        let records: Vec<_> = without_repeats(candidates).map(|hit| hit.record).collect();
-        let ids: Vec<&str> = records.iter().map(|record| &*record.id).collect();
-        let points = self.catalog.points(&ids, &self.measure.columns)?;
-        let (points, records): (Vec<_>, Vec<_>) =
-            points.iter().zip(records).filter_map(|(point, record)| Some((point.as_ref()?, record))).unzip();
-        let scores = lesson.scores(&self.measure.parts, &points).into_iter().zip(records);
+        let records = without_repeats(candidates).map(|hit| hit.record).collect();
+        let (records, points) = with_points(&*self.catalog, &self.measure.columns, records)?;
+        let scores = lesson.scores(&self.measure.parts, &points.iter().collect_vec()).into_iter().zip(records);
         self.push_ordered(scores.map(|(distance, record)| favoured.pull(Scored { distance, record })).collect());
         Ok(())
     }

@@ -68,6 +68,7 @@ fn row(
         match columns.get(at).unwrap_or(&Heading::Unnamed) {
             Heading::Id => row.id = cell::read_text(cell),
             Heading::Labels => row.labels = labels::read(cell),
+            Heading::Predicted => row.predicted = labels::read(cell),
             Heading::Metadata => {
                 let wrong =
                     |_| error::at(line, cell, "is not a JSON object; make it one, or rename the column `metadata`");

@@ -17,14 +17,16 @@ pub struct CsvWriter<W: Write> {
     out: csv::Writer<W>,
     /// `None` when all metadata goes in one column.
     columns: Option<Vec<KeyColumn>>,
+    has_predicted: bool,
 }
 
 impl<W: Write> CsvWriter<W> {
     /// Writes the header. `keys` holds every metadata key of the rows to come.
-    pub fn new(keys: &BTreeSet<String>, out: W) -> io::Result<Self> {
+    pub fn new(keys: &BTreeSet<String>, has_predicted: bool, out: W) -> io::Result<Self> {
         let fits = keys.len() <= MAX_KEY_COLUMNS
             && keys.iter().all(|key| header::name_for_key(key).len() <= header::MAX_NAME_BYTES);
         let mut names = vec!["id".to_owned(), "labels".to_owned()];
+        names.extend(has_predicted.then(|| header::PREDICTED.to_owned()));
         if fits {
             names.extend(keys.iter().map(|key| header::name_for_key(key)));
         } else {
@@ -34,7 +36,7 @@ impl<W: Write> CsvWriter<W> {
         out.write_record(names)?;
         let columns =
             fits.then(|| keys.iter().map(|key| KeyColumn { key: key.clone(), has_bare_codes: None }).collect());
-        Ok(Self { out, columns })
+        Ok(Self { out, columns, has_predicted })
     }
 
     /// Fails with `InvalidInput`, and writes nothing, if the row has a key that the header has no place for.
@@ -42,6 +44,7 @@ impl<W: Write> CsvWriter<W> {
         // A row that spells out the header would be skipped as a repeat of it.
         let labels = if row.id == "id" { Value::from(&row.labels[..]).to_string() } else { labels::write(&row.labels) };
         let mut cells = vec![cell::write_name(&row.id), labels.into()];
+        cells.extend(self.has_predicted.then(|| labels::write(&row.predicted).into()));
         match &mut self.columns {
             Some(columns) => {
                 let has_column = |key: &String| columns.binary_search_by(|column| column.key.cmp(key)).is_ok();

@@ -8,21 +8,24 @@ use super::{SheetError, cell, error};
 pub const MAX_NAME_BYTES: usize = 1024;
 /// What follows this prefix is a metadata key, exactly as spelt.
 const KEY_PREFIX: &str = "metadata.";
+/// People's own sheets often have a column `predicted`.
+pub const PREDICTED: &str = "labels.predicted";
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Heading {
     Unnamed,
     Id,
     Labels,
+    Predicted,
     /// A JSON object of metadata keys.
     Metadata,
     Key(String),
 }
 
 impl Heading {
-    /// The three names with a meaning of their own, in any letter case.
+    /// The names with a meaning of their own, in any letter case.
     pub fn reserved(name: &str) -> Option<Self> {
-        [("id", Self::Id), ("labels", Self::Labels), ("metadata", Self::Metadata)]
+        [("id", Self::Id), ("labels", Self::Labels), (PREDICTED, Self::Predicted), ("metadata", Self::Metadata)]
             .into_iter()
             .find_map(|(reserved, column)| cell::trim(name).eq_ignore_ascii_case(reserved).then_some(column))
     }

@@ -11,11 +11,21 @@ use super::header::Heading;
 use super::{Row, Sheet, SheetError, cell, error, labels};
 
 /// Writes `{"id":…,"labels":[…],"metadata":{…}}` and a newline, in many small writes: give it a buffer.
-pub fn write_json_line(id: &str, labels: &[&str], metadata_json: &str, out: &mut impl Write) -> io::Result<()> {
+pub fn write_json_line(
+    id: &str,
+    labels: &[&str],
+    predicted: &[&str],
+    metadata_json: &str,
+    out: &mut impl Write,
+) -> io::Result<()> {
     write!(out, r#"{{"id":"#)?;
     serde_json::to_writer(&mut *out, id)?;
     write!(out, r#","labels":"#)?;
     serde_json::to_writer(&mut *out, labels)?;
+    if !predicted.is_empty() {
+        write!(out, r#","predicted":"#)?;
+        serde_json::to_writer(&mut *out, predicted)?;
+    }
     writeln!(out, r#","metadata":{metadata_json}}}"#)
 }
 
@@ -44,9 +54,12 @@ fn row(line: usize, source: &str) -> Result<(Row, bool), SheetError> {
 
     let mut row = Row::default();
     let mut taken = HashSet::new();
+    // In a line that is not an export's, `predicted` is a key like any other.
+    let is_exported = fields.iter().map(|(key, _)| key).eq(["id", "labels", "predicted", "metadata"]);
     for (key, raw) in fields {
-        let value = serde_json::from_str(raw.get()).map_err(invalid)?;
-        let Some(column) = Heading::reserved(&key) else {
+        let value: Value = serde_json::from_str(raw.get()).map_err(invalid)?;
+        let names_labels = is_exported && key == "predicted" && value.is_array();
+        let Some(column) = Heading::reserved(&key).or(names_labels.then_some(Heading::Predicted)) else {
             row.add(line, key, value)?;
             continue;
         };
@@ -63,6 +76,9 @@ fn row(line: usize, source: &str) -> Result<(Row, bool), SheetError> {
             (Heading::Labels, Value::String(text)) => row.labels = labels::read(&text),
             (Heading::Labels, list) => {
                 row.labels = serde_json::from_value(list).map_err(|_| wrong("an array of strings"))?;
+            }
+            (Heading::Predicted, list) => {
+                row.predicted = serde_json::from_value(list).map_err(|_| wrong("an array of strings"))?;
             }
             (_, Value::Object(entries)) => {
                 entries.into_iter().try_for_each(|(key, value)| row.add(line, key, value))?

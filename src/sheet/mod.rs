@@ -44,6 +44,8 @@ pub struct Sheet {
 pub struct Row {
     pub id: String,
     pub labels: Vec<String>,
+    /// Those of them that no person gave.
+    pub predicted: Vec<String>,
     pub metadata: Map<String, Value>,
 }
 

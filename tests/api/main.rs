@@ -23,6 +23,7 @@ mod manual;
 mod matching;
 mod models;
 mod paging;
+mod predictions;
 mod search;
 mod undoing;
 mod vectors;

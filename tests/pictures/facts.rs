@@ -80,7 +80,7 @@ fn huge_and_deep_packets_give_bounded_facts() {
 }
 
 fn exiftool(arguments: &[&str], files: &[PathBuf]) -> Vec<u8> {
-    Command::new("exiftool").args(["-q", "-q", "-m"]).args(arguments).args(files).output().unwrap().stdout
+    Command::new("exiftool").args(["-q", "-q"]).args(arguments).args(files).output().unwrap().stdout
 }
 
 #[test]
@@ -95,7 +95,7 @@ fn what_exiftool_writes_is_read_in_every_format() {
         let file = [folder.path().join(format!("card.{}", format.extension()))];
         std::fs::write(&file[0], bytes).unwrap();
         let tags = ["-DateTimeOriginal=2020:01:02 03:04:05", "-Model=X100", "-XMP:Rating=2", "-XMP:Subject=Zoë"];
-        exiftool(&[&tags[..], &["-overwrite_original"]].concat(), &file);
+        exiftool(&[&tags[..], &["-m", "-overwrite_original"]].concat(), &file);
         let expected = json!({"taken": "2020-01-02T03:04:05", "camera": "X100", "rating": 2, "keywords": ["Zoë"]});
         assert_eq!(facts(&std::fs::read(&file[0]).unwrap()), expected, "{format:?}");
     }

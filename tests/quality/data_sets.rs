@@ -3,16 +3,13 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 
+use crate::support::labeller::class_of;
 use crate::support::server::{Server, hit_ids, ids, path_of};
 use crate::support::shared;
 
 struct Served {
     server: Server,
     ids: Vec<String>,
-}
-
-fn class_of(id: &str) -> &str {
-    id.split('/').next().unwrap()
 }
 
 fn precision(page: &Value, class: &str) -> f64 {

@@ -52,8 +52,12 @@ fn repeats_its_figures_and_draws_them() {
     second["timing"].take();
     assert_eq!(first, second);
     assert!(first["labels"]["suggestions"].as_f64().unwrap() > 0.9, "{}", first["labels"]);
+    assert!(first["answers"]["asked"][2]["right"].as_f64().unwrap() > 0.9, "{}", first["answers"]);
     let svg = std::fs::read_to_string(plot).unwrap();
-    assert!(["combined", "texture", "efvqcs"].iter().all(|name| svg.contains(name)) && !svg.contains("NaN"), "{svg}");
+    assert!(
+        ["combined", "texture", "at random", "efvqcs"].iter().all(|name| svg.contains(name)) && !svg.contains("NaN"),
+        "{svg}"
+    );
 }
 
 #[test]

@@ -4,5 +4,6 @@ mod copies;
 mod data_sets;
 mod drawn;
 mod eval;
+mod labelling;
 #[path = "../support/mod.rs"]
 mod support;

@@ -25,6 +25,7 @@ pub fn assert_answers_as_released(server: &Server) {
         let id = image["id"].as_str().unwrap().to_owned();
         let rejected = image.as_object_mut().unwrap().remove("rejected").unwrap();
         assert_eq!(image.as_object_mut().unwrap().remove("exif"), Some(json!({})));
+        assert_eq!(image.as_object_mut().unwrap().remove("predicted"), Some(json!([])));
         assert_eq!(rejected, if id == "clogs/1.png" { json!(["Größe"]) } else { json!([]) });
         assert_eq!(image["hash"], blake3::hash(&server.get(&format!("{}/file", path_of(&id))).body).to_string());
     }

@@ -3,6 +3,7 @@
 
 pub mod families;
 pub mod frozen;
+pub mod labeller;
 pub mod npy;
 pub mod pictures;
 pub mod server;

@@ -150,8 +150,8 @@ impl Catalog for View {
         if filter.is_empty() { Ok(self.overview.images) } else { self.database.count(filter) }
     }
 
-    fn sample(&self, count: usize) -> Result<Vec<Record>> {
-        self.database.with_lowest_hashes(count)
+    fn sample(&self, filter: &Filter, count: usize) -> Result<Vec<Record>> {
+        self.database.with_lowest_hashes(filter, count)
     }
 
     fn labels(&self) -> Result<Vec<(Label, usize)>> {

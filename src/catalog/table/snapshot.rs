@@ -328,8 +328,12 @@ impl Catalog for Snapshot {
         Ok(self.segments.iter().zip(allowed).map(count).sum())
     }
 
-    fn sample(&self, count: usize) -> Result<Vec<Record>> {
-        let runs = self.segments.iter().map(|segment| self.living(segment, segment.rows_by_hash(0)));
+    fn sample(&self, filter: &Filter, count: usize) -> Result<Vec<Record>> {
+        let allowed = self.allowed(filter)?;
+        let runs = self.segments.iter().enumerate().map(|(index, segment)| {
+            let allowed = allowed.as_ref().map(|allowed| &allowed[index]);
+            self.living(segment, segment.rows_by_hash(0).filter(move |&row| allowed.is_none_or(|rows| rows[row])))
+        });
         let lowest = runs.kmerge_by(|a, b| a.image.original.hash.as_bytes() < b.image.original.hash.as_bytes());
         Ok(lowest.take(count).map(Candidate::to_record).collect())
     }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
 
+use super::search::DescriptorChoice;
 use crate::edit::labels;
 use crate::error;
 use crate::http::Scope;
@@ -102,16 +103,29 @@ pub async fn list(scope: Scope, Params(params): Params<ListParams>) -> Result<Re
         .await
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct RecordParams {
+    /// For `suggested_labels`. By default `combined`, or `neural` once it covers the library.
+    #[param(value_type = Option<String>)]
+    descriptor: Option<DescriptorChoice>,
+}
+
 /// An image's record, with the labels that its neighbours suggest
-#[utoipa::path(get, path = "/images/{id}", tag = "Images", operation_id = "get_image", params(("id" = String, Path)),
+#[utoipa::path(get, path = "/images/{id}", tag = "Images", operation_id = "get_image", params(("id" = String, Path), RecordParams),
     responses((status = 200, description = "The record", body = Image)))]
-pub async fn get(scope: Scope, PathSegment(id): PathSegment) -> Result<Response, Problem> {
+pub async fn get(
+    scope: Scope,
+    PathSegment(id): PathSegment,
+    Params(params): Params<RecordParams>,
+) -> Result<Response, Problem> {
+    let comparison = params.descriptor.map(DescriptorChoice::into_comparison).transpose()?;
     let caller = scope.caller;
     scope
         .answer(Lane::Search, move |library, base| {
             let mut record = library.record(&id)?;
             library.spell_rejections(std::slice::from_mut(&mut record))?;
-            let suggested = library.suggested_labels(&record)?.into_iter();
+            let suggested = library.suggested_labels(&record, comparison)?.into_iter();
             let mut image = Image::new(&record, &base, caller);
             image.suggested_labels =
                 Some(suggested.map(|(label, confidence)| SuggestedLabel { label, confidence }).collect());

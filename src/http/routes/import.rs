@@ -82,6 +82,9 @@ pub struct ImportSource {
     name: String,
     /// All of its labels for the image. One that it gave earlier and no longer gives is removed.
     labels: Option<Vec<String>>,
+    /// Those of them that are only predicted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    predicted: Vec<String>,
     #[serde(default)]
     #[schema(value_type = Object)]
     metadata: Map<String, Value>,
@@ -97,6 +100,7 @@ impl ImportEntry {
         let source = |statement: &Statement| ImportSource {
             name: statement.source.clone(),
             labels: statement.labels.as_deref().map(spell),
+            predicted: spell(&statement.predicted),
             metadata: statement.metadata.clone(),
             blank: statement.blank.clone(),
         };
@@ -147,7 +151,8 @@ impl ImportEntry {
 impl ImportSource {
     fn into_statement(self) -> Result<Statement, Error> {
         let labels = self.labels.as_deref().map(Label::list).transpose()?;
-        Ok(Statement { source: self.name, labels, metadata: self.metadata, blank: self.blank })
+        let predicted = Label::list(&self.predicted)?;
+        Ok(Statement { source: self.name, labels, predicted, metadata: self.metadata, blank: self.blank })
     }
 }
 

@@ -32,6 +32,9 @@ pub struct AnnotateRequest {
     /// Rejections to clear, so that these labels may be suggested again.
     #[serde(default)]
     unreject: Vec<String>,
+    /// Added, and never listed as suspect again.
+    #[serde(default)]
+    confirm: Vec<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -41,7 +44,7 @@ pub struct Annotated {
     rejected: Vec<String>,
 }
 
-/// Add, remove, reject or unreject labels, on all of the images or none
+/// Add, remove, reject, unreject or confirm labels, on all of the images or none
 #[utoipa::path(post, path = "/annotate", tag = "Labels", request_body = AnnotateRequest,
     responses((status = 200, description = "The images that were annotated", body = Annotated)))]
 pub async fn annotate(
@@ -53,14 +56,18 @@ pub async fn annotate(
         (None, Some(search)) => Targets::Search(search.parse()?),
         _ => return Err(Problem::bad_request("give exactly one of `ids` and `search_id`")),
     };
-    if [&request.add, &request.remove, &request.reject, &request.unreject].iter().all(|labels| labels.is_empty()) {
-        return Err(Problem::bad_request("give labels in `add`, `remove`, `reject` or `unreject`"));
+    if [&request.add, &request.remove, &request.reject, &request.unreject, &request.confirm]
+        .iter()
+        .all(|labels| labels.is_empty())
+    {
+        return Err(Problem::bad_request("give labels in `add`, `remove`, `reject`, `unreject` or `confirm`"));
     }
     let annotation = LabelEdit {
         add: Label::list(&request.add)?,
         remove: Label::list(&request.remove)?,
         reject: Label::list(&request.reject)?,
         unreject: Label::list(&request.unreject)?,
+        confirm: Label::list(&request.confirm)?,
     };
     let written = scope.run(Lane::Write, |library| library.annotate(targets, annotation)).await?;
     Ok(Undoable::new(written, |Judged { relevant, irrelevant }| {
@@ -71,8 +78,8 @@ pub async fn annotate(
 #[derive(Serialize, ToSchema)]
 pub struct LabelCount {
     #[schema(value_type = String)]
-    label: Label,
-    count: usize,
+    pub label: Label,
+    pub count: usize,
 }
 
 #[derive(Serialize, ToSchema)]

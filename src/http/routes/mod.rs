@@ -12,6 +12,7 @@ mod keys;
 mod labels;
 mod matching;
 mod pictures;
+mod predictions;
 mod search;
 mod service;
 mod table;
@@ -56,6 +57,8 @@ pub(super) fn all() -> RouteTable {
         .add(Read, routes!(labels::list))
         .add_undoable(routes!(labels::rename))
         .add(Read, routes!(search::suggestions))
+        .add(Read, routes!(predictions::list))
+        .add_undoable(routes!(predictions::accept))
         .add(Write, routes!(history::list))
         .add_undoable(routes!(history::undo))
         .add(Write, routes!(trash::list))

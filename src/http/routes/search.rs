@@ -37,7 +37,7 @@ pub enum DescriptorChoice {
 }
 
 impl DescriptorChoice {
-    fn into_comparison(self) -> Result<Comparison, Problem> {
+    pub fn into_comparison(self) -> Result<Comparison, Problem> {
         Ok(match self {
             Self::Name(name) => Comparison::named(&name),
             Self::Weights(weights) => {

@@ -30,7 +30,7 @@ fn any_file_is_refused_or_gives_rows_that_survive_an_export() {
         let Ok(sheet) = read(&file) else { continue };
         let found: Vec<Row> = sheet.rows.into_iter().map(|(_, row)| row).collect();
         let keys = found.iter().flat_map(|row| row.metadata.keys().cloned()).collect();
-        let mut writer = CsvWriter::new(&keys, Vec::new()).unwrap();
+        let mut writer = CsvWriter::new(&keys, true, Vec::new()).unwrap();
         found.iter().for_each(|row| writer.write(row).unwrap());
         assert_eq!(rows(writer.finish().unwrap()), found, "round {round}");
         accepted += 1;

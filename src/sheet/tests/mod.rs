@@ -9,7 +9,7 @@ use super::{Row, Sheet, read};
 
 fn row(id: &str, labels: &[&str], metadata: Value) -> Row {
     let labels = labels.iter().map(|label| label.to_string()).collect();
-    Row { id: id.to_owned(), labels, metadata: serde_json::from_value(metadata).unwrap() }
+    Row { id: id.to_owned(), labels, predicted: Vec::new(), metadata: serde_json::from_value(metadata).unwrap() }
 }
 
 fn rows(file: impl AsRef<[u8]>) -> Vec<Row> {

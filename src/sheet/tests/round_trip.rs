@@ -34,6 +34,7 @@ fn library(rng: &mut Rng) -> Vec<Row> {
         .map(|_| Row {
             id: text(rng),
             labels: (0..rng.u8(..3)).map(|_| text(rng)).collect(),
+            predicted: (0..rng.u8(..8) / 6).map(|_| text(rng)).collect(),
             metadata: (0..rng.u8(..6)).map(|_| (rng.choice(&keys).unwrap().clone(), value(rng, 0))).collect(),
         })
         .collect();
@@ -44,7 +45,7 @@ fn library(rng: &mut Rng) -> Vec<Row> {
 
 fn to_csv(library: &[Row]) -> String {
     let keys = library.iter().flat_map(|row| row.metadata.keys().cloned()).collect();
-    let mut writer = CsvWriter::new(&keys, Vec::new()).unwrap();
+    let mut writer = CsvWriter::new(&keys, library.iter().any(|row| !row.predicted.is_empty()), Vec::new()).unwrap();
     library.iter().for_each(|row| writer.write(row).unwrap());
     String::from_utf8(writer.finish().unwrap()).unwrap()
 }
@@ -54,9 +55,10 @@ fn any_export_reads_back_unchanged_and_holds_no_formula() {
     for seed in 0..3000 {
         let library = library(&mut Rng::with_seed(seed));
         let mut json_lines = Vec::new();
-        for Row { id, labels, metadata } in &library {
-            let labels: Vec<&str> = labels.iter().map(String::as_str).collect();
-            write_json_line(id, &labels, &serde_json::to_string(metadata).unwrap(), &mut json_lines).unwrap();
+        for Row { id, labels, predicted, metadata } in &library {
+            let [labels, predicted] = [labels, predicted].map(|all| Vec::from_iter(all.iter().map(String::as_str)));
+            write_json_line(id, &labels, &predicted, &serde_json::to_string(metadata).unwrap(), &mut json_lines)
+                .unwrap();
         }
         assert_eq!(rows(json_lines), library, "seed {seed}");
 
@@ -107,7 +109,7 @@ fn a_row_that_spells_the_header_survives() {
 
 #[test]
 fn many_or_long_keys_share_one_column() {
-    let with_key = |key: String| Row { metadata: Map::from_iter([(key.clone(), json!(1))]), id: key, labels: vec![] };
+    let with_key = |key: String| Row { metadata: Map::from_iter([(key.clone(), json!(1))]), id: key, ..Row::default() };
     let many: Vec<_> = (0..3000).map(|n| with_key(format!("key{n}"))).collect();
     for library in [many, vec![with_key("k".repeat(2000))]] {
         let file = to_csv(&library);
@@ -118,7 +120,7 @@ fn many_or_long_keys_share_one_column() {
 
 #[test]
 fn a_key_without_a_column_is_refused() {
-    let mut writer = CsvWriter::new(&BTreeSet::new(), Vec::new()).unwrap();
+    let mut writer = CsvWriter::new(&BTreeSet::new(), false, Vec::new()).unwrap();
     assert!(writer.write(&row("a", &[], json!({"late": 1}))).unwrap_err().to_string().contains("late"));
     assert_eq!(writer.finish().unwrap(), b"id,labels\n");
 }

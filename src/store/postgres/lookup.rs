@@ -134,9 +134,10 @@ impl Database {
         Ok(self.pool.reader()?.row(&sql, &parameters.list())?.get::<_, i64>(0) as usize)
     }
 
-    pub fn with_lowest_hashes(&self, count: usize) -> Result<Vec<Record>> {
+    pub fn with_lowest_hashes(&self, filter: &Filter, count: usize) -> Result<Vec<Record>> {
         let mut parameters = Parameters::default();
-        let choice = format!("true ORDER BY hash LIMIT {}", parameters.add(limit(count)));
+        let condition = filters::condition(filter, &mut parameters);
+        let choice = format!("{condition} ORDER BY hash LIMIT {}", parameters.add(limit(count)));
         self.records(&choice, &parameters)
     }
 
@@ -159,7 +160,7 @@ fn before_nul(id: &str) -> String {
 }
 
 pub fn holds_picture(connection: &mut Connection, hash: &ContentHash, holding: Holding) -> Result<bool> {
-    let sql = "SELECT EXISTS (SELECT FROM lookalike.images WHERE hash = $1 AND id IS NOT NULL AND (is_copied OR $2))";
+    let sql = "SELECT EXISTS (SELECT FROM lookalike.images WHERE hash = $1 AND id IS NOT NULL AND (is_copied IS NOT FALSE OR $2))";
     Ok(connection.row(sql, &[&&hash.as_bytes()[..], &(holding == Holding::Any)])?.get(0))
 }
 

@@ -25,6 +25,8 @@ pub enum Action {
     /// A merge of duplicates.
     Deduplicate,
     Dismiss,
+    /// Of predictions.
+    Accept,
 }
 
 /// It holds no id or label, so an erasure leaves it alone.
