@@ -102,11 +102,25 @@ components:
           type:
           - array
           - 'null'
+        irrelevant:
+          description: 'With `relevant`: these reject the added labels, unless they have them.'
+          items:
+            type: string
+          type:
+          - array
+          - 'null'
         reject:
           description: Removed, and never suggested for these images again.
           items:
             type: string
           type: array
+        relevant:
+          description: In place of `ids`, for a caller that keeps a search's judgements itself. Images that are gone are left out.
+          items:
+            type: string
+          type:
+          - array
+          - 'null'
         remove:
           items:
             type: string
@@ -129,7 +143,7 @@ components:
             type: string
           type: array
         rejected:
-          description: The images that were judged irrelevant in the search.
+          description: The images that were judged irrelevant.
           items:
             type: string
           type: array
@@ -704,6 +718,11 @@ components:
     IdTest:
       additionalProperties: false
       properties:
+        contains:
+          description: Anywhere in the id, in any letter case.
+          type:
+          - string
+          - 'null'
         in:
           items:
             type: string
@@ -1849,6 +1868,11 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              add:
+              - cat
+              ids:
+              - cats/1.jpg
             schema:
               $ref: '#/components/schemas/AnnotateRequest'
         required: true
@@ -1926,7 +1950,8 @@ paths:
       description: This cannot be undone. `default` always exists.
       operationId: erase_collection
       parameters:
-      - in: path
+      - example: shop
+        in: path
         name: collection
         required: true
         schema:
@@ -1949,7 +1974,8 @@ paths:
       description: Its page is at the same path with a `/` at the end.
       operationId: get_collection
       parameters:
-      - in: path
+      - example: shop
+        in: path
         name: collection
         required: true
         schema:
@@ -1975,7 +2001,8 @@ paths:
     put:
       operationId: create_collection
       parameters:
-      - in: path
+      - example: shop
+        in: path
         name: collection
         required: true
         schema:
@@ -2016,6 +2043,11 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              add:
+              - cat
+              ids:
+              - cats/1.jpg
             schema:
               $ref: '#/components/schemas/AnnotateRequest'
         required: true
@@ -2113,7 +2145,8 @@ paths:
         required: true
         schema:
           type: string
-      - in: path
+      - example: clip
+        in: path
         name: name
         required: true
         schema:
@@ -2141,7 +2174,8 @@ paths:
         required: true
         schema:
           type: string
-      - in: path
+      - example: clip
+        in: path
         name: name
         required: true
         schema:
@@ -2149,6 +2183,9 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              dimensions: 512
+              metric: cosine
             schema:
               $ref: '#/components/schemas/Declaration'
         required: true
@@ -2254,6 +2291,10 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              ids:
+              - cats/1.jpg
+              - cats/2.jpg
             schema:
               $ref: '#/components/schemas/Dismissed'
         required: true
@@ -2295,6 +2336,10 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              ids:
+              - cats/1-small.jpg
+              keep: cats/1.jpg
             schema:
               $ref: '#/components/schemas/MergeRequest'
         required: true
@@ -2390,9 +2435,11 @@ paths:
         content:
           application/json:
             example:
-              id: cats/1.jpg
+              irrelevant:
+              - dogs/1.jpg
               relevant:
               - cats/2.jpg
+              search_id: 5f0c2a9e41d7483bb6e19a0d7c3f8e24
             schema:
               $ref: '#/components/schemas/FeedbackRequest'
           multipart/form-data:
@@ -2470,7 +2517,8 @@ paths:
         required: true
         schema:
           type: string
-      - in: path
+      - example: '42'
+        in: path
         name: id
         required: true
         schema:
@@ -2508,6 +2556,7 @@ paths:
         schema:
           type: string
       - description: A filter as JSON. One that sets no condition is refused.
+        example: '{"labels": ["blurred"]}'
         in: query
         name: filter
         required: true
@@ -2584,6 +2633,22 @@ paths:
           - asc
           - desc
           type: string
+      - description: 'Orders ids as people read them: `2.jpg` before `10.jpg`, and `a` before `B`.'
+        in: query
+        name: natural
+        required: false
+        schema:
+          type: boolean
+      - description: How many images to pass over, to jump to a page.
+        in: query
+        name: offset
+        required: false
+        schema:
+          default: 0
+          format: uint32
+          maximum: 4294967295
+          minimum: 0
+          type: integer
       - description: A filter as JSON.
         in: query
         name: filter
@@ -2618,7 +2683,8 @@ paths:
         required: true
         schema:
           type: string
-      - in: path
+      - example: cats/1.jpg
+        in: path
         name: id
         required: true
         schema:
@@ -2656,7 +2722,8 @@ paths:
         required: true
         schema:
           type: string
-      - in: path
+      - example: cats/1.jpg
+        in: path
         name: id
         required: true
         schema:
@@ -2693,7 +2760,8 @@ paths:
         required: true
         schema:
           type: string
-      - in: path
+      - example: cats/1.jpg
+        in: path
         name: id
         required: true
         schema:
@@ -2701,6 +2769,9 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              metadata:
+                price: 5
             schema:
               $ref: '#/components/schemas/Patch'
         required: true
@@ -2736,7 +2807,8 @@ paths:
         required: true
         schema:
           type: string
-      - in: path
+      - example: cats/1.jpg
+        in: path
         name: id
         required: true
         schema:
@@ -2815,7 +2887,8 @@ paths:
         required: true
         schema:
           type: string
-      - in: path
+      - example: cats/1.jpg
+        in: path
         name: id
         required: true
         schema:
@@ -2855,7 +2928,8 @@ paths:
         required: true
         schema:
           type: string
-      - in: path
+      - example: cats/1.jpg
+        in: path
         name: id
         required: true
         schema:
@@ -2892,7 +2966,8 @@ paths:
         required: true
         schema:
           type: string
-      - in: path
+      - example: cats/1.jpg
+        in: path
         name: id
         required: true
         schema:
@@ -2975,7 +3050,8 @@ paths:
         required: true
         schema:
           type: string
-      - in: path
+      - example: cats/1.jpg
+        in: path
         name: id
         required: true
         schema:
@@ -3028,6 +3104,11 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              entries:
+              - id: cats/1.jpg
+                labels:
+                - cat
             schema:
               $ref: '#/components/schemas/ImportRequest'
           multipart/form-data:
@@ -3099,7 +3180,8 @@ paths:
         required: true
         schema:
           type: string
-      - in: path
+      - example: cat
+        in: path
         name: label
         required: true
         schema:
@@ -3107,6 +3189,8 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              name: kitten
             schema:
               $ref: '#/components/schemas/Rename'
         required: true
@@ -3145,7 +3229,8 @@ paths:
         required: true
         schema:
           type: string
-      - in: path
+      - example: cat
+        in: path
         name: label
         required: true
         schema:
@@ -3304,6 +3389,7 @@ paths:
       - description: |-
           `ask`: the pictures whose labels would teach the most. `sure`: all that have none of the classes, the surest first.
           `suspect`: labelled ones that seem to belong to another class.
+        example: ask
         in: query
         name: queue
         required: true
@@ -3393,6 +3479,8 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              min_confidence: 0.9
             schema:
               $ref: '#/components/schemas/AcceptRequest'
         required: true
@@ -3419,6 +3507,53 @@ paths:
       tags:
       - Labels
       x-key: full
+  /collections/{collection}/preview:
+    post:
+      description: It shows the picture as a search sees it, so a `crop` that is drawn on it cuts what it seems to.
+      operationId: preview_in_collection
+      parameters:
+      - in: path
+        name: collection
+        required: true
+        schema:
+          type: string
+      - description: The longer side in pixels. A picture is never enlarged.
+        in: query
+        name: size
+        required: false
+        schema:
+          default: 384
+          format: int32
+          maximum: 4096
+          minimum: 1
+          type: integer
+      requestBody:
+        content:
+          application/octet-stream:
+            schema:
+              $ref: '#/components/schemas/Binary'
+        required: true
+      responses:
+        '200':
+          content:
+            application/octet-stream:
+              schema:
+                $ref: '#/components/schemas/Binary'
+            image/jpeg:
+              schema:
+                $ref: '#/components/schemas/Binary'
+          description: The preview
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: A preview of a picture that is not stored
+      tags:
+      - Images
+      x-key: read
   /collections/{collection}/query:
     post:
       description: |-
@@ -3479,7 +3614,7 @@ paths:
             example:
               queries:
               - id: cats/1.jpg
-              - label: dog
+              - label: cat
             schema:
               $ref: '#/components/schemas/BatchRequest'
         required: true
@@ -3511,7 +3646,8 @@ paths:
         required: true
         schema:
           type: string
-      - in: path
+      - example: 5f0c2a9e41d7483bb6e19a0d7c3f8e24
+        in: path
         name: search_id
         required: true
         schema:
@@ -3664,7 +3800,8 @@ paths:
         required: true
         schema:
           type: string
-      - in: path
+      - example: cats/1.jpg
+        in: path
         name: id
         required: true
         schema:
@@ -3701,7 +3838,8 @@ paths:
         required: true
         schema:
           type: string
-      - in: path
+      - example: cats/1.jpg
+        in: path
         name: id
         required: true
         schema:
@@ -3709,6 +3847,8 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              as: cats/1-again.jpg
             schema:
               oneOf:
               - $ref: '#/components/schemas/Restore'
@@ -3745,7 +3885,8 @@ paths:
         required: true
         schema:
           type: string
-      - in: path
+      - example: cats/1.jpg
+        in: path
         name: id
         required: true
         schema:
@@ -3859,7 +4000,8 @@ paths:
       description: This cannot be undone. `GET /export?format=npy` saves them first.
       operationId: drop_descriptor
       parameters:
-      - in: path
+      - example: clip
+        in: path
         name: name
         required: true
         schema:
@@ -3882,7 +4024,8 @@ paths:
       description: If it exists with other dimensions or another metric, the answer is 409. `GET /stats` lists all descriptors.
       operationId: declare_descriptor
       parameters:
-      - in: path
+      - example: clip
+        in: path
         name: name
         required: true
         schema:
@@ -3890,6 +4033,9 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              dimensions: 512
+              metric: cosine
             schema:
               $ref: '#/components/schemas/Declaration'
         required: true
@@ -3984,6 +4130,10 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              ids:
+              - cats/1.jpg
+              - cats/2.jpg
             schema:
               $ref: '#/components/schemas/Dismissed'
         required: true
@@ -4019,6 +4169,10 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              ids:
+              - cats/1-small.jpg
+              keep: cats/1.jpg
             schema:
               $ref: '#/components/schemas/MergeRequest'
         required: true
@@ -4103,9 +4257,11 @@ paths:
         content:
           application/json:
             example:
-              id: cats/1.jpg
+              irrelevant:
+              - dogs/1.jpg
               relevant:
               - cats/2.jpg
+              search_id: 5f0c2a9e41d7483bb6e19a0d7c3f8e24
             schema:
               $ref: '#/components/schemas/FeedbackRequest'
           multipart/form-data:
@@ -4190,7 +4346,8 @@ paths:
       description: A label or a key that something later changed again is left alone. The undo is a change too, and can be undone.
       operationId: undo
       parameters:
-      - in: path
+      - example: '42'
+        in: path
         name: id
         required: true
         schema:
@@ -4223,6 +4380,7 @@ paths:
       operationId: delete_images
       parameters:
       - description: A filter as JSON. One that sets no condition is refused.
+        example: '{"labels": ["blurred"]}'
         in: query
         name: filter
         required: true
@@ -4294,6 +4452,22 @@ paths:
           - asc
           - desc
           type: string
+      - description: 'Orders ids as people read them: `2.jpg` before `10.jpg`, and `a` before `B`.'
+        in: query
+        name: natural
+        required: false
+        schema:
+          type: boolean
+      - description: How many images to pass over, to jump to a page.
+        in: query
+        name: offset
+        required: false
+        schema:
+          default: 0
+          format: uint32
+          maximum: 4294967295
+          minimum: 0
+          type: integer
       - description: A filter as JSON.
         in: query
         name: filter
@@ -4323,7 +4497,8 @@ paths:
       description: An erasure cannot be undone. The file goes too, unless another id shares it, and so do the image's earlier pictures.
       operationId: delete_image
       parameters:
-      - in: path
+      - example: cats/1.jpg
+        in: path
         name: id
         required: true
         schema:
@@ -4356,7 +4531,8 @@ paths:
     get:
       operationId: get_image
       parameters:
-      - in: path
+      - example: cats/1.jpg
+        in: path
         name: id
         required: true
         schema:
@@ -4388,7 +4564,8 @@ paths:
     patch:
       operationId: patch_image
       parameters:
-      - in: path
+      - example: cats/1.jpg
+        in: path
         name: id
         required: true
         schema:
@@ -4396,6 +4573,9 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              metadata:
+                price: 5
             schema:
               $ref: '#/components/schemas/Patch'
         required: true
@@ -4426,7 +4606,8 @@ paths:
       description: Its labels and metadata stay.
       operationId: put_image
       parameters:
-      - in: path
+      - example: cats/1.jpg
+        in: path
         name: id
         required: true
         schema:
@@ -4500,7 +4681,8 @@ paths:
     get:
       operationId: file
       parameters:
-      - in: path
+      - example: cats/1.jpg
+        in: path
         name: id
         required: true
         schema:
@@ -4535,7 +4717,8 @@ paths:
     get:
       operationId: regions
       parameters:
-      - in: path
+      - example: cats/1.jpg
+        in: path
         name: id
         required: true
         schema:
@@ -4567,7 +4750,8 @@ paths:
     get:
       operationId: similar
       parameters:
-      - in: path
+      - example: cats/1.jpg
+        in: path
         name: id
         required: true
         schema:
@@ -4645,7 +4829,8 @@ paths:
     get:
       operationId: thumbnail
       parameters:
-      - in: path
+      - example: cats/1.jpg
+        in: path
         name: id
         required: true
         schema:
@@ -4692,6 +4877,11 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              entries:
+              - id: cats/1.jpg
+                labels:
+                - cat
             schema:
               $ref: '#/components/schemas/ImportRequest'
           multipart/form-data:
@@ -4748,6 +4938,10 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              access: read
+              collection: default
+              name: shop front
             schema:
               $ref: '#/components/schemas/KeyRequest'
         required: true
@@ -4774,7 +4968,8 @@ paths:
       description: Every server refuses it within a second.
       operationId: revoke_key
       parameters:
-      - in: path
+      - example: '42'
+        in: path
         name: id
         required: true
         schema:
@@ -4825,7 +5020,8 @@ paths:
     patch:
       operationId: rename_label
       parameters:
-      - in: path
+      - example: cat
+        in: path
         name: label
         required: true
         schema:
@@ -4833,6 +5029,8 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              name: kitten
             schema:
               $ref: '#/components/schemas/Rename'
         required: true
@@ -4866,7 +5064,8 @@ paths:
         covers the library.
       operationId: suggestions
       parameters:
-      - in: path
+      - example: cat
+        in: path
         name: label
         required: true
         schema:
@@ -5008,6 +5207,7 @@ paths:
       - description: |-
           `ask`: the pictures whose labels would teach the most. `sure`: all that have none of the classes, the surest first.
           `suspect`: labelled ones that seem to belong to another class.
+        example: ask
         in: query
         name: queue
         required: true
@@ -5091,6 +5291,8 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              min_confidence: 0.9
             schema:
               $ref: '#/components/schemas/AcceptRequest'
         required: true
@@ -5117,6 +5319,48 @@ paths:
       tags:
       - Labels
       x-key: full
+  /preview:
+    post:
+      description: It shows the picture as a search sees it, so a `crop` that is drawn on it cuts what it seems to.
+      operationId: preview
+      parameters:
+      - description: The longer side in pixels. A picture is never enlarged.
+        in: query
+        name: size
+        required: false
+        schema:
+          default: 384
+          format: int32
+          maximum: 4096
+          minimum: 1
+          type: integer
+      requestBody:
+        content:
+          application/octet-stream:
+            schema:
+              $ref: '#/components/schemas/Binary'
+        required: true
+      responses:
+        '200':
+          content:
+            application/octet-stream:
+              schema:
+                $ref: '#/components/schemas/Binary'
+            image/jpeg:
+              schema:
+                $ref: '#/components/schemas/Binary'
+          description: The preview
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+      security:
+      - key: []
+      - {}
+      summary: A preview of a picture that is not stored
+      tags:
+      - Images
+      x-key: read
   /query:
     post:
       description: |-
@@ -5165,7 +5409,7 @@ paths:
             example:
               queries:
               - id: cats/1.jpg
-              - label: dog
+              - label: cat
             schema:
               $ref: '#/components/schemas/BatchRequest'
         required: true
@@ -5192,7 +5436,8 @@ paths:
       description: Pages continue one ranking, whatever was written meanwhile. A deletion makes a served page shorter and shifts nothing.
       operationId: page
       parameters:
-      - in: path
+      - example: 5f0c2a9e41d7483bb6e19a0d7c3f8e24
+        in: path
         name: search_id
         required: true
         schema:
@@ -5334,7 +5579,8 @@ paths:
     delete:
       operationId: erase_trashed
       parameters:
-      - in: path
+      - example: cats/1.jpg
+        in: path
         name: id
         required: true
         schema:
@@ -5366,7 +5612,8 @@ paths:
       description: If its id has been taken meanwhile, the answer is 409; give another in `as`.
       operationId: restore
       parameters:
-      - in: path
+      - example: cats/1.jpg
+        in: path
         name: id
         required: true
         schema:
@@ -5374,6 +5621,8 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              as: cats/1-again.jpg
             schema:
               oneOf:
               - $ref: '#/components/schemas/Restore'
@@ -5405,7 +5654,8 @@ paths:
     get:
       operationId: trashed_thumbnail
       parameters:
-      - in: path
+      - example: cats/1.jpg
+        in: path
         name: id
         required: true
         schema:

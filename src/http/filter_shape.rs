@@ -84,4 +84,6 @@ struct IdTest {
     #[schema(max_items = 10000)]
     r#in: Option<Vec<String>>,
     prefix: Option<String>,
+    /// Anywhere in the id, in any letter case.
+    contains: Option<String>,
 }

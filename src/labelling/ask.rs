@@ -15,8 +15,11 @@ use crate::error::Result;
 use crate::record::{Filter, ImageNumber, Label, Rule};
 use crate::search::PAGE;
 
-/// Only the most doubtful of the pool are tried.
-const CANDIDATES: usize = 1024;
+/// The most doubtful of the pool are tried, and some others.
+const DOUBTFUL_CANDIDATES: usize = 768;
+const OTHER_CANDIDATES: usize = 256;
+/// However clear a picture seems, it may be of a class that no example shows.
+const LEAST_DOUBT: f32 = 0.2;
 /// Of a page, at most this many seem to be of one class, as long as there are others.
 const MOST_OF_A_CLASS: usize = 3 * PAGE / 4;
 
@@ -78,12 +81,14 @@ pub fn ask(study: &Study, pool: &Pool, count: usize) -> Result<Asked> {
     let (inside, outside): (Vec<_>, Vec<_>) =
         study.examples.iter().map(|one| places.get(&one.number)).partition(Option::is_some);
     for (&place, opinion) in &opinions {
-        doubts[place] = (1.0 - opinion.margin).clamp(f32::EPSILON, 1.0);
+        doubts[place] = LEAST_DOUBT + (1.0 - LEAST_DOUBT) * (1.0 - opinion.margin).clamp(0.0, 1.0);
         covered[place] = if outside.is_empty() { 0 } else { Coverage::at_distance(opinion.distance) };
     }
     inside.into_iter().flatten().for_each(|&place| pool.coverage.cover(&mut covered, place));
     let most_doubtful = |&one: &usize, &other: &usize| doubts[other].total_cmp(&doubts[one]).then(one.cmp(&other));
-    let candidates = opinions.keys().copied().sorted_by(most_doubtful).take(CANDIDATES).collect_vec();
+    let doubtful = opinions.keys().copied().sorted_by(most_doubtful).take(DOUBTFUL_CANDIDATES);
+    let others = opinions.keys().copied().k_smallest(OTHER_CANDIDATES);
+    let candidates = doubtful.chain(others).unique().collect_vec();
     let chosen = pool.coverage.choose(&candidates, &doubts, covered).map(|place| opinions[&place].prediction.clone());
     let sure = opinions.values().filter(|opinion| opinion.prediction.confidence >= SURE).count();
     Ok(Asked {

@@ -11,6 +11,8 @@ use crate::feedback::{similarities, squared_distances};
 /// Narrower than the classifier's kernel: a label is to be trusted only nearby.
 const WIDTH: f32 = 0.5;
 const NEIGHBOURS: usize = 8;
+/// An answer that could have been foreseen teaches little, however many pictures it stands for.
+const OWN_DOUBT_POWER: u32 = 3;
 const ROWS_AT_ONCE: usize = 512;
 const FULL: f32 = u8::MAX as f32;
 
@@ -72,7 +74,7 @@ impl Coverage {
             let terms = izip!(self.row(candidate), covered, &weights);
             let sum: u32 =
                 terms.map(|(own, &covered, &weight)| u32::from(own.saturating_sub(covered)) * u32::from(weight)).sum();
-            u64::from(sum) * u64::from(weights[candidate])
+            u64::from(sum) * u64::from(weights[candidate]).pow(OWN_DOUBT_POWER)
         };
         let mut best =
             BinaryHeap::from_iter(candidates.iter().map(|&candidate| (gain(candidate, &covered), candidate)));

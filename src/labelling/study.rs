@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 use itertools::{Itertools, izip};
-use ndarray::{Array2, ArrayView1, Axis, s};
+use ndarray::{Array1, Array2, ArrayView1, Axis, s};
 
 use super::Prediction;
 use super::calibration::{Calibration, Familiarity, Trial};
@@ -20,6 +20,8 @@ const MAX_CLASSES: usize = 1000;
 const MOST_EXAMPLES: usize = 16_384;
 /// These show how far apart pictures are, and whether the examples stand for them.
 const SAMPLE: usize = 1024;
+/// A class with many examples outscores a rare one between them, so scores are divided by this power of its size.
+const BALANCE: f32 = 0.25;
 /// Pictures are scored this many at a time.
 pub(super) const AT_ONCE: usize = 4096;
 
@@ -34,6 +36,8 @@ pub struct Study<'a> {
     pub(super) classifier: Classifier,
     pub(super) space: Space,
     columns: Vec<usize>,
+    /// A factor for each class's scores.
+    balance: Array1<f32>,
     calibration: Calibration,
     familiarity: Familiarity,
     _room: Loan,
@@ -91,8 +95,10 @@ impl<'a> Study<'a> {
             nearest(&classifier.distances(space.rows(&open.map(|(_, point)| point).collect_vec()).view()));
         let mut among_examples = classifier.distances(rows.slice(s![..rows.nrows().min(SAMPLE), ..]));
         among_examples.diag_mut().fill(f32::MAX);
+        let balance = balance(&said, classes.labels.len());
         Ok(Self {
-            calibration: Calibration::new(&trials(&classifier, &said)),
+            calibration: Calibration::new(&trials(&(&classifier.held_out * &balance), &said)),
+            balance,
             familiarity: Familiarity::new(nearest(&among_examples), &of_pictures),
             filter: filter.clone(),
             _room: room,
@@ -128,7 +134,7 @@ impl<'a> Study<'a> {
     pub(super) fn opinions(&self, records: &[Record], rows: &Array2<f32>) -> Vec<Opinion> {
         let distances = self.classifier.distances(rows.view());
         let nearest = nearest(&distances);
-        let scores = self.classifier.scores(distances);
+        let scores = self.classifier.scores(distances) * &self.balance;
         let opinion = |(record, scores, distance): (&Record, ArrayView1<f32>, f32)| {
             let best = leader(scores, &self.classes.places_of(record.marks.rejected()));
             let confidence = |(_, margin)| self.calibration.confidence(margin) * self.familiarity.chance(distance);
@@ -169,6 +175,13 @@ fn choose_examples(catalog: &dyn Catalog, classes: &Classes) -> Result<Vec<Recor
     Ok(in_turn.take(MOST_EXAMPLES).map(|(_, record)| record).collect())
 }
 
+fn balance(said: &[Said], classes: usize) -> Array1<f32> {
+    let mut sizes = Array1::<f32>::zeros(classes);
+    said.iter().flat_map(|said| &said.given).for_each(|&class| sizes[class] += 1.0);
+    let usual = sizes.mean().unwrap_or(1.0);
+    (sizes / usual).powf(-BALANCE)
+}
+
 /// The best class that is not ruled out, and its lead over the next or over none.
 fn leader(scores: ArrayView1<f32>, ruled_out: &[usize]) -> Option<(usize, f32)> {
     let mut best = None;
@@ -183,13 +196,13 @@ fn leader(scores: ArrayView1<f32>, ruled_out: &[usize]) -> Option<(usize, f32)> 
 }
 
 /// A rejection shows only that one prediction is wrong.
-fn trials(classifier: &Classifier, said: &[Said]) -> Vec<Trial> {
+fn trials(held_out: &Array2<f32>, said: &[Said]) -> Vec<Trial> {
     let trial = |(scores, said): (ArrayView1<f32>, &Said)| {
         let (class, margin) = leader(scores, &[])?;
         let is_known = !said.given.is_empty() || said.rejected.contains(&class);
         is_known.then(|| Trial { margin, is_right: said.given.contains(&class), class: said.given.first().copied() })
     };
-    classifier.held_out.rows().into_iter().zip(said).filter_map(trial).collect()
+    held_out.rows().into_iter().zip(said).filter_map(trial).collect()
 }
 
 fn nearest(distances: &Array2<f32>) -> Vec<f32> {

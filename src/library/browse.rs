@@ -35,12 +35,11 @@ pub struct History {
 impl Library {
     pub fn list(&self, filter: &Filter, sorting: &Sorting, limit: usize) -> Result<Listing> {
         let catalog = self.catalog();
-        let (mut records, mut positions): (Vec<Record>, Vec<Position>) =
-            if sorting.key.is_some() || sorting.is_descending {
-                catalog.sorted(filter, sorting, limit + 1)?.into_iter().unzip()
-            } else {
-                (catalog.list(filter, sorting.after.as_ref().map_or("", |after| &after.id), limit + 1)?, Vec::new())
-            };
+        let (mut records, mut positions): (Vec<Record>, Vec<Position>) = if sorting.is_plain() {
+            (catalog.list(filter, sorting.after.as_ref().map_or("", |after| &after.id), limit + 1)?, Vec::new())
+        } else {
+            catalog.sorted(filter, sorting, limit + 1)?.into_iter().unzip()
+        };
         let has_more = records.len() > limit;
         records.truncate(limit);
         positions.truncate(limit);
@@ -106,7 +105,12 @@ impl Library {
     }
 
     fn draw_thumbnail(&self, image: &Image, side: u32) -> Result<Bytes> {
-        Ok(self.engine.extractor.decoder.preview(&self.original(image)?, side)?.to_jpeg().into())
+        self.preview(&self.original(image)?, side)
+    }
+
+    /// The same for a file that is not stored.
+    pub fn preview(&self, file: &[u8], side: u32) -> Result<Bytes> {
+        Ok(self.engine.extractor.decoder.preview(file, side)?.to_jpeg().into())
     }
 
     pub(super) fn draw_kept_thumbnail(&self, image: &Image) -> Result<Bytes> {

@@ -56,6 +56,9 @@ impl Library {
     /// Page `number` of a search, from 1.
     pub fn page(&self, id: SearchId, number: usize) -> Result<Page> {
         let started = Instant::now();
+        if number == 0 {
+            return Err(Error::impossible("page", "counts from 1"));
+        }
         self.serve(id, self.open_search(id, number)?, number, None, started)
     }
 

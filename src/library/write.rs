@@ -22,6 +22,8 @@ const SMALL_WRITE: u64 = 256 << 10;
 
 pub enum Targets {
     Ids(Vec<String>),
+    /// As for a search, from a caller that keeps the judgements itself.
+    Judged(Judged),
     /// The images judged relevant in a search. Those judged irrelevant reject the added labels.
     Search(SearchId),
 }
@@ -43,17 +45,20 @@ impl Library {
     pub fn annotate(&self, targets: Targets, annotation: LabelEdit) -> Result<Written<Judged>> {
         annotation.check()?;
         let must_exist = matches!(targets, Targets::Ids(_));
+        let held = |ids| -> Result<Vec<String>> { Ok(self.held_ids(ids)?.into_iter().unique().collect()) };
         let judged = match targets {
-            Targets::Ids(ids) => {
-                Judged { relevant: self.held_ids(ids)?.into_iter().unique().collect(), irrelevant: Vec::new() }
-            }
-            Targets::Search(search) => self.judged_in(search)?,
+            Targets::Ids(ids) => Judged { relevant: held(ids)?, irrelevant: Vec::new() },
+            Targets::Judged(sent) => Judged { relevant: held(sent.relevant)?, irrelevant: held(sent.irrelevant)? },
+            Targets::Search(search) => Some(self.judged_in(search)?)
+                .filter(|judged| judged.relevant.len() + judged.irrelevant.len() > 0)
+                .ok_or_else(|| {
+                    Error::impossible("search_id", "carries no judgements; use the one that POST /feedback answered")
+                })?,
         };
         let count = judged.relevant.len() + judged.irrelevant.len();
         record::check_length("the list of ids", count, MAX_JUDGEMENTS, "entries")?;
-        if !must_exist && count == 0 {
-            let rule = "carries no judgements; use the one that POST /feedback answered";
-            return Err(Error::impossible("search_id", rule));
+        if let Some(id) = judged.relevant.iter().chain(&judged.irrelevant).duplicates().next() {
+            return Err(Error::Contradiction { name: id.clone(), one: "relevant", other: "irrelevant" });
         }
         let of_each = write_cost::of_labels(annotation.add.iter().chain(&annotation.reject).chain(&annotation.confirm));
         let _room = self.room_to_write(count as u64 * of_each)?;

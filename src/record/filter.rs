@@ -7,11 +7,13 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use super::condition::{Condition, MAX_CHOICES};
+use super::id_part::IdPart;
 use super::rule::Rule;
 use super::terms::Origin;
 use super::{Label, Record};
 
 const MAX_KEYS: usize = 100;
+const MAX_PART_BYTES: usize = 1024;
 const MAX_TESTS: usize = 5000;
 
 /// What a request asked for, and what the service adds. A clone shares the first, which can be large.
@@ -53,12 +55,14 @@ struct Typed {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields, expecting = r#"{"in": [ids]} or {"prefix": text}"#)]
+#[serde(deny_unknown_fields, expecting = r#"{"in": [ids]}, {"prefix": text} or {"contains": text}"#)]
 struct Ids {
     #[serde(skip_serializing_if = "Option::is_none")]
     r#in: Option<Vec<Box<str>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     prefix: Option<Box<str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    contains: Option<Box<str>>,
 }
 
 impl Typed {
@@ -90,10 +94,16 @@ impl Typed {
 
 impl Ids {
     fn into_rule(self) -> Result<Rule, String> {
-        if self.r#in.is_none() && self.prefix.is_none() {
-            return Err("`id` takes `in` or `prefix`".into());
+        if self.r#in.is_none() && self.prefix.is_none() && self.contains.is_none() {
+            return Err("`id` takes `in`, `prefix` or `contains`".into());
         }
         let mut rules = Vec::from_iter(self.prefix.filter(|prefix| !prefix.is_empty()).map(Rule::IdPrefix));
+        if let Some(part) = self.contains.filter(|part| !part.is_empty()) {
+            if part.len() > MAX_PART_BYTES {
+                return Err(format!("`contains` takes at most {MAX_PART_BYTES} bytes"));
+            }
+            rules.push(Rule::IdContains(IdPart::new(&part)));
+        }
         if let Some(mut ids) = self.r#in {
             if ids.len() > MAX_CHOICES {
                 return Err(format!("`in` takes a list of at most {MAX_CHOICES} ids"));

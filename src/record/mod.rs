@@ -4,6 +4,7 @@ mod condition;
 mod exif;
 mod filter;
 pub mod id;
+mod id_part;
 mod label;
 mod limits;
 mod marks;

@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 
+use super::id_part::IdPart;
 use super::terms::{self, Origin, Test};
 use super::{Label, Record};
 
@@ -12,6 +13,7 @@ pub enum Rule {
     /// In order.
     IdIn(Vec<Box<str>>),
     IdPrefix(Box<str>),
+    IdContains(IdPart),
     All(Vec<Self>),
     Any(Vec<Self>),
     Not(Box<Self>),
@@ -99,6 +101,7 @@ impl Rule {
             Self::Has(origin, test) => has(*origin, test),
             Self::IdIn(ids) => ids.binary_search_by(|one| (**one).cmp(id)).is_ok(),
             Self::IdPrefix(prefix) => id.starts_with(&**prefix),
+            Self::IdContains(part) => part.is_in(id),
             Self::All(rules) => rules.iter().all(|rule| rule.holds(id, has)),
             Self::Any(rules) => rules.iter().any(|rule| rule.holds(id, has)),
             Self::Not(rule) => !rule.holds(id, has),
@@ -110,7 +113,7 @@ impl Rule {
             Self::Has(origin, _) => *origin == Origin::Exif,
             Self::All(rules) | Self::Any(rules) => rules.iter().any(Self::tests_exif),
             Self::Not(rule) => rule.tests_exif(),
-            Self::IdIn(_) | Self::IdPrefix(_) => false,
+            Self::IdIn(_) | Self::IdPrefix(_) | Self::IdContains(_) => false,
         }
     }
 
@@ -128,6 +131,7 @@ impl Rule {
             Self::Has(_, Test::OneOf(texts)) | Self::IdIn(texts) => texts.iter().map(|text| text_bytes(text)).sum(),
             Self::Has(_, Test::Within(edges)) => edges.iter().map(|edge| text_bytes(&edge.at)).sum(),
             Self::IdPrefix(prefix) => text_bytes(prefix),
+            Self::IdContains(part) => text_bytes(&part.text) + size_of_val(&*part.folds),
             Self::All(rules) | Self::Any(rules) => rules.iter().map(Self::bytes).sum(),
             Self::Not(rule) => rule.bytes(),
         };

@@ -117,8 +117,7 @@ impl OpenSearch {
 
     /// Page `number`, from 1, of a search that has its ranking. `now` is the library as it is.
     pub fn page(&mut self, id: SearchId, number: usize, now: &Arc<dyn Catalog>, started: Instant) -> Result<Page> {
-        let earlier_pages = number.checked_sub(1).ok_or_else(|| Error::impossible("page", "counts from 1"))?;
-        let start = earlier_pages.saturating_mul(self.spec.limit);
+        let start = (number - 1).saturating_mul(self.spec.limit);
         let end = start.saturating_add(self.spec.limit);
         self.rank_past(end, now)?;
         let Self { spec, ranked, served, ranking, .. } = self;

@@ -1,7 +1,19 @@
-// The address holds what the page shows. Judgements go in the fragment, which can be long and is never sent.
+// The address holds what the page shows, and the history entry what only this tab needs to come back to it.
 
 import { HOME } from "./collection.js";
 
+export const FILTER_FIELDS = /** @type {const} */ ([
+  "in",
+  "unlabelled",
+  "predicted",
+  "name",
+  "folder",
+  "from",
+  "to",
+  "rating",
+  "key",
+  "value",
+]);
 const FIELDS = /** @type {const} */ ([
   "view",
   "id",
@@ -11,68 +23,91 @@ const FIELDS = /** @type {const} */ ([
   "suggest",
   "crop",
   "descriptor",
-  "in",
+  ...FILTER_FIELDS,
+  "sort",
+  "order",
+  "step",
+  "classes",
+  "least",
+  "edited",
   "judged",
   "page",
   "after",
 ]);
 
 /**
- * @typedef {{relevant: string[], irrelevant: string[]}} Round
- * @typedef {Partial<Record<(typeof FIELDS)[number], string>> & {rounds?: Round[]}} Address
- * @typedef {{searchId?: string, earlier?: string[]}} Visit What a history entry remembers besides its address.
+ * @typedef {Partial<Record<(typeof FIELDS)[number], string>>} Address
+ * @typedef {object} Visit What a history entry remembers besides its address.
+ * @property {number} [rounds] How many of a search's rounds its hits follow. A link that was just opened has none.
+ * @property {{id: string, request: string}} [search] The server's search, and what it was asked.
+ * @property {string[]} [earlier] The cursors of the pages before.
+ * @property {number} [scroll]
  */
 
-const MAX_ROUNDS = 1000;
+const SCROLL_REST_MS = 150;
 
-/** Sends `change` whenever the page should be drawn again. */
+/** Sends `change` whenever the page should be drawn again; its `detail` says whether that is a new place. */
 export const router = new EventTarget();
 
 /** @returns {Address} */
 export function currentAddress() {
   const query = new URLSearchParams(location.search);
-  const fragment = new URLSearchParams(location.hash.slice(1));
-  const rounds = [];
-  for (let n = 1; n <= MAX_ROUNDS && (fragment.has(`y${n}`) || fragment.has(`n${n}`)); n++) {
-    rounds.push({ relevant: fragment.getAll(`y${n}`), irrelevant: fragment.getAll(`n${n}`) });
-  }
-  return { ...Object.fromEntries(FIELDS.map((field) => [field, query.get(field) || undefined])), rounds };
+  return Object.fromEntries(FIELDS.map((field) => [field, query.get(field) || undefined]));
 }
 
 /** @param {Address} address */
 export function href(address) {
   const query = new URLSearchParams(FIELDS.flatMap((field) => (address[field] ? [[field, address[field]]] : [])));
-  const judgements = (address.rounds ?? []).flatMap(({ relevant, irrelevant }, index) => [
-    ...relevant.map((id) => [`y${index + 1}`, id]),
-    ...irrelevant.map((id) => [`n${index + 1}`, id]),
-  ]);
-  return `${HOME}${query.size ? `?${query}` : ""}${judgements.length ? `#${new URLSearchParams(judgements)}` : ""}`;
+  return `${HOME}${query.size ? `?${query}` : ""}`;
 }
 
 /** @returns {Visit} */
 export const currentVisit = () => history.state ?? {};
 
+/** @param {Visit} visit */
+export function remember(visit) {
+  history.replaceState({ ...currentVisit(), ...visit }, "");
+}
+
+/** Brings the address up to date with what is on show. @param {string} url */
+export function showUrl(url) {
+  if (new URL(url, location.href).href !== location.href) history.replaceState(history.state, "", url);
+}
+
 /** @param {Address | string} address @param {Visit} visit */
 export function go(address, visit = {}) {
   const url = new URL(typeof address === "string" ? address : href(address), location.href).href;
-  history[url === location.href ? "replaceState" : "pushState"](visit, "", url);
-  redraw();
+  const isSame = url === location.href.split("#")[0] && visit.rounds === currentVisit().rounds;
+  remember({ scroll: scrollY });
+  history[isSame ? "replaceState" : "pushState"](visit, "", url);
+  redraw({ isNewPlace: true });
 }
 
 /** Moves to another address without leaving this one in the history. @param {Address} address */
 export function replace(address) {
   history.replaceState({}, "", href(address));
-  redraw();
+  redraw({ isNewPlace: true });
 }
 
-export function redraw() {
-  router.dispatchEvent(new Event("change"));
+/** The same view with other options, from its first page. @param {Address} change @param {Visit} visit */
+export function adjust(change, visit = {}) {
+  go(
+    { ...currentAddress(), page: undefined, after: undefined, ...change },
+    { rounds: currentVisit().rounds, ...visit },
+  );
+}
+
+export function redraw({ isNewPlace = false } = {}) {
+  router.dispatchEvent(new CustomEvent("change", { detail: isNewPlace }));
 }
 
 export function followLinks() {
   // A reload searches anew, to take in what was added meanwhile.
-  history.replaceState({ earlier: currentVisit().earlier }, "");
-  addEventListener("popstate", redraw);
+  remember({ search: undefined });
+  addEventListener("popstate", () => {
+    for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+    redraw({ isNewPlace: true });
+  });
   addEventListener("click", (event) => {
     const link = event.target instanceof Element && event.target.closest("a");
     const isPlain = !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey);
@@ -81,4 +116,17 @@ export function followLinks() {
     link.closest("dialog")?.close();
     go(link.href);
   });
+  keepScrollPosition();
+}
+
+/** The browser would restore it before the view is there. */
+function keepScrollPosition() {
+  history.scrollRestoration = "manual";
+  let timer = 0;
+  addEventListener("scroll", () => {
+    clearTimeout(timer);
+    if (document.querySelector("main[aria-busy=true]")) return;
+    timer = setTimeout(() => remember({ scroll: scrollY }), SCROLL_REST_MS);
+  });
+  router.addEventListener("change", () => clearTimeout(timer));
 }

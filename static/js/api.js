@@ -2,21 +2,33 @@
 
 import { BASE } from "./collection.js";
 import { askForKey, currentKey } from "./key.js";
+import { parseJson } from "./values.js";
 import { sentence } from "./words.js";
 
 /**
  * @typedef {{id: string, labels: string[], distance?: number, duplicate?: boolean}} Picture
  * @typedef {Picture & {metadata: Record<string, unknown>, filename: string | null, format: string, width: number,
- *   height: number, size: number, suggested_labels?: {label: string, confidence: number}[]}} ImageRecord
+ *   height: number, size: number, hash: string, predicted: string[], rejected: string[], thumbnail: string,
+ *   exif?: {taken?: string, camera?: string, lens?: string, rating?: number, keywords?: string[]},
+ *   suggested_labels?: {label: string, confidence: number}[]}} ImageRecord
  * @typedef {{search_id: string, page: number, descriptor: string, hits: Picture[], next: string | null,
- *   stats: {images: number, scored: number, search_ms: number}}} Page
+ *   stats: {images: number, search_ms: number}}} Page
  * @typedef {{images: number, pending: number,
  *   work: {imports: number, refits: number, recomputing: number, comparing: number},
- *   descriptors: {name: string}[], model: {text: boolean} | null, limits: {max_bytes: number}, read_only: boolean}} Stats
+ *   descriptors: {name: string}[], model: {text: boolean} | null, limits: {max_bytes: number}, matching: boolean, default_descriptor: string,
+ *   watched_folder: string | null, read_only: boolean}} Stats
  * @typedef {{label: string, count: number}} LabelCount
  */
 
 const BUSY_RETRIES = 3;
+
+/** @type {Record<string, string | undefined>} What a person can do, where the server tells a programmer. */
+const ADVICE = {
+  not_a_picture: "Choose a picture, such as a JPEG, PNG or HEIC file",
+  unsupported_picture: "Convert it to PNG or JPEG",
+  damaged_picture: "Try a complete copy of the file",
+  no_model: "Start the server with --model siglip",
+};
 
 /** A failure in words that can be shown. */
 export class Problem extends Error {
@@ -25,6 +37,12 @@ export class Problem extends Error {
     super(message);
     this.code = code;
   }
+}
+
+/** A detail gives the cause, and after a semicolon what to send instead. @param {string} code @param {string} detail */
+function inPlainWords(code, detail) {
+  const cause = detail.replace(/; [^;"]*(\{.*\})?$/, "");
+  return [cause, ADVICE[code]].flatMap((words) => (words ? [sentence(words)] : [])).join(" ");
 }
 
 /** @param {unknown} error @param {string} code */
@@ -55,17 +73,17 @@ export function multipart(image, fields) {
 
 /**
  * Asks for a key when the server wants one, and waits while it is busy.
- * @param {string} method @param {string} path @param {object} [body] A form, or what to send as JSON.
+ * @param {string} method @param {string} path @param {object} [body] A form, a file, or what to send as JSON.
  */
-async function send(method, path, body) {
-  const isJson = body && !(body instanceof FormData);
+export async function send(method, path, body, base = BASE) {
+  const isJson = body && !(body instanceof FormData || body instanceof Blob);
   for (let retries = 0; ;) {
     const key = currentKey();
     const headers = {
       ...(key && { authorization: `Bearer ${key}` }),
       ...(isJson && { "content-type": "application/json" }),
     };
-    const response = await fetch(BASE + path, { method, headers, body: isJson ? JSON.stringify(body) : body }).catch(
+    const response = await fetch(base + path, { method, headers, body: isJson ? JSON.stringify(body) : body }).catch(
       () => {
         throw new Problem("unreachable", "The server does not answer. Check that it is running.");
       },
@@ -82,15 +100,18 @@ async function send(method, path, body) {
     }
     // A proxy in between answers with pages of its own.
     const { code, detail } = await response.json().catch(() => ({}));
-    throw new Problem(code ?? "unknown", sentence(detail ?? `the server answered with status ${response.status}`));
+    throw new Problem(
+      code ?? "unknown",
+      inPlainWords(code, detail ?? `the server answered with status ${response.status}`),
+    );
   }
 }
 
-/** @param {string} method @param {string} path @param {object} [body] @returns {Promise<any>} */
-export async function call(method, path, body) {
-  const response = await send(method, path, body);
-  return response.status === 204 ? undefined : response.json();
-}
+/** @param {Response} response @returns {Promise<any>} */
+export const answerOf = async (response) => (response.status === 204 ? undefined : parseJson(await response.text()));
+
+/** @param {string} method @param {string} path @param {object} [body] */
+export const call = async (method, path, body) => answerOf(await send(method, path, body));
 
 /** @param {string} path */
 export const download = async (path) => (await send("GET", path)).blob();
@@ -98,8 +119,10 @@ export const download = async (path) => (await send("GET", path)).blob();
 /** @param {string} id @returns {Promise<ImageRecord>} */
 export const record = (id) => call("GET", imagePath(id));
 
-/**
- * @param {{ids?: string[], search_id?: string, add?: string[], remove?: string[], reject?: string[]}} annotation
- * @returns {Promise<{ids: string[]}>}
- */
-export const annotate = (annotation) => call("POST", "/annotate", annotation);
+/** Those that are still there, in the same order. @param {string[]} ids @returns {Promise<ImageRecord[]>} */
+export async function records(ids) {
+  if (ids.length === 0) return [];
+  /** @type {{images: ImageRecord[]}} */
+  const { images } = await call("GET", withParams("/images", { limit: ids.length, filter: { id: { in: ids } } }));
+  return ids.flatMap((id) => images.filter((image) => image.id === id));
+}

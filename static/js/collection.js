@@ -6,4 +6,7 @@ export const BASE = /^\/collections\/[^/]+/.exec(location.pathname)?.[0] ?? "";
 export const HOME = `${BASE}/`;
 
 /** A name in the browser's storage, which all collections of a server share. @param {string} name */
-export const ownName = (name) => (BASE ? `${BASE}/${name}` : name);
+export const ownName = (name, base = BASE) => (base ? `${base}/${name}` : name);
+
+/** @param {string} name */
+export const baseOf = (name) => (name === "default" ? "" : `/collections/${encodeURIComponent(name)}`);

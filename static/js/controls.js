@@ -1,24 +1,38 @@
 // Controls that several views share.
 
-import { go, redraw } from "./address.js";
-import { button, fill, form, h } from "./dom.js";
+import { adjust, currentVisit, go } from "./address.js";
+import { showChanges } from "./changes.js";
+import { button, fill, form, h, once } from "./dom.js";
 import { icon } from "./icons.js";
+import { askForKey } from "./key.js";
 import { overview } from "./overview.js";
 import { number } from "./words.js";
 
 /**
  * @typedef {import("./address.js").Address} Address
  * @typedef {import("./dom.js").Child} Child
- * @typedef {{title: string, content: HTMLElement, keys?: import("./keyboard.js").Keys, isOutdated?: () => boolean}} View
+ * @typedef {{title: string, content: HTMLElement, keys?: import("./keyboard.js").Keys, isOutdated?: () => boolean,
+ *   focus?: HTMLElement}} View
  */
 
-/** Shows the library as it is after a write. */
-export async function showChanges() {
-  await overview.refresh();
-  redraw();
+export async function enterFullKey() {
+  if (await askForKey()) await showChanges();
 }
 
-/** @param {string} position @param {(() => void) | false} previous @param {(() => void) | false} next */
+/** Stands where a read key has no controls. @param {string} reason */
+export function readOnlyNote(reason) {
+  const enter = button({ class: "link", onclick: enterFullKey }, "Enter it");
+  return !overview.canWrite && h("p", { class: "muted read-only" }, `${reason} `, enter);
+}
+
+/** @param {string} title @returns {View} */
+export function lockedView(title) {
+  const enter = button({ class: "primary", onclick: enterFullKey }, "Enter the full key");
+  const words = message("warning", `${title} needs the full key`, "This key can only search and look.", enter);
+  return { title, content: h("div", { class: "alone" }, h("h1", { class: "unseen", tabindex: -1 }, title), words) };
+}
+
+/** @param {Child | Child[]} position @param {(() => void) | false} previous @param {(() => void) | false} next */
 export function pager(position, previous, next) {
   /** @param {"previous" | "next"} way @param {string} name @param {string} key @param {(() => void) | false} onclick */
   const turner = (way, name, key, onclick) =>
@@ -43,12 +57,32 @@ export function pager(position, previous, next) {
   );
 }
 
+/** @param {number} page @param {number} pages */
+export function numberedPager(page, pages) {
+  const turn = (/** @type {number} */ to) => adjust({ page: to > 1 ? String(to) : undefined });
+  const input = h("input", {
+    type: "number",
+    min: 1,
+    max: pages,
+    value: page,
+    "aria-label": "Page",
+    "data-focus": "page",
+  });
+  input.onchange = () => turn(Math.min(Math.trunc(input.valueAsNumber) || 1, pages));
+  return pager(
+    [input, ` of ${number(pages)}`],
+    page > 1 && (() => turn(Math.min(page - 1, pages))),
+    page < pages && (() => turn(page + 1)),
+  );
+}
+
 /**
  * For lists that go by cursor. The history remembers the way back; without it, Previous leads to the start.
- * @param {Address} address @param {string[]} earlier @param {string | null} next
+ * @param {Address} address @param {string | null} next @param {string} cursor Its name in `next`.
  */
-export function cursorPager(address, earlier, next) {
-  const after = next && new URL(next, location.href).searchParams.get("after");
+export function cursorPager(address, next, cursor) {
+  const { earlier = [] } = currentVisit();
+  const after = next && new URL(next, location.href).searchParams.get(cursor);
   const position = address.after && earlier.length === 0 ? "Later page" : `Page ${number(earlier.length + 1)}`;
   return pager(
     position,
@@ -96,16 +130,22 @@ export function labelForm(name, give, attributes = {}) {
 }
 
 /** @param {() => void} onclick */
-export function undoButton(onclick) {
+function undoButton(onclick) {
   return button(
-    { "aria-keyshortcuts": "u", title: "Undo (U)", "data-focus": "undo", onclick },
+    {
+      "aria-keyshortcuts": "u",
+      "aria-label": "Undo the last mark or round",
+      title: "Undo the last mark or round (U)",
+      "data-focus": "undo",
+      onclick,
+    },
     icon("undo"),
     h("span", { class: "word" }, "Undo"),
   );
 }
 
 /** Counts the marks of each kind, and offers to mark the rest of the page. @param {import("./tiles.js").Grid} grid @param {import("./tiles.js").Choice[]} choices */
-export function tally(grid, choices) {
+function tally(grid, choices) {
   const counts = choices.map(({ verdict }) => h("span", { class: `count ${verdict ? "yes" : "no"}` }));
   const rest = choices.map(({ verdict, name }) => {
     const words = `Mark the rest: ${name.toLowerCase()}`;
@@ -131,4 +171,40 @@ export function tally(grid, choices) {
       });
     },
   };
+}
+
+/** A side panel's list of links. @param {{name: string, amount?: number, link: string, isCurrent: boolean}[]} entries */
+export function linkList(entries) {
+  const items = entries.map(({ name, amount, link, isCurrent }) => {
+    const attributes = { href: link, title: name, "aria-current": isCurrent && "page", "data-focus": `link ${link}` };
+    const counted = amount !== undefined && h("span", { class: "muted" }, number(amount));
+    return h("li", {}, h("a", attributes, h("span", { class: "name" }, name), counted));
+  });
+  return h("ul", { class: "label-list" }, items);
+}
+
+/**
+ * The bar under a grid whose marks wait to be saved.
+ * @param {import("./tiles.js").Grid} grid @param {import("./marks.js").Marks} marks
+ * @param {import("./tiles.js").Choice[]} choices @param {() => void} onchange @param {...Child} controls
+ */
+export function markingBar(grid, marks, choices, onchange, ...controls) {
+  const counter = tally(grid, choices);
+  const undoer = undoButton(() => marks.undo());
+  marks.onchange = () => {
+    grid.showMarks();
+    counter.show(marks);
+    undoer.disabled = marks.steps.length === 0;
+    onchange();
+  };
+  return h("div", { class: "bar" }, counter.element, undoer, ...controls);
+}
+
+/** @param {string} name @param {string} title @param {() => unknown} act */
+export function mainButton(name, title, act) {
+  return button(
+    { class: "primary", "aria-keyshortcuts": "r", title: `${title} (R)`, onclick: once(act) },
+    icon("yes"),
+    name,
+  );
 }

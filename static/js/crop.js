@@ -4,6 +4,12 @@ import { h } from "./dom.js";
 
 const SMALLEST = 0.04;
 const STEP = 0.05;
+const CORNERS = [
+  [0, 0],
+  [1, 0],
+  [0, 1],
+  [1, 1],
+];
 const FIRST_BOX = [0.25, 0.25, 0.5, 0.5];
 /** @type {Record<string, number[] | undefined>} */
 const ARROWS = { ArrowLeft: [-STEP, 0], ArrowRight: [STEP, 0], ArrowUp: [0, -STEP], ArrowDown: [0, STEP] };
@@ -23,7 +29,10 @@ function resized([left, top, width, height], dx, dy) {
 
 /** @param {HTMLImageElement} image @param {number[] | undefined} applied @param {(crop: string) => void} apply */
 export function cropper(image, applied, apply) {
-  const outline = h("div", { class: "crop-box" });
+  const handles = CORNERS.map(([x, y]) =>
+    h("span", { class: `handle ${x ? "east" : "west"} ${y ? "south" : "north"}` }),
+  );
+  const outline = h("div", { class: "crop-box" }, handles);
   const name = "Crop the query: arrows move the box, Shift and arrows resize it, Enter searches";
   const stage = h(
     "div",
@@ -55,7 +64,10 @@ export function cropper(image, applied, apply) {
 
   stage.onpointerdown = (down) => {
     if (down.button !== 0) return;
-    const [x0, y0] = point(down);
+    // A handle draws the box anew from the opposite corner.
+    const corner = CORNERS[handles.findIndex((handle) => handle === down.target)];
+    const [x0, y0] =
+      corner && box ? [box[0] + (1 - corner[0]) * box[2], box[1] + (1 - corner[1]) * box[3]] : point(down);
     const held = down.target === outline && box;
     stage.setPointerCapture(down.pointerId);
     stage.onpointermove = (move) => {
@@ -71,10 +83,11 @@ export function cropper(image, applied, apply) {
     const arrow = ARROWS[event.key];
     if (arrow) show(box ? (event.shiftKey ? resized : moved)(box, arrow[0], arrow[1]) : FIRST_BOX);
     else if (event.key === "Enter") finish();
-    else if (event.key === "Escape") show(applied);
+    else if (event.key === "Escape" && box !== applied) show(applied);
     else return;
     event.preventDefault();
   };
   show(applied);
-  return stage;
+  stage.style.setProperty("--ratio", String(image.naturalWidth / image.naturalHeight));
+  return h("div", { class: "crop-frame" }, stage);
 }

@@ -1,54 +1,78 @@
 // One picture, large, with all that is known of it.
 
 import { currentAddress, href, replace } from "./address.js";
-import { annotate, call, imagePath, record } from "./api.js";
-import { labelForm, showChanges } from "./controls.js";
-import { ask, notify, openDialog } from "./dialogs.js";
-import { button, checkbox, fill, h } from "./dom.js";
+import { imagePath, record } from "./api.js";
+import { perform, showChanges } from "./changes.js";
+import { labelForm, readOnlyNote } from "./controls.js";
+import { ask, openDialog } from "./dialogs.js";
+import { button, checkbox, fill, h, once } from "./dom.js";
 import { icon } from "./icons.js";
-import { dropMark } from "./marks.js";
+import { metadataEditor } from "./metadata.js";
 import { overview } from "./overview.js";
 import { load, save, thumbnailPath } from "./pictures.js";
-import { bytes } from "./words.js";
+import { asTyped } from "./values.js";
+import { bytes, percent } from "./words.js";
 
-/** @typedef {import("./api.js").ImageRecord} ImageRecord */
+/** @typedef {import("./api.js").ImageRecord} ImageRecord @typedef {import("./metadata.js").Edit} Edit */
 
 /** @param {string} id */
 export async function showDetails(id) {
-  const image = await record(id);
+  const first = await record(id);
   if (document.querySelector("dialog.details")) return;
-  let hasChanged = false;
+  const about = h("div", { class: "stack about" });
 
+  /** @param {ImageRecord} image */
+  function show(image) {
+    const typing = document.activeElement;
+    const metadata = overview.canWrite ? metadataEditor(image, edit) : facts(image.metadata);
+    fill(
+      about,
+      labelSections(image, edit),
+      section("Metadata", metadata),
+      section("File", facts(fileFacts(image))),
+      readOnlyNote("Editing, deleting and the original need the full key."),
+      actions(image, dialog),
+    );
+    const same = about.querySelector(`[data-focus="${CSS.escape(typing?.getAttribute("data-focus") ?? "label")}"]`);
+    if (!typing?.isConnected && same instanceof HTMLElement) same.focus();
+  }
+
+  async function refresh() {
+    if (dialog.open) show(await record(id));
+    await showChanges();
+  }
+
+  /** @type {Edit} */
+  const edit = (work) => perform(work, { done: refresh, undone: refresh });
+  const dialog = openDialog(id, "details", viewer(first), about);
+  show(first);
+}
+
+/** @param {ImageRecord} image @param {HTMLDialogElement} dialog */
+function actions({ id, filename, format, hash }, dialog) {
   async function remove() {
     const text = `“${id}” goes to the trash, where it keeps its labels and metadata for 30 days.`;
     if (!(await ask({ title: "Delete this picture?", text, action: "Delete", danger: true }))) return;
-    await call("DELETE", `${imagePath(id)}?trash=true`);
-    dropMark(id);
-    hasChanged = true;
-    dialog.close();
-    notify(`Deleted ${id}.`);
-    if (currentAddress().id === id) replace({});
+    await perform(async (change) => {
+      if ((await record(id)).hash !== hash) return `“${id}” has been replaced meanwhile, so nothing was deleted.`;
+      await change.write("DELETE", `${imagePath(id)}?trash=true`);
+      dialog.close();
+      if (currentAddress().id === id) replace({});
+      return `Moved ${id} to the trash.`;
+    });
   }
-
   // The extension is the true one, so that a saved file never runs as something else.
-  const stem = (image.filename ?? id).replace(/^.*[/\\]|\.[^./\\]*$/g, "");
-  const actions = h(
+  const stem = (filename ?? id).replace(/^.*[/\\]|\.[^./\\]*$/g, "");
+  const download = () => save(`${imagePath(id)}/file`, `${stem}.${format}`);
+  return h(
     "div",
     { class: "row actions" },
     h("a", { class: "button primary", href: href({ id }) }, icon("search"), "Find similar"),
-    overview.canWrite &&
-      button({ onclick: () => save(`${imagePath(id)}/file`, `${stem}.${image.format}`) }, icon("download"), "Original"),
-    overview.canWrite && button({ class: "quiet destroy", onclick: remove }, icon("trash"), "Delete"),
+    overview.stats?.matching &&
+      h("a", { class: "button", href: href({ view: "copies", id }) }, icon("copies"), "Find copies"),
+    overview.canWrite && button({ onclick: download }, icon("download"), "Original"),
+    overview.canWrite && button({ class: "quiet destroy", onclick: once(remove) }, icon("trash"), "Delete"),
   );
-  const about = h(
-    "div",
-    { class: "stack about" },
-    labelSection(image, () => (hasChanged = true)),
-    factSections(image),
-    actions,
-  );
-  const dialog = openDialog(id, "details", viewer(image), about);
-  dialog.addEventListener("close", () => hasChanged && showChanges());
 }
 
 /** @param {ImageRecord} image */
@@ -57,7 +81,7 @@ function viewer({ id, width, height }) {
   const regions = h("img", { alt: "Its regions, each in its mean colour", class: "regions", hidden: true });
   // The regions are found on a squeezed copy, and are stretched back here.
   regions.style.setProperty("--ratio", String(width / height));
-  load(picture, thumbnailPath(id, Math.min(innerWidth, 900)));
+  load(picture, thumbnailPath(id), Math.min(innerWidth, 900));
   function onchange() {
     regions.hidden = !regions.hidden;
     if (!regions.src) load(regions, `${imagePath(id)}/regions`);
@@ -70,69 +94,72 @@ function viewer({ id, width, height }) {
   );
 }
 
-/** @param {ImageRecord} first @param {() => void} onchange */
-function labelSection(first, onchange) {
-  const chips = h("div", { class: "row" });
-  const adder = labelForm("Add a label", (label) => change({ add: [label] })).element;
+/** @param {ImageRecord} image @param {Edit} edit */
+function labelSections({ id, labels, predicted, rejected, suggested_labels: suggested = [] }, edit) {
+  /** @param {"add" | "remove" | "unreject"} verb @param {string} label @param {string} report */
+  const annotate = (verb, label, report) =>
+    edit((change) => change.annotate({ ids: [id], [verb]: [label] }).then(() => report));
+  const give = (/** @type {string} */ label) => annotate("add", label, `Labelled it “${label}”.`);
+  /** @param {string} name @param {import("./icons.js").IconName} picture @param {() => unknown} act */
+  const small = (name, picture, act) =>
+    overview.canWrite && button({ "aria-label": name, title: name, onclick: once(act) }, icon(picture));
 
-  /** @param {{add?: string[], remove?: string[]}} annotation */
-  async function change(annotation) {
-    await annotate({ ids: [first.id], ...annotation });
-    onchange();
-    const hadFocus = chips.contains(document.activeElement);
-    show(await record(first.id));
-    if (hadFocus) adder.querySelector("input")?.focus();
-  }
-
-  /** @param {ImageRecord} image */
-  function show({ labels, suggested_labels: suggested = [] }) {
-    const held = labels.map((label) => {
-      const remove = button(
-        { "aria-label": `Remove label ${label}`, onclick: () => change({ remove: [label] }) },
-        icon("no"),
-      );
-      return h("span", { class: "chip" }, h("a", { href: href({ in: label }) }, label), overview.canWrite && remove);
-    });
-    const offered = (overview.canWrite ? suggested : []).map(({ label, confidence }) => {
-      const attributes = {
-        class: "chip offered",
-        title: "Suggested by similar pictures",
-        onclick: () => change({ add: [label] }),
-      };
-      return button(
-        attributes,
-        icon("add"),
-        h("span", { class: "unseen" }, "Add "),
-        `${label} · ${Math.round(confidence * 100)}%`,
-      );
-    });
-    fill(chips, held, offered, held.length + offered.length === 0 && h("span", { class: "muted" }, "None yet"));
-  }
-
-  show(first);
-  return h("div", { class: "stack tight" }, h("h3", {}, "Labels"), chips, overview.canWrite && adder);
+  const held = labels.map((label) =>
+    h(
+      "span",
+      { class: "chip" },
+      h("a", { href: href({ in: label }) }, label),
+      predicted.includes(label) && [h("i", {}, "predicted"), small(`Confirm label ${label}`, "yes", () => give(label))],
+      small(`Remove label ${label}`, "no", () => annotate("remove", label, `Took “${label}” from it.`)),
+    ),
+  );
+  const offered = (overview.canWrite ? suggested : []).map(({ label, confidence }) =>
+    button(
+      { class: "chip offered", title: "Suggested by similar pictures", onclick: once(() => give(label)) },
+      icon("add"),
+      h("span", { class: "unseen" }, "Add "),
+      `${label} · ${percent(confidence)}`,
+    ),
+  );
+  const barred = rejected.map((label) =>
+    h(
+      "span",
+      { class: "chip rejected" },
+      label,
+      small(`Allow ${label} again`, "no", () => annotate("unreject", label, `“${label}” may be suggested again.`)),
+    ),
+  );
+  const chips = [...held, ...offered];
+  return [
+    section("Labels", [
+      chips.length > 0 ? h("div", { class: "row" }, chips) : h("p", { class: "muted" }, "None yet"),
+      overview.canWrite && labelForm("Add a label", give, { "data-focus": "label" }).element,
+    ]),
+    barred.length > 0 && section("Rejected, and never suggested", [h("div", { class: "row" }, barred)]),
+  ];
 }
 
 /** @param {ImageRecord} image */
-function factSections({ filename, format, width, height, size, metadata }) {
-  /** @param {string} title @param {[string, unknown][]} facts */
-  function section(title, facts) {
-    const rows = facts.flatMap(([name, value]) => [
-      h("dt", {}, name),
-      h("dd", {}, typeof value === "string" ? value : JSON.stringify(value)),
-    ]);
-    return h(
-      "div",
-      { class: "stack tight" },
-      h("h3", {}, title),
-      rows.length ? h("dl", { class: "facts" }, rows) : h("p", { class: "muted" }, "None"),
-    );
-  }
-  const file = {
-    ...(filename && { Name: filename }),
+function fileFacts({ filename, format, width, height, size, exif = {} }) {
+  const all = {
+    Name: filename,
     Pixels: `${width} × ${height}`,
     Format: format.toUpperCase(),
     Size: bytes(size),
+    Taken: exif.taken?.replace("T", " "),
+    Camera: exif.camera,
+    Lens: exif.lens,
+    Rating: exif.rating,
+    Keywords: exif.keywords?.join(", "),
   };
-  return [section("Metadata", Object.entries(metadata)), section("File", Object.entries(file))];
+  return Object.fromEntries(Object.entries(all).filter(([, value]) => value != null));
 }
+
+/** @param {Record<string, unknown>} values */
+function facts(values) {
+  const rows = Object.entries(values).flatMap(([name, value]) => [h("dt", {}, name), h("dd", {}, asTyped(value))]);
+  return [rows.length ? h("dl", { class: "facts" }, rows) : h("p", { class: "muted" }, "None")];
+}
+
+/** @param {string} title @param {import("./dom.js").Child[]} content */
+const section = (title, content) => h("div", { class: "stack tight" }, h("h3", {}, title), content);

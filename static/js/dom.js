@@ -35,13 +35,39 @@ export function button(attributes, ...children) {
   return h("button", { type: "button", ...attributes }, ...children);
 }
 
+/** Ignores the second click of a double one, and any call while the last is at work. @param {() => unknown} act */
+export function once(act) {
+  let isAtWork = false;
+  return async (/** @type {Event} */ event) => {
+    if (isAtWork || (event instanceof MouseEvent && event.detail > 1)) return;
+    isAtWork = true;
+    try {
+      await act();
+    } finally {
+      isAtWork = false;
+    }
+  };
+}
+
 /** @param {Attributes} attributes @param {() => unknown} submit @param {...Child} children */
 export function form(attributes, submit, ...children) {
-  const onsubmit = (/** @type {Event} */ event) => {
-    event.preventDefault();
-    submit();
-  };
-  return h("form", { ...attributes, onsubmit }, ...children);
+  const element = h("form", { ...attributes, onsubmit: once(submit) }, ...children);
+  element.addEventListener("submit", (event) => event.preventDefault());
+  return element;
+}
+
+let fields = 0;
+
+/** @param {string} name @param {HTMLElement} control */
+export function field(name, control) {
+  control.id = `field-${fields++}`;
+  return h("div", { class: "field" }, h("label", { for: control.id }, name), control);
+}
+
+/** @param {string[][]} options Each value with its words. @param {string | undefined} chosen @param {Attributes} attributes */
+export function menu(options, chosen, attributes) {
+  const entries = options.map(([value, words]) => h("option", { value, selected: value === (chosen ?? "") }, words));
+  return h("select", attributes, entries);
 }
 
 /** @param {string} text @param {Attributes} attributes */

@@ -1,36 +1,45 @@
 // The bar at the top: the search field, the ways around, and background work.
 
 import { currentAddress, go, href, router } from "./address.js";
-import { isProblem, record } from "./api.js";
-import { HOME } from "./collection.js";
-import { showChanges } from "./controls.js";
-import { notify, openDialog } from "./dialogs.js";
-import { button, fill, form, h, part } from "./dom.js";
+import { Problem, answerOf, records, send } from "./api.js";
+import { BASE, HOME, baseOf } from "./collection.js";
+import { enterFullKey } from "./controls.js";
+import { openDialog } from "./dialogs.js";
+import { button, fill, form, h, menu, part } from "./dom.js";
 import { icon } from "./icons.js";
 import { chooseQuery, invitation } from "./intake.js";
-import { askForKey, currentKey, forgetKey } from "./key.js";
+import { currentKey, forgetKey, shareKey } from "./key.js";
 import { showKeys } from "./keyboard.js";
 import { overview } from "./overview.js";
 import { count, number } from "./words.js";
 
-/** A label if there is one of that name; then words, if the model reads them; then an id. @param {string} typed */
+/** A label or an id if there is one of that name; then words, if the model reads them; then a part of a name. @param {string} typed */
 async function searchFor(typed) {
-  const label = overview.labels.find(({ label }) => label.toLowerCase() === typed.toLowerCase())?.label;
+  const label = overview.find(typed)?.label;
   if (label) return go({ label });
-  if (overview.stats?.model?.text) return go({ text: typed });
-  try {
-    go({ id: (await record(typed)).id });
-  } catch (error) {
-    if (!isProblem(error, "not_found")) throw error;
-    notify(
-      `No label or picture is called “${typed}”. To search by words, start the server with --model siglip.`,
-      "error",
-    );
-  }
+  if ((await records([typed])).length > 0) return go({ id: typed });
+  go(overview.stats?.model?.text ? { text: typed } : { name: typed });
+}
+
+/** Only the server's own key may list the collections. */
+async function collectionChooser() {
+  const response = await send("GET", "/collections", undefined, "").catch((error) => {
+    if (!(error instanceof Problem)) throw error;
+  });
+  /** @type {{collections: {name: string}[]}} */
+  const { collections } = response ? await answerOf(response) : { collections: [] };
+  const options = collections.map(({ name }) => [baseOf(name), name]);
+  const chooser = menu(options, BASE, { class: "collections", "aria-label": "Collection" });
+  chooser.onchange = () => {
+    shareKey(chooser.value);
+    location.assign(`${chooser.value}/`);
+  };
+  return collections.length > 1 && chooser;
 }
 
 /** @param {import("./api.js").Stats} stats */
-function describeWork({ images, work }) {
+function describeWork({ images, work, watched_folder: folder }) {
+  if (folder === "away") return "Waiting for the watched folder";
   if (work.imports) return `Importing: ${number(images)} so far`;
   if (work.recomputing) return `Describing ${count(work.recomputing)}`;
   if (work.comparing > 1) return `Checking ${count(work.comparing)} for copies`;
@@ -59,14 +68,16 @@ export function buildHeader() {
     byPicture,
   );
   const work = h("p", { class: "work muted" });
-  const library = h("a", { href: HOME }, "Library");
-  const duplicates = h("a", { href: href({ view: "duplicates" }) }, "Duplicates");
+  const places = {
+    library: h("a", { href: HOME }, "Library"),
+    label: h("a", { href: href({ view: "label" }), "aria-keyshortcuts": "g" }, "Label all"),
+    duplicates: h("a", { href: href({ view: "duplicates" }) }, "Duplicates"),
+    history: h("a", { href: href({ view: "history" }) }, "History"),
+  };
+  const collection = h("div", { class: "collection" });
   const lock = button({ class: "quiet", hidden: true, title: "Forget the key", onclick: forgetKey }, "Lock");
   const keys = button({ class: "quiet with-keyboard", "aria-keyshortcuts": "?", onclick: showKeys }, "Keys");
-  const readOnly = button(
-    { hidden: true, title: "Enter the full key", onclick: async () => (await askForKey()) && showChanges() },
-    "Read only",
-  );
+  const readOnly = button({ hidden: true, title: "Enter the full key", onclick: enterFullKey }, "Read only");
   const showAdd = () =>
     openDialog("Add pictures", "narrow", h("p", {}, "Drop pictures or a folder here, or choose them."), invitation());
   const add = button(
@@ -74,22 +85,20 @@ export function buildHeader() {
     icon("add"),
     h("span", { class: "word" }, "Add pictures"),
   );
-  const nav = h(
-    "nav",
-    { "aria-label": "Main" },
-    library,
-    duplicates,
-    h("a", { href: "/docs" }, "API"),
-    keys,
-    lock,
-    readOnly,
-  );
-  part(".top").append(search, work, nav, add);
+  const nav = h("nav", { "aria-label": "Main" }, Object.values(places), h("a", { href: "/docs" }, "API"), keys);
+  part(".top").append(collection, search, work, nav, lock, readOnly, add);
 
+  /** @type {string | null | undefined} */
+  let listedWith;
+  overview.addEventListener("change", async () => {
+    if (!overview.canWrite || listedWith === currentKey()) return;
+    listedWith = currentKey();
+    fill(collection, await collectionChooser());
+  });
   let completions = "";
   overview.addEventListener("change", () => {
     const { stats, labels } = overview;
-    field.placeholder = stats?.model?.text ? "Search by words or label" : "Search by label or id";
+    field.placeholder = stats?.model?.text ? "Search by words or label" : "Search by label or name";
     work.textContent = stats ? describeWork(stats) : "";
     [add.hidden, readOnly.hidden, lock.hidden] = [!overview.canWrite, overview.canWrite, !currentKey()];
     // Replacing the options closes the list under someone who is choosing from it.
@@ -102,9 +111,10 @@ export function buildHeader() {
     completions = names.join("\n");
   });
   router.addEventListener("change", () => {
-    const { view, id, picture, label, text, suggest } = currentAddress();
-    if (document.activeElement !== field) field.value = text ?? label ?? "";
-    duplicates.ariaCurrent = view === "duplicates" ? "page" : null;
-    library.ariaCurrent = (view ?? id ?? picture ?? label ?? text ?? suggest) ? null : "page";
+    const { view, id, picture, label, text, suggest, name } = currentAddress();
+    if (document.activeElement !== field) field.value = text ?? label ?? name ?? "";
+    const place =
+      view === "trash" ? "history" : (view ?? ((id ?? picture ?? label ?? text ?? suggest) ? "" : "library"));
+    for (const [name, link] of Object.entries(places)) link.ariaCurrent = name === place ? "page" : null;
   });
 }

@@ -15,16 +15,22 @@ const PATHS = {
   refine: "M11 5l1.9 6.1L19 13l-6.1 1.9L11 21l-1.9-6.1L3 13l6.1-1.9zm8-2v4m-2-2h4",
   trash: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13",
   download: "M12 4v11m-4.5-4.5L12 15l4.5-4.5M5 20h14",
+  filter: "M4 6h16M7 12h10m-7 6h4",
+  copies: "M9 9h11v11H9zM15 5.5V4H4v11h1.5",
+  enlarge: "M14 4h6v6m0-6l-6.5 6.5M10 20H4v-6m0 6l6.5-6.5",
   warning: "M12 4L2.5 20h19zm0 6.5V14m0 3v.1",
 };
 
 /** @typedef {keyof typeof PATHS} IconName */
 
 /** @param {IconName} name */
-export function icon(name) {
+export const icon = (name) => shape("0 0 24 24", PATHS[name]);
+
+/** @param {string} viewBox @param {string} path */
+export function shape(viewBox, path) {
   const svg = document.createElementNS("http://www.w3.org/2000/svg", "svg");
-  svg.setAttribute("viewBox", "0 0 24 24");
+  svg.setAttribute("viewBox", viewBox);
   svg.setAttribute("aria-hidden", "true");
-  svg.appendChild(document.createElementNS(svg.namespaceURI, "path")).setAttribute("d", PATHS[name]);
+  svg.appendChild(document.createElementNS(svg.namespaceURI, "path")).setAttribute("d", path);
   return svg;
 }

@@ -13,6 +13,9 @@ import { count } from "./words.js";
 /** Browsers do not count all that the server reads as images. */
 const ACCEPTED = "image/*,.heic,.heif,.avif,.jxl,.tif,.tiff,.dcm";
 
+/** What operating systems and network drives keep among people's files. */
+const SYSTEM_NAME = /^(\..*|@eaDir|#recycle|#snapshot|\$RECYCLE\.BIN|__MACOSX|Thumbs\.db|desktop\.ini)$/i;
+
 /** @param {File} file @returns {Found} */
 const found = (file) => ({ file, path: file.webkitRelativePath || file.name });
 
@@ -25,21 +28,27 @@ function choose(attributes, use) {
 }
 
 export function chooseQuery() {
-  choose({ accept: ACCEPTED }, ([{ file }]) => searchWith(file));
+  choose({ accept: ACCEPTED }, ([{ file }]) => file && searchWith(file));
 }
 
 /** @param {Found[]} files */
 function add(files) {
-  const visible = files.filter(
-    ({ path }) =>
-      !path
-        .split("/")
-        .slice(1)
-        .some((name) => name.startsWith(".")),
-  );
+  const isHidden = (/** @type {Found} */ { path }) =>
+    path
+      .split("/")
+      .slice(1)
+      .some((name) => SYSTEM_NAME.test(name));
+  const visible = files.filter((found) => !isHidden(found));
+  const hidden = files.length - visible.length;
+  const note = [
+    hidden > 0 ? `Left out ${count(hidden, "hidden or system file")}.` : "",
+    files.some(({ path }) => path.includes("/")) ? "Browsers leave out a folder’s links to other files." : "",
+  ]
+    .join(" ")
+    .trim();
   document.querySelector("dialog")?.close();
-  if (visible.length > 0) addFiles(visible);
-  else notify("There are no files in that folder.", "error");
+  if (visible.length > 0) addFiles(visible, note);
+  else notify(`There is nothing to add in that folder. ${note}`, "error");
 }
 
 /** The ways to add pictures. */
@@ -64,17 +73,17 @@ export function invitation() {
 
 /** @param {FileSystemEntry} entry @returns {Promise<Found[]>} */
 async function walk(entry) {
+  const path = entry.fullPath.slice(1);
   if (entry.isFile) {
-    const file = await new Promise((resolve, reject) =>
-      /** @type {FileSystemFileEntry} */ (entry).file(resolve, reject),
-    );
-    return [{ file, path: entry.fullPath.slice(1) }];
+    const found = /** @type {FileSystemFileEntry} */ (entry);
+    return [{ path, file: await new Promise((resolve) => found.file(resolve, () => resolve(undefined))) }];
   }
   const reader = /** @type {FileSystemDirectoryEntry} */ (entry).createReader();
   const files = [];
   for (;;) {
-    /** @type {FileSystemEntry[]} A reader gives a folder's entries in portions. */
-    const entries = await new Promise((resolve, reject) => reader.readEntries(resolve, reject));
+    /** @type {FileSystemEntry[] | undefined} A reader gives a folder's entries in portions. */
+    const entries = await new Promise((resolve) => reader.readEntries(resolve, () => resolve(undefined)));
+    if (!entries) return [...files.flat(2), { path }];
     if (entries.length === 0) return files.flat(2);
     files.push(await Promise.all(entries.map(walk)));
   }
@@ -93,7 +102,7 @@ async function filesOf(transfer) {
 async function receive(transfer, meantToAdd) {
   const files = await filesOf(transfer);
   if (overview.canWrite && (meantToAdd || files.length === 0)) return add(files);
-  if (files.length === 1) {
+  if (files.length === 1 && files[0].file) {
     document.querySelector("dialog")?.close();
     return searchWith(files[0].file);
   }
@@ -127,6 +136,8 @@ export function acceptFiles() {
   });
   document.addEventListener("paste", (event) => {
     if (!event.clipboardData?.files.length) return;
+    // Spreadsheets and documents put a picture of the text beside it.
+    if (event.target instanceof HTMLInputElement && event.clipboardData.getData("text/plain")) return;
     event.preventDefault();
     receive(event.clipboardData, isInviting());
   });

@@ -1,6 +1,6 @@
 // Draws the view that the address names. The old one stays until the new one is ready, so nothing jumps.
 
-import { currentAddress, followLinks, redraw, router } from "./address.js";
+import { currentAddress, currentVisit, followLinks, redraw, router } from "./address.js";
 import { Problem, isProblem } from "./api.js";
 import { HOME } from "./collection.js";
 import { message } from "./controls.js";
@@ -10,7 +10,10 @@ import { buildHeader } from "./header.js";
 import { acceptFiles, chooseQuery } from "./intake.js";
 import { listenForKeys } from "./keyboard.js";
 import { overview } from "./overview.js";
+import { copiesView } from "./views/copies.js";
 import { duplicatesView } from "./views/duplicates.js";
+import { historyView, trashView } from "./views/history.js";
+import { labellingView } from "./views/labelling.js";
 import { libraryView } from "./views/library.js";
 import { searchView } from "./views/search.js";
 import { suggestionsView } from "./views/suggestions.js";
@@ -19,14 +22,24 @@ import { suggestionsView } from "./views/suggestions.js";
 
 const main = part("main");
 let drawing = new AbortController();
-/** @type {{view: View, url: string} | undefined} */
+/** @type {View | undefined} */
 let shown;
+let isNewPlace = true;
+
+const NAMED_VIEWS = new Map([
+  ["copies", copiesView],
+  ["duplicates", duplicatesView],
+  ["history", historyView],
+  ["label", labellingView],
+  ["trash", trashView],
+]);
 
 /** @param {AbortSignal} signal @returns {Promise<View>} */
 async function currentView(signal) {
   if (!overview.stats) await overview.refresh();
   const address = currentAddress();
-  if (address.view === "duplicates") return duplicatesView(address, signal);
+  const named = NAMED_VIEWS.get(address.view ?? "");
+  if (named) return named(address, signal);
   if (address.suggest) return suggestionsView(address, signal);
   return (address.id ?? address.picture ?? address.label ?? address.text)
     ? searchView(address, signal)
@@ -42,7 +55,7 @@ function failureView(error) {
   const title = isLocked ? "Locked" : isProblem(error, "not_found") ? "Not in this library" : "That did not work";
   const again = needsPicture ? "Choose a picture" : isLocked ? "Enter the key" : "Try again";
   const ways = [
-    button({ class: "primary", onclick: needsPicture ? chooseQuery : redraw }, again),
+    button({ class: "primary", onclick: needsPicture ? chooseQuery : () => redraw() }, again),
     !isLocked && h("a", { class: "button", href: HOME }, "Go to the library"),
   ];
   return {
@@ -56,8 +69,8 @@ function failureView(error) {
   };
 }
 
-/** Puts the focus on the same control in the new view, or where work goes on. @param {Element | null} before @param {boolean} isNewPlace */
-function restoreFocus(before, isNewPlace) {
+/** Puts the focus on the same control in the new view, or where work goes on. @param {Element | null} before */
+function restoreFocus(before) {
   const tile = before?.closest(".tile");
   const name = tile ? !isNewPlace && `tile ${tile.getAttribute("data-id")}` : before?.getAttribute("data-focus");
   const same = name && main.querySelector(`[data-focus="${CSS.escape(name)}"]:not(:disabled)`);
@@ -72,7 +85,6 @@ async function draw() {
   main.ariaBusy = "true";
   const view = await currentView(signal).catch(failureView);
   if (signal.aborted) return;
-  const isNewPlace = shown?.url !== location.href;
   const active = document.activeElement === document.body ? before : document.activeElement;
   const takesFocus = main.contains(active) || (shown && isNewPlace && active?.closest(".search"));
   const { scrollTop: top, scrollLeft: left } = main.querySelector(".label-list") ?? {};
@@ -80,13 +92,15 @@ async function draw() {
   main.querySelector(".label-list")?.scrollTo({ top, left });
   main.ariaBusy = "false";
   document.title = `${view.title} · Lookalike`;
-  if (takesFocus) restoreFocus(active, isNewPlace);
+  if (takesFocus) restoreFocus(active);
+  if (!document.querySelector("dialog[open]")) view.focus?.focus({ preventScroll: true });
+  if (isNewPlace) scrollTo(0, currentVisit().scroll ?? 0);
   if (shown && isNewPlace) {
-    scrollTo(0, 0);
-    document.querySelector(".notice.error")?.remove();
-    announce(`${view.title}. ${main.querySelector(".pager span")?.textContent ?? ""}`);
+    document.querySelector(".notice.error:not(:has([aria-keyshortcuts]))")?.remove();
+    announce(`${view.title}. ${main.querySelector(".summary")?.textContent ?? ""}`);
   }
-  shown = { view, url: location.href };
+  shown = view;
+  isNewPlace = false;
 }
 
 // Whatever a button set off, a refusal ends here.
@@ -96,11 +110,14 @@ addEventListener("unhandledrejection", (event) => {
 });
 overview.addEventListener("change", () => {
   const isInUse = document.querySelector("dialog[open], main input:focus, main:active, main[aria-busy=true]");
-  if (!isInUse && shown?.view.isOutdated?.()) redraw();
+  if (!isInUse && shown?.isOutdated?.()) redraw();
 });
-router.addEventListener("change", draw);
+router.addEventListener("change", (event) => {
+  isNewPlace ||= /** @type {CustomEvent} */ (event).detail;
+  draw();
+});
 buildHeader();
 followLinks();
 acceptFiles();
-listenForKeys(() => shown?.view.keys);
+listenForKeys(() => shown?.keys);
 redraw();

@@ -1,113 +1,138 @@
-// The marks of one view. True is relevant, false is irrelevant, and an unmarked picture is absent.
+// A view's marks, as the list of steps that made them. The tab's storage holds that list, and all else follows from it.
 
 import { ownName } from "./collection.js";
 
-/** @typedef {import("./address.js").Round} Round */
+/**
+ * True is relevant, false is irrelevant, and a step without a verdict takes marks back.
+ * @typedef {{ids: string[], verdict?: boolean}} Marking
+ * @typedef {Marking | "refine"} Step
+ * @typedef {Map<string, boolean>} Verdicts
+ */
 
-/** @param {Round[]} rounds @returns {Map<string, boolean>} */
-export function verdictsOf(rounds) {
+/** @param {Step[]} steps @returns {Verdicts} */
+function verdictsAfter(steps) {
   const verdicts = new Map();
-  for (const { relevant, irrelevant } of rounds) {
-    for (const id of relevant) verdicts.set(id, true);
-    for (const id of irrelevant) verdicts.set(id, false);
+  for (const step of steps) {
+    if (step === "refine") continue;
+    for (const id of step.ids) {
+      verdicts.delete(id);
+      if (step.verdict !== undefined) verdicts.set(id, step.verdict);
+    }
   }
   return verdicts;
 }
 
-/** @type {Marks | undefined} */
-let latest;
+/** @param {Verdicts} verdicts @param {boolean} wanted */
+export const idsWith = (verdicts, wanted) => [...verdicts].flatMap(([id, verdict]) => (verdict === wanted ? [id] : []));
 
-/**
- * The marks made under a name, which last through page turns and reloads.
- * @param {string} name @param {Round[]} rounds The judgements to start from.
- */
-export function marksFor(name, rounds = []) {
-  if (latest?.name !== name) latest = new Marks(name, rounds);
-  return latest;
-}
+/** @type {Map<string, Marks>} */
+const opened = new Map();
 
-/** Takes a deleted picture out of the marks at hand. @param {string} id */
-export function dropMark(id) {
-  latest?.set([id], undefined);
+/** @param {string} name */
+export function marksFor(name) {
+  const marks = opened.get(name) ?? new Marks(ownName(`marks ${name}`));
+  opened.set(name, marks);
+  return marks;
 }
 
 export class Marks {
-  /** @type {Map<string, boolean>[]} */
-  #earlier = [];
-  #verdicts;
-  #rounds;
+  /** @type {Step[]} */
+  steps;
+  verdicts;
+  /** The view that shows these marks sets this. */
+  onchange = () => {};
 
-  /** @param {string} name @param {Round[]} rounds */
-  constructor(name, rounds) {
-    const saved = sessionStorage.getItem(ownName(`marks ${name}`));
-    this.name = name;
-    this.#rounds = rounds;
-    this.#verdicts = saved ? /** @type {Map<string, boolean>} */ (new Map(JSON.parse(saved))) : verdictsOf(rounds);
-    /** The view that shows these marks sets this. */
-    this.onchange = () => {};
+  /** @param {string} key */
+  constructor(key) {
+    this.key = key;
+    this.steps = JSON.parse(sessionStorage.getItem(key) ?? "[]");
+    this.verdicts = verdictsAfter(this.steps);
   }
 
   get size() {
-    return this.#verdicts.size;
+    return this.verdicts.size;
   }
 
-  get canUndo() {
-    return this.#earlier.length > 0;
-  }
-
-  /** Whether the marks differ from the judgements that they started from. */
-  get hasChanged() {
-    const judged = verdictsOf(this.#rounds);
-    return judged.size !== this.size || [...judged].some(([id, verdict]) => this.get(id) !== verdict);
+  get rounds() {
+    return this.steps.filter((step) => step === "refine").length;
   }
 
   /** @param {string} id */
   get(id) {
-    return this.#verdicts.get(id);
+    return this.verdicts.get(id);
   }
 
   /** @param {boolean} verdict */
   ids(verdict) {
-    return [...this.#verdicts.keys()].filter((id) => this.get(id) === verdict);
+    return idsWith(this.verdicts, verdict);
+  }
+
+  /** The verdicts as they stood when a round, counted from 1, was refined. @param {number} round */
+  asRefined(round) {
+    const ends = this.steps.flatMap((step, index) => (step === "refine" ? [index] : []));
+    return verdictsAfter(this.steps.slice(0, [0, ...ends][round]));
+  }
+
+  /** @param {Verdicts} others */
+  differsFrom(others) {
+    return others.size !== this.size || [...others].some(([id, verdict]) => this.get(id) !== verdict);
+  }
+
+  /** The present verdicts, each in the round that gave it. @returns {Verdicts[]} */
+  byRound() {
+    const roundOf = new Map();
+    let round = 0;
+    for (const step of this.steps) {
+      if (step === "refine") round++;
+      else for (const id of step.ids) roundOf.set(id, round);
+    }
+    const rounds = Array.from({ length: round + 1 }, () => new Map());
+    for (const [id, verdict] of this.verdicts) rounds[roundOf.get(id)].set(id, verdict);
+    return rounds;
+  }
+
+  /** Whether someone has ruled this very picture out, or unmarked it alone. @param {string} id */
+  isCorrected(id) {
+    const last = this.steps.findLast((step) => step !== "refine" && step.ids.includes(id));
+    return typeof last === "object" && (last.verdict === false || (!last.verdict && last.ids.length === 1));
   }
 
   /** @param {string[]} ids @param {boolean | undefined} verdict */
   set(ids, verdict) {
-    if (ids.every((id) => this.get(id) === verdict)) return;
-    this.#earlier.push(new Map(this.#verdicts));
-    for (const id of ids) {
-      if (verdict === undefined) this.#verdicts.delete(id);
-      else this.#verdicts.set(id, verdict);
-    }
-    this.#save();
+    const changed = ids.filter((id) => this.get(id) !== verdict);
+    if (changed.length > 0) this.#save([...this.steps, { ids: changed, verdict }]);
+  }
+
+  clear() {
+    this.set([...this.verdicts.keys()], undefined);
+  }
+
+  refine() {
+    if (this.steps.at(-1) !== "refine") this.#save([...this.steps, "refine"]);
   }
 
   undo() {
-    this.#verdicts = this.#earlier.pop() ?? this.#verdicts;
-    this.#save();
+    this.#save(this.steps.slice(0, -1));
   }
 
-  /** Back to the judgements that the marks started from, with no undo. */
-  reset() {
-    this.#earlier = [];
-    this.#verdicts = verdictsOf(this.#rounds);
-    this.#save();
+  /** Continues with other steps in place of the present marks, which undo brings back. @param {Step[]} steps */
+  adopt(steps) {
+    this.clear();
+    this.#save([...this.steps, ...steps]);
   }
 
-  /** The rounds so far without the marks that were taken back, and then the new marks as one more. */
-  asRounds() {
-    const judged = verdictsOf(this.#rounds);
-    const kept = this.#rounds.map(({ relevant, irrelevant }) => ({
-      relevant: relevant.filter((id) => this.get(id) === true),
-      irrelevant: irrelevant.filter((id) => this.get(id) === false),
-    }));
-    const fresh = (/** @type {boolean} */ verdict) => this.ids(verdict).filter((id) => judged.get(id) !== verdict);
-    const rounds = [...kept, { relevant: fresh(true), irrelevant: fresh(false) }];
-    return rounds.filter(({ relevant, irrelevant }) => relevant.length + irrelevant.length > 0);
+  /** Forgets marks that the library now holds. Any made or changed meanwhile stay. @param {Verdicts} saved */
+  settle(saved) {
+    const isLeft = (/** @type {string} */ id) => this.get(id) !== saved.get(id);
+    const left = this.steps.map((step) => (step === "refine" ? step : { ...step, ids: step.ids.filter(isLeft) }));
+    this.#save(left.filter((step) => step === "refine" || step.ids.length > 0));
   }
 
-  #save() {
+  /** @param {Step[]} steps */
+  #save(steps) {
+    this.steps = steps;
+    this.verdicts = verdictsAfter(steps);
+    sessionStorage.setItem(this.key, JSON.stringify(steps));
     this.onchange();
-    sessionStorage.setItem(ownName(`marks ${this.name}`), JSON.stringify([...this.#verdicts]));
   }
 }

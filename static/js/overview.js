@@ -5,6 +5,9 @@ import { Problem, call } from "./api.js";
 const BUSY_POLL_MS = 1000;
 const IDLE_POLL_MS = 8000;
 
+/** What a label's spellings have in common. @param {string} label */
+export const labelKey = (label) => label.trim().replace(/\s+/g, " ").normalize().toLowerCase();
+
 /** Sends `change` after each refresh. */
 class Overview extends EventTarget {
   /** @type {import("./api.js").Stats | undefined} */
@@ -19,6 +22,11 @@ class Overview extends EventTarget {
 
   get isEmpty() {
     return this.stats?.images === 0;
+  }
+
+  /** A label in use, in any of its spellings. @param {string} typed */
+  find(typed) {
+    return this.labels.find(({ label }) => labelKey(label) === labelKey(typed));
   }
 
   async refresh() {

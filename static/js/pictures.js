@@ -1,60 +1,75 @@
-// Shows the server's pictures. An <img> cannot send a key, so with one they are fetched and shown as blobs.
+// Shows the server's pictures. They are fetched, since an <img> sends no key and never asks whether a picture has changed.
 
-import { download, imagePath } from "./api.js";
-import { BASE } from "./collection.js";
+import { Problem, download, imagePath, send } from "./api.js";
 import { h } from "./dom.js";
-import { currentKey } from "./key.js";
+
+/** @typedef {string | Blob} Source An image's route, or a file that is not in the library. */
 
 /** The server keeps this size ready and makes others from the original. */
 const STORED_SIDE = 384;
-const LARGEST_SIDE = 6 * STORED_SIDE;
+const LARGEST_SIDE = 4096;
 /** A picture fills its frame if that cuts off no more than this share of it. */
 const LARGEST_CUT = 0.25;
 
-/** @type {WeakMap<Element, string>} */
+/** @type {WeakMap<Element, Source>} */
 const waiting = new WeakMap();
 
 const approaching = new IntersectionObserver(
-  (entries) => {
-    for (const { target, isIntersecting, boundingClientRect: frame } of entries) {
-      if (!isIntersecting) continue;
-      approaching.unobserve(target);
-      const image = /** @type {HTMLImageElement} */ (target);
-      image.addEventListener("load", () => {
-        const ratio = image.naturalWidth / image.naturalHeight / (frame.width / frame.height);
-        image.classList.toggle("fills", Math.min(ratio, 1 / ratio) >= 1 - LARGEST_CUT);
-      });
-      load(image, thumbnailPath(waiting.get(image) ?? "", Math.max(frame.width, frame.height)));
-    }
+  async (entries) => {
+    const near = entries.filter(({ isIntersecting }) => isIntersecting);
+    await Promise.all(
+      near.map(({ target, boundingClientRect }) =>
+        fillFrame(/** @type {HTMLImageElement} */ (target), boundingClientRect),
+      ),
+    );
   },
   { rootMargin: "400px" },
 );
 
-/** Sizes come in steps, so that the browser's cache is of use. @param {string} id @param {number} cssPixels */
-export function thumbnailPath(id, cssPixels) {
-  const side = Math.min(Math.ceil((cssPixels * devicePixelRatio) / STORED_SIDE - 0.15) * STORED_SIDE, LARGEST_SIDE);
-  return `${imagePath(id)}/thumbnail${side > STORED_SIDE ? `?size=${side}` : ""}`;
+/** @param {HTMLImageElement} image @param {DOMRect} frame */
+async function fillFrame(image, { width, height }) {
+  approaching.unobserve(image);
+  if (await load(image, waiting.get(image) ?? "", Math.max(width, height))) return;
+  const ratio = image.naturalWidth / image.naturalHeight / (width / height);
+  image.classList.toggle("fills", Math.min(ratio, 1 / ratio) >= 1 - LARGEST_CUT);
 }
 
-/** Loads when it comes into view, at the size that the style sheet gives it. @param {string} id */
-export function thumbnail(id) {
-  const image = h("img", { class: "thumbnail", alt: "", draggable: "false" });
-  waiting.set(image, id);
+/** @param {string} id */
+export const thumbnailPath = (id) => `${imagePath(id)}/thumbnail`;
+
+/**
+ * Loads when it comes into view, at the size that the style sheet gives it.
+ * @param {Source} source @param {HTMLImageElement} image One that shows the picture already, to spare a blink.
+ */
+export function thumbnail(source, image = h("img", { class: "thumbnail", alt: "", draggable: "false" })) {
+  waiting.set(image, source);
   approaching.observe(image);
   return image;
 }
 
-/** Resolves to whether the picture could be shown. @param {HTMLImageElement} image @param {string | Blob} source */
-export async function load(image, source) {
+/** Sizes come in steps, so that the browser's cache is of use. @param {Source} source @param {number} cssPixels */
+function request(source, cssPixels) {
+  const side = Math.min(Math.ceil((cssPixels * devicePixelRatio) / STORED_SIDE - 0.15) * STORED_SIDE, LARGEST_SIDE);
+  const path = typeof source === "string" ? source : "/preview";
+  const sized = side > STORED_SIDE ? `${path}${path.includes("?") ? "&" : "?"}size=${side}` : path;
+  return typeof source === "string" ? send("GET", sized) : send("POST", sized, source);
+}
+
+/** Resolves to what went wrong, if anything did. @param {HTMLImageElement} image @param {Source} source */
+export async function load(image, source, cssPixels = 0) {
   let url = "";
   try {
-    const content = typeof source === "string" && currentKey() ? await download(source) : source;
-    image.src = url = typeof content === "string" ? BASE + content : URL.createObjectURL(content);
+    const response = await request(source, cssPixels);
+    const [content, version] = [await response.blob(), response.headers.get("etag") ?? undefined];
+    if (version && version === image.dataset.version) return;
+    image.src = url = URL.createObjectURL(content);
     await new Promise((resolve, reject) => Object.assign(image, { onload: resolve, onerror: reject }));
+    image.dataset.version = version ?? "";
     image.classList.add("loaded");
-    return true;
-  } catch {
-    return false;
+  } catch (error) {
+    image.classList.remove("loaded");
+    delete image.dataset.version;
+    return error instanceof Problem ? error : new Problem("not_shown", "The picture could not be shown.");
   } finally {
     URL.revokeObjectURL(url);
   }

@@ -1,6 +1,6 @@
 // The server does not store a query's picture, so the browser keeps the last few for reload and Back.
 
-import { go } from "./address.js";
+import { currentAddress, go, redraw, remember } from "./address.js";
 import { Problem } from "./api.js";
 import { ownName } from "./collection.js";
 
@@ -35,26 +35,33 @@ async function store() {
 async function keep(name, file) {
   const queries = await store();
   await settled(queries.put(file, name));
-  for (const old of (await settled(queries.getAllKeys())).slice(0, -KEPT)) queries.delete(old);
+  for (const old of (await settled(queries.getAllKeys())).slice(0, -KEPT)) if (old !== name) queries.delete(old);
 }
 
-/** @param {File} file */
+/** The picture that a link lacks goes into that search, which keeps its marks. @param {File} file */
 export async function searchWith(file) {
+  const linked = currentAddress().picture;
+  const isMissed = linked !== undefined && !(await findPicture(linked));
   // Names sort by age.
-  const picture = Date.now().toString(36);
+  const picture = isMissed ? linked : Date.now().toString(36);
   inThisTab.set(picture, file);
   // A private window may refuse to store files; the search then lasts until a reload.
   await keep(picture, file).catch(() => {});
-  go({ picture });
+  if (!isMissed) return go({ picture });
+  remember({ search: undefined });
+  redraw();
 }
 
-/** @param {string} name @returns {Promise<File>} */
+/** @param {string} name @returns {Promise<File | undefined>} */
+export async function findPicture(name) {
+  const stored = () => store().then((queries) => settled(queries.get(name)));
+  return inThisTab.get(name) ?? (await stored().catch(() => {}));
+}
+
+/** @param {string} name */
 export async function queryPicture(name) {
-  const file =
-    inThisTab.get(name) ??
-    (await store()
-      .then((queries) => settled(queries.get(name)))
-      .catch(() => {}));
+  const file = await findPicture(name);
   if (file) return file;
-  throw new Problem("no_picture", "This search began with a picture that this browser does not have. Choose it again.");
+  const words = "This search began with a picture that this browser does not have. Choose it, and any marks go on.";
+  throw new Problem("no_picture", words);
 }

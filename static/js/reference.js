@@ -1,5 +1,6 @@
 // The API reference, drawn from the server's OpenAPI document.
 
+import { command } from "./commands.js";
 import { fill, h, part } from "./dom.js";
 
 /**
@@ -10,12 +11,14 @@ import { fill, h, part } from "./dom.js";
  * @typedef {{$ref?: string, description?: string, content?: Content}} Answer
  * @typedef {{name: string, required?: boolean, description?: string, schema: Schema}} Field
  * @typedef {{operationId: string, summary: string, description?: string, tags: string[], "x-key"?: string,
- *   parameters?: (Field & {in: string})[], requestBody?: {content: Content}, responses: Record<string, Answer>}} Operation
+ *   parameters?: (Field & {in: string, example?: string})[], requestBody?: {content: Content}, responses: Record<string, Answer>}} Operation
  * @typedef {{info: {description: string, version: string}, paths: Record<string, Record<string, Operation>>,
  *   components: {schemas: Record<string, Schema>, responses: Record<string, Answer>}}} Contract
  * @typedef {Operation & {method: string, path: string}} Route
  */
 
+const ABOUT_EXAMPLES =
+  "The examples take the key from `$KEY`; a server without one ignores it. A `search_id` comes in the answer to every query.";
 const FIRST_TAGS = ["Search", "Images", "Labels"];
 
 /** Paragraphs, with `code` between backticks. */
@@ -110,7 +113,6 @@ const signature = ({ method, path }) => [
 /** @param {Route} route @param {Contract} contract */
 function routeSection(route, contract) {
   const { operationId, summary, description, parameters, requestBody, responses, "x-key": key } = route;
-  const example = requestBody?.content["application/json"]?.example;
   const bodyName = Object.values(requestBody?.content ?? {})[0]
     ?.schema?.$ref?.split("/")
     .at(-1);
@@ -125,7 +127,7 @@ function routeSection(route, contract) {
       h("span", { class: "muted" }, key ? `${key} key` : "no key"),
     ),
     prose(`${summary}. ${description ?? ""}`),
-    !!example && h("pre", {}, `curl ${location.origin}${route.path} -d '${JSON.stringify(example)}'`),
+    h("pre", {}, command(route)),
     parameters && [h("h4", {}, "Parameters"), fieldList(parameters)],
     requestBody && [h("h4", {}, "Body"), ...bodies(requestBody.content), body?.properties && propertyList(body)],
     h("h4", {}, "Answers"),
@@ -178,6 +180,7 @@ function draw(contract) {
       { class: "stack tight intro" },
       h("h1", {}, "API reference ", h("span", { class: "muted" }, info.version)),
       prose(info.description),
+      prose(ABOUT_EXAMPLES),
     ),
     contents,
     h(

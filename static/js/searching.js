@@ -1,56 +1,59 @@
-// Turns an address into a page of hits.
+// Turns an address and the verdicts so far into a page of hits.
 
-import { currentVisit } from "./address.js";
+import { currentVisit, remember } from "./address.js";
 import { call, isProblem, labelPath, multipart, withParams } from "./api.js";
 import { notify } from "./dialogs.js";
-import { verdictsOf } from "./marks.js";
+import { filterOf } from "./filters.js";
+import { idsWith } from "./marks.js";
 import { queryPicture } from "./query-pictures.js";
 
-/** @typedef {import("./address.js").Address} Address @typedef {import("./api.js").Page} Page */
-
-/** @param {Address} address */
-export const filterOf = (address) => (address.in ? { labels: [address.in] } : undefined);
+/**
+ * @typedef {import("./address.js").Address} Address
+ * @typedef {import("./api.js").Page} Page
+ * @typedef {import("./marks.js").Verdicts} Verdicts
+ */
 
 /** @param {Address} address */
 export const cropOf = (address) => address.crop?.split(",").map(Number);
 
-/** Every judgement is sent each time, so nothing depends on what the server remembers. @param {Address} address @returns {Promise<Page>} */
-export async function startSearch(address) {
-  const { id, label, text, picture, suggest, descriptor, rounds = [] } = address;
-  const options = { descriptor, filter: filterOf(address) };
-  if (suggest) return call("GET", withParams(`${labelPath(suggest)}/suggestions`, options));
-  const verdicts = [...verdictsOf(rounds)];
-  const judged = (/** @type {boolean} */ wanted) =>
-    verdicts.flatMap(([id, verdict]) => (verdict === wanted ? [id] : []));
-  const feedback = rounds.length > 0 && {
-    relevant: judged(true),
-    irrelevant: judged(false),
+/** @param {Address} address */
+export const pageOf = (address) => Math.max(1, Math.trunc(Number(address.page)) || 1);
+
+/** Every judgement is sent each time, so nothing depends on what the server remembers. @param {Address} address @param {Verdicts} verdicts */
+function fieldsOf(address, verdicts) {
+  const { id, label, text, descriptor } = address;
+  const feedback = verdicts.size > 0 && {
+    relevant: idsWith(verdicts, true),
+    irrelevant: idsWith(verdicts, false),
     hide_judged: address.judged !== "show",
   };
-  const fields = { id, label, text, crop: cropOf(address), ...options, ...feedback };
-  return call(
-    "POST",
-    feedback ? "/feedback" : "/query",
-    picture ? multipart(await queryPicture(picture), fields) : fields,
-  );
+  return { id, label, text, crop: cropOf(address), descriptor, filter: filterOf(address), ...feedback };
 }
 
-/** Continues this history entry's search if it has one. @param {Address} address @param {AbortSignal} signal */
-export async function fetchPage(address, signal) {
-  const number = Math.max(1, Math.trunc(Number(address.page)) || 1);
+/** @param {Address} address @param {Verdicts} verdicts @returns {Promise<Page>} */
+async function startSearch(address, verdicts) {
+  const fields = fieldsOf(address, verdicts);
+  if (address.suggest) return call("GET", withParams(`${labelPath(address.suggest)}/suggestions`, fields));
+  const body = address.picture ? multipart(await queryPicture(address.picture), fields) : fields;
+  return call("POST", verdicts.size > 0 ? "/feedback" : "/query", body);
+}
+
+/** Continues this history entry's search if it still fits. @param {Address} address @param {Verdicts} verdicts @param {AbortSignal} signal */
+export async function fetchPage(address, verdicts, signal) {
   /** @returns {Promise<Page>} */
-  const turn = (/** @type {string} */ search) => call("GET", `/query/${search}?page=${number}`);
-  const { searchId } = currentVisit();
-  if (searchId) {
+  const turn = (/** @type {string} */ id) => call("GET", `/query/${id}?page=${pageOf(address)}`);
+  const request = JSON.stringify(fieldsOf(address, verdicts));
+  const { search } = currentVisit();
+  if (search?.request === request) {
     try {
-      return await turn(searchId);
+      return await turn(search.id);
     } catch (error) {
       if (!isProblem(error, "search_expired")) throw error;
     }
   }
-  const first = await startSearch(address);
+  const first = await startSearch(address, verdicts);
   signal.throwIfAborted();
-  history.replaceState({ searchId: first.search_id }, "");
-  if (searchId) notify("That search had expired, so it was run again. Your marks are kept.");
-  return number === 1 ? first : turn(first.search_id);
+  remember({ search: { id: first.search_id, request } });
+  if (search?.request === request) notify("That search had expired, so it was run again. Your marks are kept.");
+  return pageOf(address) === 1 ? first : turn(first.search_id);
 }

@@ -5,23 +5,23 @@ import { showDetails } from "./details.js";
 import { announce } from "./dialogs.js";
 import { button, h } from "./dom.js";
 import { icon } from "./icons.js";
-import { thumbnail } from "./pictures.js";
+import { thumbnail, thumbnailPath } from "./pictures.js";
 
 /**
- * @typedef {import("./api.js").Picture} Picture
+ * @typedef {import("./api.js").Picture & {note?: string}} Picture
  * @typedef {{verdict: boolean, name: string}} Choice A mark that tiles offer.
  */
 
 const LABELS_SHOWN = 2;
 
 /** A picture that is already on the page moves to its new tile, which spares a blink. @param {string} id */
-const shownThumbnail = (id) => document.querySelector(`.tile[data-id="${CSS.escape(id)}"] img.loaded`);
-
-/** For a picture that was replaced. @param {string} id */
-export const forgetThumbnail = (id) => shownThumbnail(id)?.remove();
+function tileThumbnail(id) {
+  const shown = document.querySelector(`.tile[data-id="${CSS.escape(id)}"] > a > img.loaded`);
+  return thumbnail(thumbnailPath(id), shown instanceof HTMLImageElement ? shown : undefined);
+}
 
 /** @param {Picture} picture @param {...import("./dom.js").Child} footer */
-export function tile({ id, labels, distance, duplicate }, ...footer) {
+export function tile({ id, labels, distance, duplicate, note }, ...footer) {
   const badges = labels.slice(0, LABELS_SHOWN).map((label) => h("span", { class: "badge" }, label));
   if (labels.length > LABELS_SHOWN) badges.push(h("span", { class: "badge" }, `+${labels.length - LABELS_SHOWN}`));
   if (duplicate) badges.unshift(h("span", { class: "badge copy" }, "Copy"));
@@ -38,10 +38,11 @@ export function tile({ id, labels, distance, duplicate }, ...footer) {
     h(
       "a",
       { href: href({ id }), "aria-label": name, "data-focus": `tile ${id}`, draggable: "false" },
-      shownThumbnail(id) ?? thumbnail(id),
+      tileThumbnail(id),
       h("span", { class: "badges" }, badges),
       distance !== undefined && h("span", { class: "badge distance", title: "Distance" }, distance.toFixed(3)),
     ),
+    note && h("span", { class: "badge note" }, note),
     h(
       "div",
       { class: "caption" },

@@ -35,6 +35,9 @@ fn listings_and_searches_agree_on_every_kind_of_condition() {
         (json!({"id": {"prefix": "a%"}}), "a%"),
         (json!({"id": {"prefix": "a\0"}}), ""),
         (json!({"id": {"in": ["c", "b", "gone", "\0"]}}), "b c"),
+        (json!({"id": {"contains": "A/"}}), "a/1 a/2"),
+        (json!({"id": {"contains": "%", "prefix": "a"}}), "a%"),
+        (json!({"id": {"contains": "\0"}}), ""),
         (json!({"labelled": false}), "a% c"),
         (json!({"labelled": true, "not": {"labels": ["shoe", "sale"]}}), "a/1 b"),
         (json!({"metadata": {"sku": {"exists": true}}}), "a% a/1 a/2 b"),
@@ -61,7 +64,7 @@ fn a_wrong_condition_is_named() {
     let server = Server::with_classes(1, 1);
     for (filter, words) in [
         (json!({"id": "a"}), "prefix"),
-        (json!({"id": {}}), "`in` or `prefix`"),
+        (json!({"id": {}}), "`in`, `prefix` or `contains`"),
         (
             json!({"any": [{"metadata": {"a": {"exists": 1}}}]}),
             "filter.any[0].metadata.a: `exists` takes true or false",
@@ -116,4 +119,20 @@ fn labels_export_and_deletion_take_a_filter() {
     assert_eq!(delete(&cheap).ok(), json!({"deleted": 0}));
     assert_eq!(left(), "a% a/2 c");
     assert_eq!(server.get("/trash").ok()["images"], json!([]));
+}
+
+#[test]
+fn names_are_ordered_and_found_as_people_read_them() {
+    let server = Server::start(&[]);
+    let names = ["02.jpg", "2.jpg", "10.jpg", "a/9", "A/10", "b", "ÉTÉ 1", "ÉTÉ 100000000000000000000000"];
+    for (seed, name) in (0..).zip(names) {
+        server.put(name, &png(1, seed)).ok();
+    }
+    let listed = |options: &str| ids(&server.joined(server.get(&format!("/images?limit=3&{options}")).ok(), "images"));
+    assert_eq!(listed("natural=true"), names);
+    assert_eq!(listed("natural=true&sort=absent&offset=2"), names[2..]);
+    assert_eq!(listed("natural=true&order=desc&offset=6"), ["2.jpg", "02.jpg"]);
+    assert_eq!(listed("offset=1")[..2], ["10.jpg", "2.jpg"]);
+    assert!(listed("offset=8").is_empty() && listed("natural=true&offset=4294967295").is_empty());
+    assert_eq!(listed(&parameter(&json!({"id": {"contains": "été 10"}}))), names[7..]);
 }

@@ -160,3 +160,14 @@ fn an_encoded_file_name_wins_over_a_plain_one() {
     assert_eq!(server.record("a")["filename"], "naïve.png");
     server.get("/labels?lable=x").refused(400, "lable");
 }
+
+#[test]
+fn a_preview_is_the_thumbnail_of_a_picture_that_is_not_stored() {
+    let server = Server::start(&[]);
+    let preview = server.call("POST", "/preview?size=20", &[], &png(0, 0));
+    assert_eq!(server.get("/stats").ok()["images"], 0);
+    server.put("a", &png(0, 0)).ok();
+    assert_eq!(preview.body, server.get("/images/a/thumbnail?size=20").body);
+    server.call("POST", "/preview", &[], b"hello").refused(415, "seems to be");
+    server.call("POST", "/preview?size=0", &[], &png(0, 0)).refused(422, "size");
+}

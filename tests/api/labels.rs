@@ -70,3 +70,21 @@ fn open_suggestions_drop_what_is_judged_meanwhile() {
     server.post("/annotate", json!({"ids": [all[6]], "add": ["k"]})).ok();
     assert_eq!(ids(&server.joined(first, "hits")), [&all[..4], &all[5..6], &all[7..]].concat());
 }
+
+#[test]
+fn a_callers_own_judgements_label_in_one_change_whatever_has_gone_since() {
+    let server = Server::with_classes(1, 4);
+    server.annotate(json!({"ids": ["c0/2.png"], "add": ["cat"]}));
+    server.delete("c0/3.png").ok();
+    let judged = json!({"relevant": ["c0/0.png", "c0/3.png"], "irrelevant": ["c0/1.png", "c0/2.png"], "add": ["cat"]});
+    let answer = server.annotate(judged);
+    assert_eq!(answer.ok()["ids"], json!(["c0/0.png"]));
+    let field = |name: &str| [0, 1, 2].map(|n| server.record(&format!("c0/{n}.png"))[name] == json!(["cat"]));
+    assert_eq!([field("labels"), field("rejected")], [[true, false, true], [false, true, false]]);
+    server.undo(&answer.change()).ok();
+    assert_eq!([field("labels"), field("rejected")], [[false, false, true], [false; 3]]);
+
+    let both = json!({"relevant": ["c0/0.png"], "irrelevant": ["c0/0.png"], "add": ["cat"]});
+    server.post("/annotate", both).refused(422, "both relevant and irrelevant");
+    server.post("/annotate", json!({"ids": [], "irrelevant": [], "add": ["cat"]})).refused(400, "goes with");
+}

@@ -124,7 +124,7 @@ fn a_rejection_counts_against_a_copy_of_the_picture() {
     server.annotate(json!({"ids": ["c0/rejected"], "reject": ["c0"]}));
     let after = figures();
     assert!(
-        before.iter().zip(after).all(|(before, after)| *before > 0.6 && after < before - 0.15),
+        before.iter().zip(after).all(|(before, after)| *before > 0.25 && after < 0.7 * before),
         "{before:?} {after:?}"
     );
 }

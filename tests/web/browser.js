@@ -9,8 +9,10 @@ import { chromium } from "playwright-core";
 export const DESKTOP = { viewport: { width: 1280, height: 800 } };
 export const PHONE = { viewport: { width: 375, height: 740 }, hasTouch: true, isMobile: true };
 
+export const pathOf = (program) => execFileSync("which", [program], { encoding: "utf8" }).trim();
+
 export function launch() {
-  const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
+  const executablePath = process.env.CHROMIUM ?? pathOf("chromium");
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 }
 
@@ -56,6 +58,31 @@ export const settled = (page) => page.locator("main[aria-busy=false]").waitFor()
 
 export const buttonNamed = (page, name) => page.getByRole("button", { name, exact: true });
 
+export const inDialog = (page, title, name) => buttonNamed(page.getByRole("dialog", { name: title }), name);
+
+export async function press(page, ...keys) {
+  for (const key of keys) await page.keyboard.press(key).then(() => settled(page));
+}
+
+/** Holds back the next request to a route. Resolves, once that has been sent, to a function that lets it go on. */
+export async function hold(page, route, act) {
+  let arrive;
+  const arrival = new Promise((resolve) => (arrive = resolve));
+  await page.route(route, arrive, { times: 1 });
+  await act();
+  const request = await arrival;
+  return () => request.continue();
+}
+
+/** A colour that tells one picture on the page from another. */
+export function colourOf(image) {
+  return image.evaluate((image) => {
+    const pen = Object.assign(document.createElement("canvas"), { width: 1, height: 1 }).getContext("2d");
+    pen.drawImage(image, 0, 0, 1, 1);
+    return [...pen.getImageData(0, 0, 1, 1).data].join();
+  });
+}
+
 export const sees = (page, text) => page.getByText(text).filter({ visible: true }).first().waitFor();
 
 export async function tileIds(page, kind = "") {
@@ -69,15 +96,16 @@ export async function choose(page, name, files) {
 }
 
 /** Drops a file on an element, or pastes it there. */
-export function hand(page, type, selector, { name, mimeType, buffer }) {
+export function hand(page, type, selector, { name, mimeType, buffer, text }) {
   return page.locator(selector).evaluate(
-    (target, { type, name, mimeType, bytes }) => {
+    (target, { type, name, mimeType, bytes, text }) => {
       const data = new DataTransfer();
       data.items.add(new File([new Uint8Array(bytes)], name, { type: mimeType }));
+      if (text) data.setData("text/plain", text);
       const init = { bubbles: true, cancelable: true, dataTransfer: data, clipboardData: data };
       target.dispatchEvent(type === "paste" ? new ClipboardEvent(type, init) : new DragEvent(type, init));
     },
-    { type, name, mimeType, bytes: [...buffer] },
+    { type, name, mimeType, bytes: [...buffer], text },
   );
 }
 

@@ -1,21 +1,11 @@
-// Filling a library and looking after it, with and without a key.
+// Looking after a library, with and without a key.
 
 import assert from "node:assert/strict";
-import { mkdir, readFile, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { execFileSync } from "node:child_process";
+import { readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import { after, before, test } from "node:test";
-import {
-  PHONE,
-  assertAccessible,
-  buttonNamed,
-  choose,
-  hand,
-  launch,
-  sees,
-  settled,
-  tileIds,
-  visit,
-} from "./browser.js";
+import { PHONE, assertAccessible, buttonNamed, inDialog, launch, sees, settled, tileIds, visit } from "./browser.js";
 import { everyKind, paint } from "./paint.js";
 import { Server } from "./server.js";
 
@@ -28,73 +18,13 @@ before(async () => {
 });
 after(() => browser.close());
 
-async function serve(context, files, options) {
-  const server = await Server.start(options);
-  context.after(() => server.stop());
-  await server.add(files);
-  return server;
-}
-
-const inDialog = (page, title, name) => buttonNamed(page.getByRole("dialog", { name: title }), name);
-
-test("an empty library takes a folder, and names each failure", async (context) => {
-  const server = await serve(context, []);
-  const folder = join(server.folder, "trip");
-  const others = [
-    { name: "broken.jpg", buffer: pictures[0].buffer.subarray(0, 900) },
-    { name: ".hidden", buffer: "" },
-  ];
-  for (const { name, buffer } of [...pictures, ...others]) {
-    await mkdir(dirname(join(folder, name)), { recursive: true });
-    await writeFile(join(folder, name), buffer);
-  }
-  await visit(browser, server, { refusals: /status of 422/ }, async (page) => {
-    await sees(page, "Drop pictures or a folder here");
-    await page.getByLabel("Label each picture with its folder’s name").check();
-    await assertAccessible(page);
-    await choose(page, "Choose a folder", folder);
-    await sees(page, "Added 5 pictures");
-    assert.deepEqual(await page.locator(".failures strong").allTextContents(), ["trip/broken.jpg"]);
-    await page.locator(".tile").nth(4).waitFor();
-    assert.deepEqual(await server.ids("sea"), ["trip/sea/0.jpg"]);
-    await assertAccessible(page);
-
-    // A drop as the browser itself makes it, since a script cannot make one of a folder.
-    const input = await page.context().newCDPSession(page);
-    const data = { items: [], files: [join(folder, "sea")], dragOperationsMask: 1 };
-    for (const type of ["dragEnter", "dragOver", "dragOver", "drop"])
-      await input.send("Input.dispatchDragEvent", { type, x: 1100, y: 300, data });
-    await page.locator('.tile[data-id="sea/0.jpg"]').waitFor();
-  });
-});
-
-test("a name that is taken is replaced only when the user says so", async (context) => {
-  const [first, second, third] = pictures.map((picture) => ({ ...picture, name: "photo.jpg" }));
-  const server = await serve(context, []);
-  const size = async () => (await server.call("GET", "/images/photo.jpg")).size;
-  await visit(browser, server, { refusals: /status of 409/ }, async (page) => {
-    await hand(page, "drop", ".welcome", first);
-    await page.locator(".tile").waitFor();
-    for (const [file, answer, kept] of [
-      [second, "Keep both", first],
-      [third, "Replace", third],
-    ]) {
-      await buttonNamed(page, "Add pictures").click();
-      await choose(page, "Choose pictures", file);
-      await buttonNamed(page, answer).click();
-      await sees(page, "Added 1 picture");
-      assert.equal(await size(), kept.buffer.length);
-      assert.equal((await server.ids()).length, 2);
-      await page.locator('.tile[data-id="photo.jpg"] img.loaded').waitFor();
-    }
-  });
-});
-
 test("a selection is labelled, and the label renamed and taken away", async (context) => {
-  const server = await serve(context, pictures);
+  const server = await Server.within(context, pictures);
   await visit(browser, server, {}, async (page) => {
     const chosen = (await tileIds(page)).slice(0, 2);
     for (const id of chosen) await buttonNamed(page, `Selected: ${id}`).click();
+    await buttonNamed(page, "Selected: sunset/0.jpg").click();
+    await server.call("DELETE", "/images/sunset%2F0.jpg");
     await page.getByLabel("Label the selected").fill("old");
     await page.keyboard.press("Enter");
     await page.getByRole("link", { name: "old 2" }).click();
@@ -106,11 +36,13 @@ test("a selection is labelled, and the label renamed and taken away", async (con
     await buttonNamed(page, "Remove label").click();
     await page.getByRole("link", { name: "new 1" }).waitFor();
     assert.deepEqual(await server.ids("new"), [chosen[1]]);
+    await buttonNamed(page, "Undo").click();
+    await page.getByRole("link", { name: "new 2" }).waitFor();
   });
 });
 
 test("the detail view shows markup as text, edits labels, and deletes after asking", async (context) => {
-  const server = await serve(context, [{ ...pictures[0], name: MARKUP }, pictures[1]]);
+  const server = await Server.within(context, [{ ...pictures[0], name: MARKUP }, pictures[1]]);
   await server.call("PATCH", `/images/${encodeURIComponent(MARKUP)}`, {
     labels: [MARKUP],
     metadata: { [MARKUP]: MARKUP },
@@ -121,7 +53,8 @@ test("the detail view shows markup as text, edits labels, and deletes after aski
     await buttonNamed(page, "Details of the query").click();
     await page.getByLabel("Show regions").check();
     await page.locator(".viewer img.loaded").nth(1).waitFor();
-    assert.equal(await page.getByRole("dialog").getByText(MARKUP, { exact: true }).count(), 4);
+    assert.equal(await page.getByRole("dialog").getByText(MARKUP, { exact: true }).count(), 3);
+    assert.equal(await page.getByLabel(`Value of ${MARKUP}`).inputValue(), MARKUP);
     assert.equal(await page.locator('img[src="x"]').count(), 0);
     await assertAccessible(page);
 
@@ -138,40 +71,16 @@ test("the detail view shows markup as text, edits labels, and deletes after aski
     await buttonNamed(page, "Delete").click();
     await inDialog(page, "Delete this picture?", "Delete").click();
     await page.getByRole("heading", { name: "Library" }).waitFor();
+    await page.locator(".tile").nth(1).waitFor({ state: "detached" });
     assert.deepEqual(await tileIds(page), [pictures[1].name]);
-    assert.equal((await server.call("GET", "/trash")).images.length, 1);
-  });
-});
-
-test("keeping one of a group of copies moves the others to the trash, and keeps their labels and metadata", async (context) => {
-  const copy = await paint(browser, [{ kind: "flower", seed: 0, width: 600, name: "large.jpg" }]);
-  const server = await serve(context, [...pictures, ...copy]);
-  await server.call("POST", "/annotate", { ids: ["flower/0.jpg"], add: ["red"] });
-  await server.call("PATCH", "/images/flower%2F0.jpg", { metadata: { price: 5 } });
-  await visit(browser, server, { path: "/?view=duplicates", device: PHONE }, async (page) => {
-    assert.deepEqual(await tileIds(page), ["large.jpg", "flower/0.jpg"]);
-    await assertAccessible(page);
-    await buttonNamed(page, "Keep only this: large.jpg").click();
-    await buttonNamed(page, "Delete").click();
-    await sees(page, "No duplicates");
-    assert.deepEqual(await server.ids("red"), ["large.jpg"]);
-    assert.deepEqual((await server.call("GET", "/images/large.jpg")).metadata, { price: 5 });
-    assert.equal((await server.call("GET", "/trash")).images[0].id, "flower/0.jpg");
-  });
-});
-
-test("a group that is dismissed stays away", async (context) => {
-  const copy = await paint(browser, [{ kind: "flower", seed: 0, width: 600, name: "large.jpg" }]);
-  const server = await serve(context, [...pictures, ...copy]);
-  await visit(browser, server, { path: "/?view=duplicates" }, async (page) => {
-    await buttonNamed(page, "Not duplicates: large.jpg and its group").click();
-    await sees(page, "No duplicates");
-    assert.deepEqual((await server.call("GET", "/duplicates")).groups, []);
+    await buttonNamed(page, "Undo").click();
+    await page.locator(".tile").nth(1).waitFor();
+    assert.deepEqual((await server.record(MARKUP)).labels, ["plain"]);
   });
 });
 
 test("a key is asked for and stays out of URLs, and the read key offers no writes", async (context) => {
-  const server = await serve(context, pictures, { key: "full-secret", options: ["--read-key", "read-secret"] });
+  const server = await Server.within(context, pictures, { key: "full-secret", options: ["--read-key", "read-secret"] });
   await visit(browser, server, { path: "/?id=sea/0.jpg", refusals: /status of 401/ }, async (page) => {
     const urls = [];
     page.on("request", (request) => urls.push(request.url()));
@@ -189,7 +98,17 @@ test("a key is asked for and stays out of URLs, and the read key offers no write
     await page.locator(".crop img.loaded").waitFor();
     assert.equal(await buttonNamed(page, "Add pictures").or(buttonNamed(page, "Label")).count(), 0);
 
+    await sees(page, "Labelling needs the full key.");
+
     await buttonNamed(page, "Read only").click();
+    await enter("wrong again");
+    await sees(page, "did not accept that key");
+    await buttonNamed(page, "Cancel").click();
+    await page.reload();
+    await page.getByRole("link", { name: "History" }).click();
+    await sees(page, "History needs the full key");
+    await page.goBack();
+    await buttonNamed(page, "Enter it").click();
     await enter("full-secret");
     await buttonNamed(page, "Label").waitFor();
     await buttonNamed(page, "Details of the query").click();
@@ -208,7 +127,7 @@ test("a key is asked for and stays out of URLs, and the read key offers no write
 });
 
 test("a collection has its own page and its own key", async (context) => {
-  const server = await serve(context, pictures.slice(0, 1), { key: "full-secret" });
+  const server = await Server.within(context, pictures.slice(0, 1), { key: "full-secret" });
   await server.call("PUT", "/collections/a%20shop");
   for (const [index, { buffer }] of pictures.slice(1, 4).entries()) {
     await server.call("PUT", `/collections/a%20shop/images/own${index}`, buffer);
@@ -228,11 +147,15 @@ test("a collection has its own page and its own key", async (context) => {
     assert.deepEqual((await tileIds(page)).sort(), ["own1", "own2"]);
     await page.goto("/");
     await sees(page, "needs a key");
+    await page.getByLabel("Key", { exact: true }).fill("full-secret");
+    await page.keyboard.press("Enter");
+    await page.getByLabel("Collection").selectOption("a shop");
+    await page.locator('.tile[data-id="own0"] img.loaded').waitFor();
   });
 });
 
 test("the page has a strict policy, and links to a reference of every route", async (context) => {
-  const server = await serve(context, []);
+  const server = await Server.within(context, []);
   assert.match(
     (await fetch(server.url)).headers.get("content-security-policy"),
     /^default-src 'none'; script-src 'self';/,
@@ -250,5 +173,119 @@ test("the page has a strict policy, and links to a reference of every route", as
       .evaluateAll((links) => links.map(({ hash }) => hash).filter((hash) => !document.querySelector(hash)));
     assert.deepEqual(broken, []);
     await assertAccessible(page);
+  });
+});
+
+test("every route has an example that the server understands", async (context) => {
+  const server = await Server.within(context, [{ ...pictures[0], name: "cats/1.jpg" }], { key: "secret" });
+  await writeFile(join(server.folder, "photo.jpg"), pictures[1].buffer);
+  await visit(browser, server, { path: "/docs" }, async (page) => {
+    await sees(page, "API reference");
+    const commands = await page.locator("article:has(.method) pre").allTextContents();
+    assert.equal(commands.length, await page.locator("h3:has(.method)").count());
+    assert(commands.some((command) => command.includes("search_id")));
+    for (const command of commands) {
+      const options = { cwd: server.folder, env: { PATH: process.env.PATH, KEY: "secret" }, encoding: "utf8" };
+      const answer = execFileSync("sh", ["-c", `${command} -s -w '\\n%{http_code}'`], options);
+      // The ids in an example need not exist.
+      assert.match(answer, /\n(20.|404|409|410)$/, command);
+      assert.doesNotMatch(answer, /no route/, command);
+    }
+  });
+});
+
+test("metadata is edited a key at a time without losing digits, and a rejection can be cleared", async (context) => {
+  const server = await Server.within(context, [{ ...pictures[0], name: "a" }]);
+  await server.call(
+    "PATCH",
+    "/images/a",
+    Buffer.from('{"metadata": {"sku": 123456789012345678, "box": {"w": 1, "h": 2}}}'),
+  );
+  await server.call("POST", "/annotate", { ids: ["a"], reject: ["cat"] });
+  await visit(browser, server, {}, async (page) => {
+    async function type(name, text, report) {
+      await page.getByLabel(name).fill(text);
+      await page.keyboard.press("Enter");
+      await Promise.all([sees(page, report), page.waitForResponse(/\/images\?/)]);
+    }
+    await buttonNamed(page, "Details of a").click();
+    assert.equal(await page.getByLabel("Value of sku").inputValue(), "123456789012345678");
+    await server.call("PATCH", "/images/a", { metadata: { later: true } });
+    await type("Value of sku", "123456789012345679", "Saved “sku”");
+    await type("Value of box", '{"w": 3}', "Saved “box”");
+    await page.getByLabel("New key").fill("zip");
+    await type("New value", "007", "Saved “zip”");
+    await buttonNamed(page, "Allow cat again").click();
+    await buttonNamed(page, "Allow cat again").waitFor({ state: "detached" });
+    await assertAccessible(page);
+    const { metadata, rejected } = await server.record("a");
+    assert.deepEqual([metadata.box, metadata.zip, metadata.later, rejected], [{ w: 3 }, "007", true, []]);
+    assert.match(await (await fetch(`${server.url}/images/a`)).text(), /"sku":123456789012345679/);
+    await buttonNamed(page, "Undo").click();
+    await buttonNamed(page, "Allow cat again").waitFor();
+  });
+});
+
+test("the history undoes a change, and the trash gives a picture back under a free name", async (context) => {
+  const server = await Server.within(context, [{ ...pictures[0], name: "a.jpg" }]);
+  await server.call("POST", "/annotate", { ids: ["a.jpg"], add: ["cat"] });
+  await server.call("PUT", "/images/a.jpg?trash=true", pictures[1].buffer);
+  await visit(browser, server, { path: "/?view=trash", refusals: /status of 409/ }, async (page) => {
+    await page.locator(".tile img.loaded").waitFor();
+    await assertAccessible(page);
+    await buttonNamed(page, "Restore a.jpg").click();
+    await inDialog(page, "That name is taken", "Restore").click();
+    await sees(page, "The trash is empty");
+    assert.equal((await server.record("a (2).jpg")).size, pictures[0].buffer.length);
+    await page.getByRole("link", { name: "Changes" }).click();
+    await buttonNamed(page, "Undo: Changed labels of 1 picture").dblclick();
+    await sees(page, "Undid a change to 1 picture");
+    await assertAccessible(page);
+    assert.deepEqual((await server.record("a.jpg")).labels, []);
+    assert.equal(await page.locator(".changes li").count(), 5);
+  });
+});
+
+test("the library is filtered, sorted and searched by name", async (context) => {
+  const names = ["trip/2.jpg", "trip/10.jpg", "home/Cat.jpg", "home/dog.jpg"];
+  const server = await Server.within(
+    context,
+    names.map((name, index) => ({ ...pictures[index], name })),
+  );
+  const entries = names.map((id, index) => ({ id, labels: index ? [] : ["old"], metadata: { price: index % 3 } }));
+  await server.call("POST", "/import", { entries });
+  for (const [index, name] of ["early", "late"].entries()) {
+    const body = new FormData();
+    const sidecar = { taken: `202${index}-06-30T12:00:00`, rating: 5 - 3 * index };
+    body.append("entries", JSON.stringify([{ id: name, filename: name, sidecar }]));
+    body.append("image", new Blob([pictures[4].buffer]), name);
+    assert((await fetch(`${server.url}/import`, { method: "POST", body })).ok);
+  }
+  await visit(browser, server, {}, async (page) => {
+    async function filter(set) {
+      await page.goto("/");
+      await buttonNamed(page, "Filter").click();
+      await set();
+      await buttonNamed(page, "Apply").click();
+      return tileIds(page);
+    }
+    const typed = (fields) =>
+      filter(async () => {
+        for (const [name, text] of Object.entries(fields)) await page.getByLabel(name, { exact: true }).fill(text);
+      });
+    assert.deepEqual(await typed({ Folder: "trip" }), names.slice(0, 2));
+    assert.deepEqual(await typed({ "Metadata key": "price", "Its value": "0" }), [names[3], names[0]]);
+    assert.deepEqual(await typed({ "Taken from": "2021-01-01", "Taken until": "2021-06-30" }), ["late"]);
+    assert.deepEqual(await filter(() => page.getByLabel("Rating").selectOption("4")), ["early"]);
+    assert.equal((await filter(() => page.getByLabel("Only unlabelled").check())).length, 5);
+    await assertAccessible(page);
+    await buttonNamed(page, "Drop the filter Unlabelled").click();
+    await settled(page);
+    await page.getByLabel("Order").selectOption("desc price");
+    assert.deepEqual((await tileIds(page)).slice(0, 2), [names[2], names[1]]);
+    await page.getByRole("combobox", { name: "Search" }).fill("cat");
+    await page.keyboard.press("Enter");
+    await sees(page, "Name has “cat”");
+    assert.deepEqual(await tileIds(page), [names[2]]);
   });
 });

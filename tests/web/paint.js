@@ -3,8 +3,8 @@
 export const KINDS = ["sunset", "flower", "forest", "sea", "city"];
 
 /** Runs in the browser, and gives a JPEG in base64. */
-function paintScene({ kind, seed, width }) {
-  const canvas = Object.assign(document.createElement("canvas"), { width, height: (width * 2) / 3 });
+function paintScene({ kind, seed, width, share }) {
+  const canvas = Object.assign(document.createElement("canvas"), { width: width * share, height: (width * 2) / 3 });
   const pen = canvas.getContext("2d");
   pen.scale(width / 300, width / 300);
   let state = Math.imul(seed + 1, 0x9e3779b1) ^ kind.charCodeAt(1);
@@ -110,12 +110,12 @@ function paintScene({ kind, seed, width }) {
   return canvas.toDataURL("image/jpeg", 0.9).split(",")[1];
 }
 
-/** Scenes as Playwright's file inputs take them, named like `sea/3.jpg`. */
+/** Scenes as Playwright's file inputs take them, named like `sea/3.jpg`. A `share` below 1 cuts off the right. */
 export async function paint(browser, scenes) {
   const page = await browser.newPage();
   const files = [];
-  for (const { kind, seed, width = 300, name = `${kind}/${seed}.jpg` } of scenes) {
-    const buffer = Buffer.from(await page.evaluate(paintScene, { kind, seed, width }), "base64");
+  for (const { kind, seed, width = 300, share = 1, name = `${kind}/${seed}.jpg` } of scenes) {
+    const buffer = Buffer.from(await page.evaluate(paintScene, { kind, seed, width, share }), "base64");
     files.push({ name, mimeType: "image/jpeg", buffer });
   }
   await page.close();
@@ -123,3 +123,26 @@ export async function paint(browser, scenes) {
 }
 
 export const everyKind = (each) => KINDS.flatMap((kind) => Array.from({ length: each }, (_, seed) => ({ kind, seed })));
+
+/** A grey TIFF, which no browser shows, stored on its side. */
+export function turnedTiff(width, height) {
+  const start = 128;
+  const tags = {
+    256: width,
+    257: height,
+    258: 8,
+    259: 1,
+    262: 1,
+    273: start,
+    274: 6,
+    278: height,
+    279: width * height,
+  };
+  const file = Buffer.from(Array.from({ length: start + width * height }, (_, index) => (index < start ? 0 : index)));
+  file.write("II*\0\x08");
+  file.writeUInt16LE(Object.keys(tags).length, 8);
+  Object.entries(tags).forEach(([tag, value], index) =>
+    [Number(tag), 3, 1, 0, value].forEach((word, place) => file.writeUInt16LE(word, 10 + 12 * index + 2 * place)),
+  );
+  return file;
+}

@@ -9,12 +9,13 @@ import {
   choose,
   hand,
   launch,
+  press,
   sees,
   settled,
   tileIds,
   visit,
 } from "./browser.js";
-import { everyKind, paint } from "./paint.js";
+import { everyKind, paint, turnedTiff } from "./paint.js";
 import { Server } from "./server.js";
 
 const QUERY = "sunset/0.jpg";
@@ -29,7 +30,7 @@ before(async () => {
 });
 after(() => Promise.all([browser.close(), server.stop()]));
 
-const hits = async (route, body) => (await server.call("POST", route, body)).hits.map(({ id }) => id);
+const hits = (route, body) => server.hits(route, body);
 
 test("a tile leads to its lookalikes, and the address holds the page", () =>
   visit(browser, server, {}, async (page) => {
@@ -39,7 +40,7 @@ test("a tile leads to its lookalikes, and the address holds the page", () =>
     const ranking = await hits("/query", { id: QUERY, limit: 32 });
     assert.deepEqual(await tileIds(page), ranking.slice(0, 16));
     assert.equal(page.url(), server.url + path);
-    await sees(page, /[\d.]+ ms · \d+ scored of 70/);
+    await sees(page, /[\d.]+ ms · library of 70/);
     await page.locator(".tile img.loaded").nth(15).waitFor();
     const frame = await page.locator(".grid").boundingBox();
     assert(frame.y + frame.height <= page.viewportSize().height, "all sixteen are in view");
@@ -81,43 +82,41 @@ test("marks last through pages and reloads, refine the search, and can be undone
 
     await page.getByLabel("Label the relevant").fill("dusk");
     await buttonNamed(page, "Label").click();
-    await sees(page, "Labelled 3 pictures “dusk”.");
-    assert.deepEqual(await server.ids("dusk"), relevant.toSorted());
+    await sees(page, "Labelled the query and 3 pictures “dusk”.");
+    assert.deepEqual(await server.ids("dusk"), [QUERY, ...relevant].toSorted());
     await page.locator('#labels option[value="dusk"]').waitFor({ state: "attached" });
     await page.locator(".tile .badge", { hasText: "dusk" }).first().waitFor();
 
-    await buttonNamed(page, "Undo").click();
+    await buttonNamed(page, "Undo the last mark or round").click();
     assert.deepEqual(await tileIds(page), first);
     assert.deepEqual(await tileIds(page, ".no"), irrelevant);
   }));
 
 test("the keyboard alone searches, marks, turns pages, refines and labels", () =>
   visit(browser, server, {}, async (page) => {
-    async function press(...keys) {
-      for (const key of keys) await page.keyboard.press(key).then(() => settled(page));
-    }
     const library = await tileIds(page);
-    await press("ArrowRight", "ArrowRight", "Enter");
+    await press(page, "ArrowRight", "ArrowRight", "Enter");
     const first = await tileIds(page);
     assert.deepEqual(first, await hits("/query", { id: library[1] }));
-    await press("y", "y", "n", "ArrowDown", "y", "y", "u", "]", "[");
+    await press(page, "y", "y", "n", "ArrowDown", "y", "y", "u", "]", "[");
     const relevant = [first[0], first[1], first[7]];
     assert.deepEqual([await tileIds(page, ".yes"), await tileIds(page, ".no")], [relevant, [first[2]]]);
-    await press("r");
+    await press(page, "r");
     await sees(page, "3 found of 4");
-    await press("i");
+    await press(page, "i");
     await page.getByRole("dialog", { name: (await tileIds(page))[0] }).waitFor();
-    await press("Escape", "l");
+    await press(page, "Escape", "l");
     await page.keyboard.type("night\n");
-    await sees(page, "Labelled 3 pictures");
-    assert.deepEqual(await server.ids("night"), relevant.toSorted());
+    await sees(page, "Labelled the query and 3 pictures");
+    const labelled = [library[1], ...relevant].toSorted();
+    assert.deepEqual(await server.ids("night"), labelled);
 
     await page.locator(".tile a:focus").waitFor();
-    await press("/");
+    await press(page, "/");
     await page.keyboard.type("NIGHT\n");
     await sees(page, "“night” and the like");
-    assert.deepEqual((await tileIds(page)).slice(0, 3), relevant.toSorted());
-    await press("?");
+    assert.deepEqual((await tileIds(page)).slice(0, 4), labelled);
+    await press(page, "?");
     await sees(page, "Move between pictures");
   }));
 
@@ -151,6 +150,12 @@ test("the crop, the descriptor and the label filter shape the search", () =>
     cropInAddress().forEach((fraction, index) => assert(Math.abs(fraction - [0, 0.5, 0.5, 0.5][index]) < 0.01));
     assert.deepEqual(await tileIds(page), await hits("/query", { id: QUERY, crop: cropInAddress() }));
 
+    await page
+      .locator(".handle.north.east")
+      .dragTo(page.locator(".crop"), { targetPosition: { x: width / 4, y: height / 4 } });
+    await settled(page);
+    cropInAddress().forEach((fraction, index) => assert(Math.abs(fraction - [0, 0.25, 0.25, 0.75][index]) < 0.02));
+
     await buttonNamed(page, "Clear crop").click();
     await settled(page);
     for (const key of ["ArrowUp", "ArrowUp", "Shift+ArrowRight", "Enter"]) await page.locator(".crop").press(key);
@@ -180,13 +185,49 @@ test("on a phone, suggestions are reviewed sixteen at a time", () =>
     );
   }));
 
-test("the library turns its pages both ways", () =>
+test("the library counts its pages and its numbers, and Back finds the place again", () =>
   visit(browser, server, {}, async (page) => {
     const first = await tileIds(page);
-    await buttonNamed(page, "Next page").click();
-    assert.deepEqual([...first, ...(await tileIds(page))], await server.ids());
+    await page.getByLabel("Page", { exact: true }).fill("2");
+    await press(page, "Enter");
+    await sees(page, "of 2");
+    const inOrder = (await server.ids()).sort(new Intl.Collator("en", { numeric: true }).compare);
+    assert.deepEqual([...first, ...(await tileIds(page))], inOrder);
     await buttonNamed(page, "Previous page").click();
     assert.deepEqual(await tileIds(page), first);
+
+    await page.locator(".tile a").last().scrollIntoViewIfNeeded();
+    const place = await page.evaluate(() => scrollY);
+    await page.locator(".tile a").last().click();
+    await buttonNamed(page, "Details of the query").click();
+    await page.getByRole("dialog").waitFor();
+    await page.goBack();
+    await sees(page, "Click one to search");
+    assert.deepEqual([await page.evaluate(() => scrollY), await page.getByRole("dialog").count()], [place, 0]);
+  }));
+
+test("the server previews a query that the browser cannot show, and a deleted one is said to be gone", async (context) => {
+  const server = await Server.within(context, await paint(browser, everyKind(4)));
+  await visit(browser, server, { refusals: /status of 404/ }, async (page) => {
+    await choose(page, "By picture", { name: "turned.tif", mimeType: "image/tiff", buffer: turnedTiff(40, 20) });
+    await buttonNamed(page, "Crop in a larger view").click();
+    const { width, height } = await page.locator("dialog .crop").boundingBox();
+    assert(height > 400 && Math.abs(height / width - 2) < 0.01);
+
+    await page.goto(path);
+    await settled(page);
+    await server.call("DELETE", `/images/${encodeURIComponent(QUERY)}`);
+    await buttonNamed(page, "Next page").click();
+    await sees(page, "This picture is no longer in the library.");
+  });
+});
+
+test("text that is pasted into a field with a picture of itself stays text", () =>
+  visit(browser, server, { path }, async (page) => {
+    await settled(page);
+    await hand(page, "paste", ".label-form input", { ...stranger, text: "dusk" });
+    await page.waitForTimeout(200);
+    assert.equal(page.url(), server.url + path);
   }));
 
 test("failures are put in plain words, with a way on", () =>

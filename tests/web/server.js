@@ -23,6 +23,14 @@ export class Server {
     return server;
   }
 
+  /** Holds these files, and stops with the test. */
+  static async within(context, files, options) {
+    const server = await Server.start(options);
+    context.after(() => server.stop());
+    await server.add(files);
+    return server;
+  }
+
   /** After `halt`, this serves the same library at the same address. */
   async run() {
     assert(process.env.LOOKALIKE_BIN, "set LOOKALIKE_BIN to the path of the lookalike binary");
@@ -67,6 +75,14 @@ export class Server {
   async add(files) {
     await Promise.all(files.map(({ name, buffer }) => this.call("PUT", `/images/${encodeURIComponent(name)}`, buffer)));
     while ((await this.call("GET", "/stats")).pending > 0) await sleep(50);
+  }
+
+  record(id) {
+    return this.call("GET", `/images/${encodeURIComponent(id)}`);
+  }
+
+  async hits(route, body) {
+    return (await this.call("POST", route, body)).hits.map(({ id }) => id);
   }
 
   async ids(label) {

@@ -309,14 +309,14 @@ impl Catalog for Snapshot {
                 && passing.as_ref().is_none_or(|slots| slots[one.slot() as usize])
                 && sorting.after.as_ref().is_none_or(|after| compare(one, (after.term.as_deref(), &after.id)).is_gt())
         });
-        let first = rows.k_smallest_by(limit, |one, other| {
+        let first = sorting.page(rows, limit, |one, other| {
             compare(one, (terms[other.slot() as usize], &other.segment.images[other.row].id))
         });
         let position = |row: LiveRow| Position {
             term: terms[row.slot() as usize].map(<[u8]>::to_vec),
             id: row.segment.images[row.row].id.clone(),
         };
-        Ok(first.map(|row| (self.candidate(row).to_record(), position(row))).collect())
+        Ok(first.into_iter().map(|row| (self.candidate(row).to_record(), position(row))).collect())
     }
 
     fn count(&self, filter: &Filter) -> Result<usize> {

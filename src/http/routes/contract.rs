@@ -47,6 +47,7 @@ pub fn openapi() -> Value {
         for (method, operation) in methods.as_object_mut().into_iter().flatten() {
             operation["responses"]["4XX"] = json!({"$ref": "#/components/responses/Refused"});
             operation["responses"]["5XX"] = json!({"$ref": "#/components/responses/Failed"});
+            super::examples::add_to(operation, path);
             let method = Method::from_bytes(method.to_uppercase().as_bytes()).unwrap_or_default();
             let right = rights.needed(&method, Some(path));
             if right != Right::Public {

@@ -41,6 +41,13 @@ pub struct ListParams {
     sort: Option<String>,
     #[param(inline)]
     order: Option<Order>,
+    /// Orders ids as people read them: `2.jpg` before `10.jpg`, and `a` before `B`.
+    #[serde(default)]
+    #[param(required = false)]
+    natural: bool,
+    /// How many images to pass over, to jump to a page.
+    #[param(maximum = 4294967295_u32, format = "uint32", default = 0)]
+    offset: Option<u32>,
     /// A filter as JSON.
     #[param(value_type = Option<String>)]
     filter: Option<SentFilter>,
@@ -58,7 +65,13 @@ impl ListParams {
         let term = self.after_value.as_ref().map(|text| BASE64_URL_SAFE_NO_PAD.decode(text)).transpose();
         let term = term.map_err(|_| Problem::bad_request("`after_value` must be as `next` gave it"))?;
         let after = self.after.as_deref().map(|id| Position { term, id: id.into() });
-        Ok(Sorting { key: self.sort.clone(), is_descending: self.order == Some(Order::Desc), after })
+        Ok(Sorting {
+            key: self.sort.clone(),
+            is_descending: self.order == Some(Order::Desc),
+            is_natural: self.natural,
+            after,
+            offset: self.offset.unwrap_or(0) as usize,
+        })
     }
 }
 
@@ -68,6 +81,7 @@ fn place_parameters(sorting: &Sorting, last: Position) -> String {
     parameters.extend(last.term.map(|term| format!("&after_value={}", BASE64_URL_SAFE_NO_PAD.encode(term))));
     parameters.extend(sorting.key.as_ref().map(|key| format!("&sort={}", encoded(key))));
     parameters.extend(sorting.is_descending.then_some("&order=desc"));
+    parameters.extend(sorting.is_natural.then_some("&natural=true"));
     parameters
 }
 
@@ -156,7 +170,7 @@ fn given<'de, T: Deserialize<'de>, D: Deserializer<'de>>(field: D) -> Result<Opt
 
 /// Change metadata, labels or vectors with a JSON merge patch
 #[utoipa::path(patch, path = "/images/{id}", tag = "Images", operation_id = "patch_image", params(("id" = String, Path)),
-    request_body = Patch, responses((status = 200, description = "The record as it is now", body = Image)))]
+    request_body = Option<Patch>, responses((status = 200, description = "The record as it is now", body = Image)))]
 pub async fn patch(
     scope: Scope,
     PathSegment(id): PathSegment,

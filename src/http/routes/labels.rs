@@ -22,6 +22,10 @@ pub struct AnnotateRequest {
     ids: Option<Vec<String>>,
     /// In place of `ids`: all that were judged relevant in this search. The irrelevant ones reject the added labels.
     search_id: Option<String>,
+    /// In place of `ids`, for a caller that keeps a search's judgements itself. Images that are gone are left out.
+    relevant: Option<Vec<String>>,
+    /// With `relevant`: these reject the added labels, unless they have them.
+    irrelevant: Option<Vec<String>>,
     #[serde(default)]
     add: Vec<String>,
     #[serde(default)]
@@ -40,7 +44,7 @@ pub struct AnnotateRequest {
 #[derive(Serialize, ToSchema)]
 pub struct Annotated {
     ids: Vec<String>,
-    /// The images that were judged irrelevant in the search.
+    /// The images that were judged irrelevant.
     rejected: Vec<String>,
 }
 
@@ -51,10 +55,16 @@ pub async fn annotate(
     scope: Scope,
     JsonBody(request): JsonBody<AnnotateRequest>,
 ) -> Result<Undoable<Json<Annotated>>, Problem> {
-    let targets = match (request.ids, request.search_id) {
-        (Some(ids), None) => Targets::Ids(ids),
-        (None, Some(search)) => Targets::Search(search.parse()?),
-        _ => return Err(Problem::bad_request("give exactly one of `ids` and `search_id`")),
+    let targets = match (request.ids, request.search_id, request.relevant, request.irrelevant) {
+        (Some(ids), None, None, None) => Targets::Ids(ids),
+        (None, Some(search), None, None) => Targets::Search(search.parse()?),
+        (None, None, Some(relevant), irrelevant) => {
+            Targets::Judged(Judged { relevant, irrelevant: irrelevant.unwrap_or_default() })
+        }
+        _ => {
+            let rule = "give exactly one of `ids`, `search_id` and `relevant`; `irrelevant` goes with the last";
+            return Err(Problem::bad_request(rule));
+        }
     };
     if [&request.add, &request.remove, &request.reject, &request.unreject, &request.confirm]
         .iter()

@@ -92,7 +92,7 @@ impl Match {
 /// The subject is a multipart `image` part, a raw picture as the body, or `id`. Options can also be URL parameters.
 #[utoipa::path(post, path = "/match", tag = "Copies", operation_id = "match",
     request_body(content(
-        (MatchRequest = "application/json", example = json!({"id": "cats/1.jpg"})),
+        (MatchRequest = "application/json"),
         (MatchRequest = "multipart/form-data"),
         (Binary = "application/octet-stream"),
     )),

@@ -4,6 +4,7 @@ mod collections;
 mod contract;
 mod descriptors;
 mod duplicates;
+mod examples;
 mod generators;
 mod history;
 mod images;
@@ -42,6 +43,7 @@ pub(super) fn all() -> RouteTable {
         .add_undoable(routes!(images::delete))
         .add_undoable(routes!(images::delete_all))
         .add(Read, routes!(pictures::thumbnail))
+        .add(Read, routes!(pictures::preview))
         .add(Write, routes!(pictures::file))
         .add(Read, routes!(pictures::regions))
         .add(Read, routes!(duplicates::list))

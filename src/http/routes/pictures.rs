@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use axum::body::Body;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
@@ -11,6 +12,7 @@ use utoipa::IntoParams;
 use crate::descriptor::{BUILT_IN, REGIONS};
 use crate::error::{self, Error};
 use crate::http::Scope;
+use crate::http::body::Intake;
 use crate::http::conditional::tags;
 use crate::http::extract::{Params, PathSegment};
 use crate::http::problem::Problem;
@@ -76,10 +78,7 @@ pub async fn thumbnail_of(
     headers: &HeaderMap,
     find: impl FnOnce(&Library) -> error::Result<Arc<Image>> + Send + 'static,
 ) -> Result<Response, Problem> {
-    let side = size.unwrap_or(THUMBNAIL_SIDE);
-    if !(1..=LARGEST_SIDE).contains(&side) {
-        return Err(Error::impossible("size", format!("must be from 1 to {LARGEST_SIDE}")).into());
-    }
+    let side = check_side(size)?;
     let image = scope.run(Lane::Search, find).await?;
     let tag = Tag::of_pixels(&image.original, side);
     if tag.is_known(headers) {
@@ -87,6 +86,26 @@ pub async fn thumbnail_of(
     }
     let jpeg = scope.run(Lane::Compute, move |library| library.thumbnail(&image, side)).await?;
     Ok(tag.on("image/jpeg", scope.memory().transit.try_borrow(jpeg.len() as u64)?.attach(jpeg)))
+}
+
+fn check_side(size: Option<u32>) -> error::Result<u32> {
+    Some(size.unwrap_or(THUMBNAIL_SIDE))
+        .filter(|side| (1..=LARGEST_SIDE).contains(side))
+        .ok_or_else(|| Error::impossible("size", format!("must be from 1 to {LARGEST_SIDE}")))
+}
+
+/// A preview of a picture that is not stored
+///
+/// It shows the picture as a search sees it, so a `crop` that is drawn on it cuts what it seems to.
+#[utoipa::path(post, path = "/preview", tag = "Images", params(Size),
+    request_body(content = Binary, content_type = "application/octet-stream"),
+    responses((status = 200, description = "The preview", body = Binary, content_type = "image/jpeg")))]
+pub async fn preview(scope: Scope, Params(Size { size }): Params<Size>, body: Body) -> Result<Response, Problem> {
+    let side = check_side(size)?;
+    let file = Intake::new(scope.memory(), body, scope.app.engine.settings.limits.max_bytes)?.whole().await?;
+    let jpeg = scope.run(Lane::Compute, move |library| library.preview(&file, side)).await?;
+    let jpeg = scope.memory().transit.try_borrow(jpeg.len() as u64)?.attach(jpeg);
+    Ok(([(header::CONTENT_TYPE, "image/jpeg")], jpeg).into_response())
 }
 
 /// The bytes as uploaded

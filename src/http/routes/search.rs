@@ -175,7 +175,7 @@ async fn start(
 /// can also be URL parameters.
 #[utoipa::path(post, path = "/query", tag = "Search",
     request_body(content(
-        (QueryRequest = "application/json", example = json!({"id": "cats/1.jpg"})),
+        (QueryRequest = "application/json"),
         (QueryRequest = "multipart/form-data"),
         (Binary = "application/octet-stream"),
     )),
@@ -201,7 +201,7 @@ fn read_query(json: &RawValue, caller: Caller) -> Result<(Subject, Options), Pro
 ///
 /// Each query is the JSON of `POST /query`, and gets its own first page or its own problem.
 #[utoipa::path(post, path = "/query/batch", tag = "Search", operation_id = "query_batch",
-    request_body(content = BatchRequest, example = json!({"queries": [{"id": "cats/1.jpg"}, {"label": "dog"}]})),
+    request_body = BatchRequest,
     responses((status = 200, description = "A result for each query", body = BatchAnswer)))]
 pub async fn batch(scope: Scope, JsonBody(request): JsonBody<BatchRequest>) -> Result<Response, Problem> {
     check_length("the batch", request.queries.len(), MAX_QUERIES, "queries")?;
@@ -278,7 +278,7 @@ pub async fn page(
 /// valid, so going back is undo. Options that are given replace the earlier ones.
 #[utoipa::path(post, path = "/feedback", tag = "Search",
     request_body(content(
-        (FeedbackRequest = "application/json", example = json!({"id": "cats/1.jpg", "relevant": ["cats/2.jpg"]})),
+        (FeedbackRequest = "application/json"),
         (FeedbackRequest = "multipart/form-data"),
     )),
     responses((status = 200, description = "The new search's first page", body = Page)))]

@@ -50,6 +50,12 @@ fn rule_in_sql(rule: &Rule, parameters: &mut Parameters) -> String {
         }
         Rule::IdPrefix(prefix) if prefix.contains('\0') => "false".to_owned(),
         Rule::IdPrefix(prefix) => format!("starts_with(id, {})", parameters.add(prefix.clone())),
+        Rule::IdContains(part) if part.text.contains('\0') => "false".to_owned(),
+        Rule::IdContains(part) => {
+            let (capitals, letters): (String, String) = part.folds.iter().copied().unzip();
+            let [capitals, letters, text] = [capitals, letters, part.text.clone()].map(|text| parameters.add(text));
+            format!("strpos(translate(id, {capitals}, {letters}), {text}) > 0")
+        }
         Rule::All(rules) => joined(rules.iter(), "true", " AND ", parameters),
         Rule::Any(rules) => joined(rules.iter(), "false", " OR ", parameters),
         Rule::Not(rule) => format!("NOT ({})", rule_in_sql(rule, parameters)),

@@ -109,6 +109,19 @@ impl Database {
                 filters::column_of(sorting.origin()),
             )
         });
+        let matching = format!(
+            "SELECT {term} AS term, id FROM lookalike.images WHERE id IS NOT NULL AND {}",
+            filters::condition(filter, &mut parameters)
+        );
+        // No collation that every server has orders ids naturally.
+        if sorting.is_natural {
+            let compare = |one: &Position, other: &Position| {
+                sorting.compare((one.term.as_deref(), &one.id), (other.term.as_deref(), &other.id))
+            };
+            let is_later = |one: &Position| sorting.after.as_ref().is_none_or(|after| compare(one, after).is_gt());
+            let all = self.positions(&matching, &parameters)?;
+            return Ok(sorting.page(all.into_iter().filter(is_later), count, compare));
+        }
         let after = sorting.after.as_ref().map_or("true".to_owned(), |after| {
             let term = parameters.add(after.term.clone());
             let id = parameters.add(before_nul(&after.id));
@@ -118,12 +131,16 @@ impl Database {
             )
         });
         let sql = format!(
-            "WITH matching AS MATERIALIZED (SELECT {term} AS term, id FROM lookalike.images WHERE id IS NOT NULL AND {})
-             SELECT * FROM matching WHERE {after} ORDER BY term {order} NULLS LAST, id {order} LIMIT {}",
-            filters::condition(filter, &mut parameters),
+            "WITH matching AS MATERIALIZED ({matching})
+             SELECT * FROM matching WHERE {after} ORDER BY term {order} NULLS LAST, id {order} LIMIT {} OFFSET {}",
             parameters.add(limit(count)),
+            parameters.add(limit(sorting.offset)),
         );
-        let rows = self.pool.reader()?.query(&sql, &parameters.list())?;
+        self.positions(&sql, &parameters)
+    }
+
+    fn positions(&self, sql: &str, parameters: &Parameters) -> Result<Vec<Position>> {
+        let rows = self.pool.reader()?.query(sql, &parameters.list())?;
         Ok(rows.iter().map(|row| Position { term: row.get(0), id: row.get(1) }).collect())
     }
 

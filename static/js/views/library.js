@@ -1,24 +1,28 @@
-// The library in the order of its ids, beside its labels.
+// The library, sorted and filtered, beside its labels.
 
-import { currentVisit, href, replace } from "../address.js";
-import { annotate, call, labelPath, withParams } from "../api.js";
+import { adjust, href, replace } from "../address.js";
+import { call, labelPath, withParams } from "../api.js";
+import { perform } from "../changes.js";
 import { HOME } from "../collection.js";
-import { cursorPager, heading, labelForm, message, showChanges, tally } from "../controls.js";
-import { ask, notify } from "../dialogs.js";
-import { button, h } from "../dom.js";
+import { heading, labelForm, linkList, markingBar, message, numberedPager, readOnlyNote } from "../controls.js";
+import { askForText } from "../dialogs.js";
+import { button, h, menu, once } from "../dom.js";
+import { filterButton, filterChips, filterOf } from "../filters.js";
 import { icon } from "../icons.js";
 import { invitation } from "../intake.js";
 import { marksFor } from "../marks.js";
 import { overview } from "../overview.js";
 import { save } from "../pictures.js";
-import { filterOf } from "../searching.js";
+import { pageOf } from "../searching.js";
 import { Grid } from "../tiles.js";
-import { count, number } from "../words.js";
+import { count } from "../words.js";
+import { modelHint } from "./results.js";
 
-/** @typedef {import("../controls.js").View} View */
+/** @typedef {import("../controls.js").View} View @typedef {import("../address.js").Address} Address */
 
 /** Fills the last row with two to six columns. */
 const PAGE = 60;
+const KEYS_OFFERED = 30;
 const SELECTING = [{ verdict: true, name: "Selected" }];
 
 /** @param {import("../address.js").Address} address @param {AbortSignal} signal @returns {Promise<View>} */
@@ -26,43 +30,60 @@ export async function libraryView(address, signal) {
   if (overview.isEmpty) return emptyView();
   const fingerprint = () => JSON.stringify([overview.stats?.images, overview.labels]);
   const drawnFrom = fingerprint();
-  /** @type {{images: import("../api.js").Picture[], next: string | null, total: number}} */
-  const { images, next, total } = await call(
-    "GET",
-    withParams("/images", { limit: PAGE, after: address.after, filter: filterOf(address) }),
-  );
+  const { in: label, sort, order } = address;
+  const place = { limit: PAGE, offset: (pageOf(address) - 1) * PAGE, sort, order, natural: true };
+  /** @type {{images: import("../api.js").ImageRecord[], total: number}} */
+  const { images, total } = await call("GET", withParams("/images", { ...place, filter: filterOf(address) }));
   signal.throwIfAborted();
 
-  const label = address.in;
   const marks = marksFor(href({ in: label }));
-  const grid = new Grid(images, marks, overview.canWrite ? SELECTING : [], "browse");
+  const pictures = images.map((image) => ({ ...image, note: image.predicted.length ? "predicted" : undefined }));
+  const grid = new Grid(pictures, marks, overview.canWrite ? SELECTING : [], "browse");
   const title = label ?? "Library";
-  const summary = `${count(total)}${total ? " · Click one to search" : ""}`;
+  const all = h("a", { class: "button", href: HOME }, "All pictures");
   const body = h(
     "div",
     { class: "work-area" },
     heading(
       title,
-      summary,
-      label && total > 0 && labelActions(label),
-      cursorPager(address, currentVisit().earlier ?? [], next),
+      `${count(total)}${total ? " · Click one to search" : ""}`,
+      label && overview.find(label) && labelActions(label),
+      numberedPager(pageOf(address), Math.max(1, Math.ceil(total / PAGE))),
     ),
-    images.length
-      ? grid.element
-      : message(
-          "label",
-          "No pictures here",
-          "They may have been deleted or relabelled.",
-          h("a", { class: "button", href: HOME }, "All pictures"),
-        ),
+    h("div", { class: "row filters" }, sortMenu(address, images), filterButton(address), filterChips(address)),
+    readOnlyNote("Adding, labelling and deleting need the full key."),
+    images.length ? grid.element : message("search", "No pictures here", "None fits this label, filter or page.", all),
+    images.length === 0 && address.name && modelHint(),
     overview.canWrite && selectionBar(grid, marks, label),
   );
   return {
     title,
-    content: h("div", { class: "split library" }, labelList(label), body),
+    content: h("div", { class: "split library" }, labelList(address), body),
     keys: grid.keys,
     isOutdated: () => fingerprint() !== drawnFrom,
   };
+}
+
+/** Offers the metadata keys of the pictures on show. @param {Address} address @param {import("../api.js").ImageRecord[]} images */
+function sortMenu({ sort = "", order = "asc" }, images) {
+  const facts = overview.canWrite
+    ? [
+        ["exif.taken", "date taken"],
+        ["exif.rating", "rating"],
+      ]
+    : [];
+  const keys = [sort, ...images.flatMap(({ metadata }) => Object.keys(metadata).slice(0, KEYS_OFFERED))];
+  const own = [...new Set(keys)].filter((key) => key && !key.startsWith("exif.")).slice(0, KEYS_OFFERED);
+  const choices = [["", "name"], ...facts, ...own.map((key) => [key, key])].flatMap(([key, name]) => [
+    [`asc ${key}`, `By ${name} ↑`],
+    [`desc ${key}`, `By ${name} ↓`],
+  ]);
+  const select = menu(choices, `${order} ${sort}`, { "aria-label": "Order", "data-focus": "order" });
+  select.onchange = () => {
+    const [direction, ...key] = select.value.split(" ");
+    adjust({ sort: key.join(" "), order: direction === "desc" ? direction : undefined });
+  };
+  return select;
 }
 
 /** @returns {View} */
@@ -94,28 +115,17 @@ function emptyView() {
   };
 }
 
-/** @param {string | undefined} current */
-function labelList(current) {
-  /** @param {string | undefined} label @param {number} amount */
-  const entry = (label, amount) => {
-    const attributes = {
-      href: href({ in: label }),
-      title: label,
-      "aria-current": label === current && "page",
-      "data-focus": `label ${label ?? ""}`,
-    };
-    return h(
-      "li",
-      {},
-      h(
-        "a",
-        attributes,
-        h("span", { class: "name" }, label ?? "All pictures"),
-        h("span", { class: "muted" }, number(amount)),
-      ),
-    );
-  };
-  const entries = overview.labels.map(({ label, count }) => entry(label, count));
+/** @param {Address} address */
+function labelList(address) {
+  /** @param {string} name @param {Address} place @param {number} [amount] */
+  const entry = (name, place, amount) => ({
+    name,
+    amount,
+    link: href({ ...address, in: undefined, unlabelled: undefined, page: undefined, ...place }),
+    isCurrent: place.in === address.in && place.unlabelled === address.unlabelled,
+  });
+  const entries = overview.labels.map(({ label, count }) => entry(label, { in: label }, count));
+  const unlabelled = entries.length > 0 ? [entry("Unlabelled", { unlabelled: "on" })] : [];
   const exporter = (/** @type {string} */ format, /** @type {string} */ name) =>
     button(
       {
@@ -130,7 +140,7 @@ function labelList(current) {
     "nav",
     { class: "side", "aria-label": "Labels" },
     h("h2", {}, "Labels"),
-    h("ul", { class: "label-list" }, entry(undefined, overview.stats?.images ?? 0), entries),
+    linkList([entry("All pictures", {}, overview.stats?.images), ...unlabelled, ...entries]),
     entries.length === 0 &&
       overview.canWrite &&
       h(
@@ -146,19 +156,17 @@ function labelList(current) {
 /** @param {string} label */
 function labelActions(label) {
   async function rename() {
-    const input = h("input", {
-      value: label,
-      list: "labels",
-      "aria-label": "New name",
-      required: true,
-      autofocus: true,
-      maxlength: 200,
-    });
     const text = "If another label has the new name, the two are merged.";
-    if (!(await ask({ title: `Rename “${label}”`, text, action: "Rename", input }))) return;
-    const renamed = await call("PATCH", labelPath(label), { name: input.value });
-    await overview.refresh();
-    replace({ in: renamed.label });
+    const question = { title: `Rename “${label}”`, text, action: "Rename" };
+    let name = await askForText(question, "New name", { value: label, list: "labels", maxlength: 200 });
+    if (!name) return;
+    const show = (/** @type {string | undefined} */ label) => overview.refresh().then(() => replace({ in: label }));
+    /** @param {import("../changes.js").Change} change */
+    async function work(change) {
+      name = (await change.write("PATCH", labelPath(label), { name })).label;
+      return `Renamed “${label}” to “${name}”.`;
+    }
+    await perform(work, { done: () => show(name), undone: () => show(label) });
   }
   return h(
     "div",
@@ -170,33 +178,27 @@ function labelActions(label) {
 
 /** @param {Grid} grid @param {import("../marks.js").Marks} marks @param {string | undefined} current */
 function selectionBar(grid, marks, current) {
-  /** @param {{add?: string[], remove?: string[]}} change @param {(pictures: string) => string} report */
-  async function apply(change, report) {
-    const { ids } = await annotate({ ids: marks.ids(true), ...change });
-    marks.reset();
-    notify(report(count(ids.length)));
-    await showChanges();
-  }
-  const counter = tally(grid, SELECTING);
+  /** @param {{add?: string[], remove?: string[]}} edit @param {(pictures: string) => string} report */
+  const apply = (edit, report) =>
+    perform(async (change) => {
+      const selected = marks.verdicts;
+      const { ids } = await change.annotate({ relevant: [...selected.keys()], ...edit });
+      marks.settle(selected);
+      return report(count(ids.length));
+    });
   const give = (/** @type {string} */ label) =>
     apply({ add: [label] }, (pictures) => `Labelled ${pictures} “${label}”.`);
-  const bar = h(
-    "div",
-    { class: "bar" },
-    counter.element,
-    button({ class: "quiet", onclick: () => marks.reset() }, "Clear"),
-    current &&
-      button(
-        { onclick: () => apply({ remove: [current] }, (pictures) => `Took “${current}” from ${pictures}.`) },
-        "Remove label",
-      ),
+  const take = (/** @type {string} */ label) =>
+    apply({ remove: [label] }, (pictures) => `Took “${label}” from ${pictures}.`);
+  const bar = markingBar(
+    grid,
+    marks,
+    SELECTING,
+    () => (bar.hidden = marks.size === 0),
+    button({ class: "quiet", onclick: () => marks.clear() }, "Clear"),
+    current && button({ onclick: once(() => take(current)) }, "Remove label"),
     labelForm("Label the selected", give, { "aria-keyshortcuts": "l" }).element,
   );
-  marks.onchange = () => {
-    grid.showMarks();
-    counter.show(marks);
-    bar.hidden = marks.size === 0;
-  };
   marks.onchange();
   return bar;
 }

@@ -1,20 +1,21 @@
 // A search: mark its hits, refine it round by round, and label what was found.
 
-import { go, href } from "../address.js";
-import { annotate } from "../api.js";
-import { labelForm, message, showChanges, tally, undoButton } from "../controls.js";
-import { showDetails } from "../details.js";
-import { notify } from "../dialogs.js";
+import { adjust, currentAddress, currentVisit, redraw, remember } from "../address.js";
+import { perform } from "../changes.js";
+import { labelForm, markingBar, message, readOnlyNote } from "../controls.js";
 import { button, checkbox, fill, h } from "../dom.js";
+import { NO_FILTER, filterOf } from "../filters.js";
 import { icon } from "../icons.js";
-import { marksFor } from "../marks.js";
-import { overview } from "../overview.js";
-import { thumbnail } from "../pictures.js";
-import { fetchPage, startSearch } from "../searching.js";
+import { marksOfSearch, readLink, roundsShown, showInLink } from "../linked-marks.js";
+import { idsWith } from "../marks.js";
+import { labelKey } from "../overview.js";
+import { findPicture } from "../query-pictures.js";
+import { fetchPage } from "../searching.js";
 import { Grid } from "../tiles.js";
+import { tray } from "../tray.js";
 import { count, number } from "../words.js";
-import { subject } from "./query.js";
-import { resultsHeading, searchOptions } from "./results.js";
+import { missingSubject, subject } from "./query.js";
+import { modelHint, resultsHeading, searchOptions } from "./results.js";
 
 /** @typedef {import("../address.js").Address} Address @typedef {import("../marks.js").Marks} Marks */
 
@@ -22,57 +23,52 @@ const JUDGING = [
   { verdict: true, name: "Relevant" },
   { verdict: false, name: "Irrelevant" },
 ];
-const FINDS_SHOWN = 12;
-
-/** Marks belong to a subject and its rounds, whatever the page, the crop or the options. @param {Address} address */
-function marksOf({ id, picture, label, text, rounds }) {
-  return marksFor(href({ id, picture, label, text, rounds }), rounds);
-}
 
 /** @param {Address} address @param {AbortSignal} signal @returns {Promise<import("../controls.js").View>} */
 export async function searchView(address, signal) {
-  const [page, query] = await Promise.all([fetchPage(address, signal), subject(address)]);
+  const marks = marksOfSearch(address);
+  readLink(marks);
+  const rounds = roundsShown(marks);
+  const applied = marks.asRefined(rounds);
+  // Someone else's link comes without their picture, and one of their finds takes its place.
+  const standIn = address.picture && !(await findPicture(address.picture)) && idsWith(applied, true)[0];
+  const asked = standIn ? { ...address, id: standIn, picture: undefined, crop: undefined } : address;
+  const [page, query] = await Promise.all([
+    fetchPage(asked, applied, signal),
+    standIn ? missingSubject() : subject(address),
+  ]);
   signal.throwIfAborted();
-  const { rounds = [] } = address;
-  const marks = marksOf(address);
   const grid = new Grid(page.hits, marks, JUDGING, "sixteen");
 
   function refine() {
-    const refined = { ...address, rounds: marks.asRounds(), page: undefined };
-    marksOf(refined).reset();
-    go(refined);
+    marks.refine();
+    adjust({}, { rounds: marks.rounds });
   }
 
-  function undo() {
-    if (marks.canUndo) marks.undo();
-    else go({ ...address, rounds: rounds.slice(0, -1), page: undefined });
-  }
-
-  // By way of a search, the irrelevant pictures also stop being suggested for the label.
-  async function giveLabel(/** @type {string} */ label) {
-    const { search_id } = await startSearch({ ...address, rounds: marks.asRounds() });
-    const { ids } = await annotate({ search_id, add: [label] });
-    notify(`Labelled ${count(ids.length)} “${label}”.`);
-    await showChanges();
-  }
-
-  const counter = tally(grid, JUDGING);
-  const labeller = labelForm("Label the relevant", giveLabel, { "aria-keyshortcuts": "l" });
-  const undoer = undoButton(undo);
+  const labeller = labelForm("Label the relevant", (label) => giveLabel(address, marks, label), {
+    "aria-keyshortcuts": "l",
+  });
   const refiner = button(
     { class: "primary", "aria-keyshortcuts": "r", title: "Search again with these marks (R)", onclick: refine },
     icon("refine"),
     "Refine",
   );
-  const progress = roundsPanel(address, marks);
-  marks.onchange = () => {
-    grid.showMarks();
-    counter.show(marks);
+  const progress = roundsPanel(address, marks, rounds);
+  const labelling = readOnlyNote("Labelling needs the full key.") || labeller.element;
+  const bar = markingBar(grid, marks, JUDGING, onchange, labelling, refiner);
+
+  function onchange() {
     progress.show();
-    undoer.disabled = !marks.canUndo && rounds.length === 0;
-    refiner.disabled = !marks.hasChanged;
+    refiner.disabled = !marks.differsFrom(applied);
     labeller.submit.disabled = marks.ids(true).length === 0;
-  };
+    // This view stays in use while the next one loads, which may be another search's.
+    if (!isOnShow(marks)) return;
+    const isRoundUndone = marks.rounds < (currentVisit().rounds ?? 0);
+    if (isRoundUndone) remember({ rounds: marks.rounds });
+    showInLink(marks);
+    if (isRoundUndone) redraw();
+  }
+  remember({ rounds: roundsShown(marks) });
   marks.onchange();
 
   const side = h(
@@ -81,8 +77,8 @@ export async function searchView(address, signal) {
     query.draw(),
     searchOptions(address, page),
     progress.element,
+    modelHint(),
   );
-  const bar = h("div", { class: "bar" }, counter.element, overview.canWrite && labeller.element, undoer, refiner);
   const body = h(
     "div",
     { class: "work-area fitted" },
@@ -93,69 +89,75 @@ export async function searchView(address, signal) {
   return { title: query.title, content: h("div", { class: "split" }, side, body), keys: grid.keys };
 }
 
+/** @param {Marks} marks */
+const isOnShow = (marks) => !currentAddress().view && marksOfSearch(currentAddress()) === marks;
+
+/**
+ * The query has the label too, unless only a part of it was meant. A picture that got the label from this search, and
+ * has been corrected since, loses it.
+ * @param {Address} address @param {Marks} marks @param {string} label
+ */
+function giveLabel(address, marks, label) {
+  const query = address.id && !address.crop && marks.get(address.id) === undefined ? [address.id] : [];
+  const judged = { relevant: [...query, ...marks.ids(true)], irrelevant: marks.ids(false) };
+  const memory = `${marks.key} labelled ${labelKey(label)}`;
+  /** @type {string[]} */
+  const earlier = JSON.parse(sessionStorage.getItem(memory) ?? "[]");
+  const corrected = earlier.filter((id) => marks.isCorrected(id));
+  return perform(async (change) => {
+    if (corrected.length > 0) await change.annotate({ relevant: corrected, remove: [label] });
+    const { ids } = await change.annotate({ ...judged, add: [label] });
+    sessionStorage.setItem(
+      memory,
+      JSON.stringify([...new Set([...ids, ...earlier.filter((id) => !corrected.includes(id))])]),
+    );
+    const whom = ids.includes(query[0]) ? `the query and ${count(ids.length - 1)}` : count(ids.length);
+    return `Labelled ${whom} “${label}”${corrected.length ? `, and took it from ${number(corrected.length)}` : ""}.`;
+  });
+}
+
 /** @param {Address} address */
 function nothingFound(address) {
-  const way = (/** @type {string} */ text, /** @type {Address} */ change) =>
-    h("a", { class: "button", href: href({ ...address, page: undefined, ...change }) }, text);
-  const ways = [address.page && way("First page", {}), address.in && way("Search all labels", { in: undefined })];
+  const ways = [
+    address.page && button({ onclick: () => adjust({}) }, "First page"),
+    filterOf(address) && button({ onclick: () => adjust(NO_FILTER) }, "Drop the filter"),
+  ];
   return message("search", "Nothing more to show", "No other picture in the library fits this search.", ...ways);
 }
 
-/** The finds of each round, and the latest of them. @param {Address} address @param {Marks} marks */
-function roundsPanel(address, marks) {
+/** The finds of each round, and the marked pictures. @param {Address} address @param {Marks} marks @param {number} rounds */
+function roundsPanel(address, marks, rounds) {
   const list = h("ol", { class: "rounds" });
-  const finds = h("div", { class: "finds" });
+  const marked = tray(marks);
   const hint = h(
     "p",
     { class: "muted hint" },
     "Mark a few pictures, then refine. Those you leave unmarked count for nothing.",
   );
-  const clear = button(
-    { class: "quiet", onclick: () => marks.set([...marks.ids(true), ...marks.ids(false)], undefined) },
-    "Clear marks",
-  );
-  const onchange = () => go({ ...address, judged: address.judged ? undefined : "show", page: undefined });
+  const clear = button({ class: "quiet", onclick: () => marks.clear() }, "Clear marks");
   const hider = checkbox("Hide what is judged", {
     checked: address.judged !== "show",
     "aria-keyshortcuts": "h",
     "data-focus": "hide",
-    onchange,
+    onchange: () => adjust({ judged: address.judged ? undefined : "show" }),
   });
-  /** @type {Map<string, HTMLElement>} */
-  const made = new Map();
 
-  /** @param {string} id */
-  function find(id) {
-    const element =
-      made.get(id) ??
-      button(
-        { "aria-label": `Details of ${id}`, title: id, tabindex: -1, onclick: () => showDetails(id) },
-        thumbnail(id),
-      );
-    made.set(id, element);
-    return element;
+  /** @param {import("../marks.js").Verdicts} verdicts @param {number} index */
+  function row(verdicts, index) {
+    const found = idsWith(verdicts, true).length;
+    const share = h("progress", { max: verdicts.size, value: found, "aria-hidden": "true" });
+    const words = h("span", {}, h("strong", {}, `${number(found)} found`), ` of ${number(verdicts.size)}`);
+    return verdicts.size > 0 && h("li", {}, h("span", {}, `Round ${index + 1}`), share, words);
   }
 
   function show() {
-    const rounds = marks.asRounds();
-    const rows = rounds.map(({ relevant, irrelevant }, index) => {
-      const judged = relevant.length + irrelevant.length;
-      const share = h("progress", { max: judged, value: relevant.length, "aria-hidden": "true" });
-      return h(
-        "li",
-        {},
-        h("span", {}, `Round ${index + 1}`),
-        share,
-        h("span", {}, h("strong", {}, `${number(relevant.length)} found`), ` of ${number(judged)}`),
-      );
-    });
-    fill(list, rows);
-    fill(finds, marks.ids(true).slice(-FINDS_SHOWN).reverse().map(find));
-    [hint.hidden, clear.hidden] = [rounds.length > 0, rounds.length === 0];
+    fill(list, marks.byRound().map(row));
+    marked.show();
+    [hint.hidden, clear.hidden] = [marks.size > 0, marks.size === 0];
   }
-  const top = h("div", { class: "row apart" }, h("h2", {}, "Finds"), clear);
+  const top = h("div", { class: "row apart" }, h("h2", {}, "Marks"), clear);
   return {
-    element: h("div", { class: "stack tight progress" }, top, hint, list, finds, !!address.rounds?.length && hider),
+    element: h("div", { class: "stack tight progress" }, top, hint, list, marked.elements, rounds > 0 && hider),
     show,
   };
 }
