@@ -33,7 +33,9 @@ impl Library {
         self.catalog().for_each::<Error>(filter, |record| {
             let labels = record.marks.labels().map(Label::as_str).collect_vec();
             let predicted = record.marks.predicted().map(Label::as_str).collect_vec();
-            Ok(sheet::write_json_line(&record.id, &labels, &predicted, record.metadata.as_str(), &mut out)?)
+            let line = sheet::JsonLine { id: &record.id, labels, predicted, metadata: record.metadata.json() };
+            serde_json::to_writer(&mut out, &line).map_err(std::io::Error::from)?;
+            Ok(out.write_all(b"\n")?)
         })?;
         Ok(out.flush()?)
     }

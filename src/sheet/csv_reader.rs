@@ -5,13 +5,13 @@ use serde_json::Map;
 use super::header::{self, Heading};
 use super::records::{CsvRecord, records};
 use super::typing::Typing;
-use super::{Row, Sheet, SheetError, cell, error, labels};
+use super::{Result, Row, Sheet, SheetError, cell, error, labels};
 
 /// In order of preference. The one that sets `id` apart is right, which makes a `sep=` line just another title.
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 const MAX_TITLE_ROWS: usize = 100;
 
-pub fn read(text: &str) -> Result<Sheet, SheetError> {
+pub fn read(text: &str) -> Result<Sheet> {
     let (delimiter, header) = find_header(text)?;
     header.check_quotes()?;
     let columns = header::read(header.line, header.cells.iter())?;
@@ -37,7 +37,7 @@ pub fn read(text: &str) -> Result<Sheet, SheetError> {
     Ok(sheet)
 }
 
-fn find_header(text: &str) -> Result<(u8, CsvRecord<'_>), SheetError> {
+fn find_header(text: &str) -> Result<(u8, CsvRecord<'_>)> {
     let candidates = DELIMITERS.into_iter().filter_map(|delimiter| Some((delimiter, header_with(text, delimiter)?)));
     candidates.min_by_key(|(_, header)| header.line).ok_or_else(|| {
         let (line, found) = (1..).zip(text.lines()).find(|(_, line)| !line.trim().is_empty()).unwrap_or((1, ""));
@@ -56,12 +56,7 @@ fn header_with(text: &str, delimiter: u8) -> Option<CsvRecord<'_>> {
     })
 }
 
-fn row(
-    record: &CsvRecord,
-    columns: &[Heading],
-    typing: &Typing,
-    strays: &mut Vec<SheetError>,
-) -> Result<Row, SheetError> {
+fn row(record: &CsvRecord, columns: &[Heading], typing: &Typing, strays: &mut Vec<SheetError>) -> Result<Row> {
     let line = record.line;
     let mut row = Row::default();
     for (at, cell) in record.filled() {
@@ -70,8 +65,7 @@ fn row(
             Heading::Labels => row.labels = labels::read(cell),
             Heading::Predicted => row.predicted = labels::read(cell),
             Heading::Metadata => {
-                let wrong =
-                    |_| error::at(line, cell, "is not a JSON object; make it one, or rename the column `metadata`");
+                let wrong = |_| error::at(line, cell, "is not a JSON object; make it one, or rename its column");
                 for (key, value) in serde_json::from_str::<Map<_, _>>(cell).map_err(wrong)? {
                     row.add(line, key, value)?;
                 }
@@ -79,16 +73,13 @@ fn row(
             Heading::Key(key) => {
                 let about =
                     |fault: &str| error::at(line, cell, format_args!("in column {} {fault}", error::shown(key)));
-                row.add(line, key.clone(), typing.value(at, cell).map_err(|doubt| about(&doubt.to_string()))?)?;
+                row.add(line, key.clone(), typing.value(at, cell).map_err(|doubt| about(&doubt))?)?;
                 strays.extend(typing.is_stray(at, cell).then(|| about("stays text, so no range matches it")));
             }
             Heading::Unnamed => {
                 let advice = "name the column or, if one value was split, put that in double quotes";
-                return Err(error::at(
-                    line,
-                    cell,
-                    format_args!("is in column {}, which has no name; {advice}", at + 1),
-                ));
+                let fault = format!("is in column {}, which has no name; {advice}", at + 1);
+                return Err(error::at(line, cell, fault));
             }
         }
     }

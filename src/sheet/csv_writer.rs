@@ -23,15 +23,11 @@ pub struct CsvWriter<W: Write> {
 impl<W: Write> CsvWriter<W> {
     /// Writes the header. `keys` holds every metadata key of the rows to come.
     pub fn new(keys: &BTreeSet<String>, has_predicted: bool, out: W) -> io::Result<Self> {
-        let fits = keys.len() <= MAX_KEY_COLUMNS
-            && keys.iter().all(|key| header::name_for_key(key).len() <= header::MAX_NAME_BYTES);
+        let key_names = Vec::from_iter(keys.iter().map(|key| header::name_for_key(key)));
+        let fits = keys.len() <= MAX_KEY_COLUMNS && key_names.iter().all(|name| name.len() <= header::MAX_NAME_BYTES);
         let mut names = vec!["id".to_owned(), "labels".to_owned()];
         names.extend(has_predicted.then(|| header::PREDICTED.to_owned()));
-        if fits {
-            names.extend(keys.iter().map(|key| header::name_for_key(key)));
-        } else {
-            names.push("metadata".to_owned());
-        }
+        names.extend(if fits { key_names } else { vec!["metadata".to_owned()] });
         let mut out = csv::Writer::from_writer(out);
         out.write_record(names)?;
         let columns =

@@ -5,7 +5,6 @@ use chrono::{NaiveDate, NaiveTime};
 const TIMES: [&str; 4] = ["%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p"];
 
 /// A cell's value if the day comes before the month, and if it comes after. One of them at least is a date.
-#[derive(Debug)]
 pub struct Readings {
     pub day_first: Option<String>,
     pub month_first: Option<String>,

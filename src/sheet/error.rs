@@ -4,7 +4,7 @@
 #[error("{0}")]
 pub struct SheetError(pub(super) String);
 
-pub const SAVE_AS_CSV: &str = "save the sheet as \"CSV UTF-8\"";
+pub type Result<T> = std::result::Result<T, SheetError>;
 
 /// Lines count from 1. `fault` goes on from the text that was found.
 pub fn at(line: usize, found: &str, fault: impl std::fmt::Display) -> SheetError {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{SheetError, cell, error};
+use super::{Result, cell, error};
 
 /// Every row repeats its columns' names in memory, so a long name multiplies the size of the file.
 pub const MAX_NAME_BYTES: usize = 1024;
@@ -46,16 +46,13 @@ fn fold_case(name: &str) -> String {
     if first_letter.is_some_and(char::is_uppercase) { name.to_lowercase() } else { name.to_owned() }
 }
 
-pub fn read<'a>(line: usize, names: impl Iterator<Item = &'a str>) -> Result<Vec<Heading>, SheetError> {
+pub fn read<'a>(line: usize, names: impl Iterator<Item = &'a str>) -> Result<Vec<Heading>> {
     let mut taken = HashMap::new();
     let mut columns = Vec::new();
     for name in names {
         if name.len() > MAX_NAME_BYTES {
-            return Err(error::at(
-                line,
-                name,
-                format_args!("is a column name of over {MAX_NAME_BYTES} bytes; shorten it"),
-            ));
+            let fault = format!("is a column name of over {MAX_NAME_BYTES} bytes; shorten it");
+            return Err(error::at(line, name, fault));
         }
         let column = Heading::named(name);
         if let Some(first) = taken.insert(column.clone(), name).filter(|_| column != Heading::Unnamed) {

@@ -1,36 +1,26 @@
 //! JSON Lines: one object for each image, in both directions.
 
 use std::collections::HashSet;
-use std::io::{self, Write};
 
+use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use serde_with::{As, Map, Same};
 
 use super::header::Heading;
-use super::{Row, Sheet, SheetError, cell, error, labels};
+use super::{Result, Row, Sheet, cell, error, labels};
 
-/// Writes `{"id":…,"labels":[…],"metadata":{…}}` and a newline, in many small writes: give it a buffer.
-pub fn write_json_line(
-    id: &str,
-    labels: &[&str],
-    predicted: &[&str],
-    metadata_json: &str,
-    out: &mut impl Write,
-) -> io::Result<()> {
-    write!(out, r#"{{"id":"#)?;
-    serde_json::to_writer(&mut *out, id)?;
-    write!(out, r#","labels":"#)?;
-    serde_json::to_writer(&mut *out, labels)?;
-    if !predicted.is_empty() {
-        write!(out, r#","predicted":"#)?;
-        serde_json::to_writer(&mut *out, predicted)?;
-    }
-    writeln!(out, r#","metadata":{metadata_json}}}"#)
+#[derive(Serialize)]
+pub struct JsonLine<'a> {
+    pub id: &'a str,
+    pub labels: Vec<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub predicted: Vec<&'a str>,
+    pub metadata: &'a RawValue,
 }
 
 /// A line names its own keys, so one that it leaves out is not blank. The labels are, if every line has that field.
-pub fn read(text: &str) -> Result<Sheet, SheetError> {
+pub fn read(text: &str) -> Result<Sheet> {
     let mut sheet = Sheet { has_labels: true, ..Sheet::default() };
     for (line, source) in (1..).zip(text.lines().map(cell::trim)).filter(|(_, source)| !source.is_empty()) {
         let (row, has_labels) = row(line, source)?;
@@ -41,7 +31,7 @@ pub fn read(text: &str) -> Result<Sheet, SheetError> {
 }
 
 /// Also returns whether the line has a field for labels.
-fn row(line: usize, source: &str) -> Result<(Row, bool), SheetError> {
+fn row(line: usize, source: &str) -> Result<(Row, bool)> {
     let invalid = |error: serde_json::Error| {
         // serde_json saw this line alone, so its own line number would mislead.
         let reason = error.to_string().replace("at line 1 column", "at column");
@@ -67,6 +57,7 @@ fn row(line: usize, source: &str) -> Result<(Row, bool), SheetError> {
             return Err(error::at(line, &key, "is given twice; remove one"));
         }
         let wrong = |expected| error::at(line, raw.get(), format_args!("cannot be `{key}`; make it {expected}"));
+        let strings = |list| serde_json::from_value(list).map_err(|_| wrong("an array of strings"));
         match (column, value) {
             (_, Value::Null) => {}
             (Heading::Id, Value::String(id)) => row.id = id,
@@ -74,12 +65,8 @@ fn row(line: usize, source: &str) -> Result<(Row, bool), SheetError> {
             (Heading::Id, Value::Number(_)) => row.id = raw.get().to_owned(),
             (Heading::Id, _) => return Err(wrong("a string")),
             (Heading::Labels, Value::String(text)) => row.labels = labels::read(&text),
-            (Heading::Labels, list) => {
-                row.labels = serde_json::from_value(list).map_err(|_| wrong("an array of strings"))?;
-            }
-            (Heading::Predicted, list) => {
-                row.predicted = serde_json::from_value(list).map_err(|_| wrong("an array of strings"))?;
-            }
+            (Heading::Labels, list) => row.labels = strings(list)?,
+            (Heading::Predicted, list) => row.predicted = strings(list)?,
             (_, Value::Object(entries)) => {
                 entries.into_iter().try_for_each(|(key, value)| row.add(line, key, value))?
             }

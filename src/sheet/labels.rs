@@ -7,14 +7,9 @@ use super::cell;
 const SEPARATORS: [char; 4] = ['|', ';', ',', '\n'];
 
 pub fn read(text: &str) -> Vec<String> {
-    serde_json::from_str(text).unwrap_or_else(|_| {
-        cell::read_text(text)
-            .split(SEPARATORS)
-            .map(cell::trim)
-            .filter(|label| !label.is_empty())
-            .map(From::from)
-            .collect()
-    })
+    let listed = cell::read_text(text);
+    let labels = listed.split(SEPARATORS).map(cell::trim).filter(|label| !label.is_empty());
+    serde_json::from_str(text).unwrap_or_else(|_| labels.map(From::from).collect())
 }
 
 pub fn write(labels: &[String]) -> String {

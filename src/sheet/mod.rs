@@ -21,10 +21,11 @@ use serde_json::{Map, Value};
 
 pub use csv_writer::CsvWriter;
 pub use error::SheetError;
-pub use json_lines::write_json_line;
+pub use json_lines::JsonLine;
 
-use self::error::SAVE_AS_CSV;
+use self::error::Result;
 
+const SAVE_AS_CSV: &str = "save the sheet as \"CSV UTF-8\"";
 /// How .xlsx, .ods and .numbers (all ZIP) and .xls files begin.
 const WORKBOOK_SIGNATURES: [&[u8]; 2] = [b"PK\x03\x04", b"\xD0\xCF\x11\xE0"];
 
@@ -50,7 +51,7 @@ pub struct Row {
 }
 
 impl Row {
-    fn add(&mut self, line: usize, key: String, value: Value) -> Result<(), SheetError> {
+    fn add(&mut self, line: usize, key: String, value: Value) -> Result<()> {
         if self.metadata.contains_key(&key) {
             return Err(error::at(line, &key, "is given twice; remove one"));
         }
@@ -60,15 +61,14 @@ impl Row {
 }
 
 /// Reads a CSV or JSON Lines file.
-pub fn read(bytes: &[u8]) -> Result<Sheet, SheetError> {
+pub fn read(bytes: &[u8]) -> Result<Sheet> {
     let text = decode(bytes)?;
     let sheet = match text.trim_start().chars().next() {
         None => Sheet::default(),
         Some('{') => json_lines::read(&text)?,
         Some('[') if text.trim_start()[1..].trim_start().starts_with('{') => {
-            return Err(SheetError(
-                "this is one JSON array; write an object on each line, as `jq -c '.[]'` does".into(),
-            ));
+            let fault = "this is one JSON array; write an object on each line, as `jq -c '.[]'` does";
+            return Err(SheetError(fault.into()));
         }
         Some(_) => csv_reader::read(&text)?,
     };
@@ -77,7 +77,7 @@ pub fn read(bytes: &[u8]) -> Result<Sheet, SheetError> {
 }
 
 /// The file's text, with every line, also the last, ending in `\n`.
-fn decode(bytes: &[u8]) -> Result<String, SheetError> {
+fn decode(bytes: &[u8]) -> Result<String> {
     if WORKBOOK_SIGNATURES.iter().any(|signature| bytes.starts_with(signature)) {
         return Err(SheetError(format!("this is a workbook (.xlsx, .xls or .ods) or a ZIP archive; {SAVE_AS_CSV}")));
     }
@@ -91,18 +91,15 @@ fn decode(bytes: &[u8]) -> Result<String, SheetError> {
     Err(error::at(line, found, format_args!("{fault} {SAVE_AS_CSV}")))
 }
 
-fn check_ids(rows: &[(usize, Row)]) -> Result<(), SheetError> {
+fn check_ids(rows: &[(usize, Row)]) -> Result<()> {
     let mut lines = HashMap::with_capacity(rows.len());
     for (line, row) in rows {
         if row.id.is_empty() {
             return Err(SheetError(format!("line {line}: the row has no id; fill that in or remove the row")));
         }
         if let Some(first_line) = lines.insert(&row.id, *line) {
-            return Err(error::at(
-                *line,
-                &row.id,
-                format_args!("is also the id on line {first_line}; merge the two rows"),
-            ));
+            let fault = format!("is also the id on line {first_line}; merge the two rows");
+            return Err(error::at(*line, &row.id, fault));
         }
     }
     Ok(())

@@ -73,8 +73,9 @@ fn plain(text: &str) -> Option<Numeral> {
         return None;
     }
     if is_digits(unsigned) {
+        let has_leading_zero = unsigned.len() > 1 && unsigned.starts_with('0');
         return Some(match text.parse() {
-            _ if unsigned.len() > MAX_WHOLE_DIGITS || has_leading_zero(unsigned) => Numeral::Code,
+            _ if unsigned.len() > MAX_WHOLE_DIGITS || has_leading_zero => Numeral::Code,
             Ok(number) if sign.is_empty() => Numeral::Whole(number),
             _ => Numeral::Certain(format!("{sign}{unsigned}").parse().ok()?, None),
         });
@@ -128,10 +129,6 @@ fn ungroup(text: &str, separators: &[char]) -> Option<String> {
 
 fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
-}
-
-fn has_leading_zero(digits: &str) -> bool {
-    digits.len() > 1 && digits.starts_with('0')
 }
 
 /// A number as a cell that [`parse`] reads as the same number.

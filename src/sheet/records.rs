@@ -2,7 +2,7 @@
 
 use csv::{ReaderBuilder, StringRecord};
 
-use super::{SheetError, cell, error};
+use super::{Result, cell, error};
 
 pub struct CsvRecord<'a> {
     pub line: usize,
@@ -19,7 +19,7 @@ impl CsvRecord<'_> {
 
     /// Refuses what the `csv` crate silently misreads: it takes a quote after a space as text, and lets a stray quote
     /// swallow the following rows.
-    pub fn check_quotes(&self) -> Result<(), SheetError> {
+    pub fn check_quotes(&self) -> Result<()> {
         // In a cell that was quoted properly the source has this quote doubled.
         let padded = self.cells.iter().find(|cell| cell.starts_with(' ') && cell.trim_start().starts_with('"'));
         if let Some(cell) = padded.filter(|cell| self.source.contains(cell)) {

@@ -8,12 +8,10 @@ use super::cell::{self, Spelling};
 use super::date::{self, Readings};
 use super::number::{self, Numeral};
 
-/// The decimal marks that were seen in numbers that can be read in only one way.
-type DecimalMarks = BTreeSet<char>;
-
 #[derive(Clone, Default)]
 struct Seen {
-    marks: DecimalMarks,
+    /// The decimal marks of numbers that can be read in only one way.
+    marks: BTreeSet<char>,
     codes: bool,
     lists: bool,
     words: usize,
@@ -25,35 +23,29 @@ struct Seen {
     first_currency: Option<char>,
 }
 
-/// Why a cell has no safe value.
-#[derive(Debug, thiserror::Error)]
-pub enum Doubt {
-    #[error(
-        "is ambiguous, as its `{0}` may mark decimals, thousands or a list; write it without separators (1234), with a \
-         fourth decimal (1{0}2340) or, if it is text, with double quotes in the cell"
-    )]
-    Mark(char),
-    #[error("follows amounts in {0}; move the currency to a column of its own")]
-    Currency(char),
-    #[error("is ambiguous, as no cell shows whether the day or the month comes first; write dates as 2024-03-04")]
-    DateOrder,
-    #[error(
-        "is a long number whose last digits are lost; load the column as text, or write a measurement with a small `e`"
-    )]
-    CutShort,
+const DATE_ORDER: &str =
+    "is ambiguous, as no cell shows whether the day or the month comes first; write dates as 2024-03-04";
+const CUT_SHORT: &str =
+    "is a long number whose last digits are lost; load the column as text, or write a measurement with a small `e`";
+
+fn ambiguous(mark: char) -> String {
+    format!(
+        "is ambiguous, as its `{mark}` may mark decimals, thousands or a list; write it without separators (1234), \
+         with a fourth decimal (1{mark}2340) or, if it is text, with double quotes in the cell"
+    )
 }
 
 /// What the cells of a file show about its conventions. Observe every cell before asking for a value.
 pub struct Typing {
     columns: Vec<Seen>,
-    marks: DecimalMarks,
+    marks: BTreeSet<char>,
     /// Spreadsheets separate by semicolons where the comma marks decimals, and the point thousands.
     semicolons: bool,
 }
 
 impl Typing {
     pub fn new(columns: usize, delimiter: u8) -> Self {
-        Self { columns: vec![Seen::default(); columns], marks: DecimalMarks::default(), semicolons: delimiter == b';' }
+        Self { columns: vec![Seen::default(); columns], marks: BTreeSet::new(), semicolons: delimiter == b';' }
     }
 
     pub fn observe(&mut self, column: usize, cell: &str) {
@@ -80,13 +72,14 @@ impl Typing {
         }
     }
 
-    pub fn value(&self, column: usize, cell: &str) -> Result<Value, Doubt> {
+    /// Fails with the reason why the cell has no safe value.
+    pub fn value(&self, column: usize, cell: &str) -> Result<Value, String> {
         let seen = &self.columns[column];
         let spelling = cell::spelling(cell);
         if let (Spelling::Numeral(_), Some(first)) = (&spelling, seen.first_currency)
             && number::currency(cell).is_some_and(|currency| currency != first)
         {
-            return Err(Doubt::Currency(first));
+            return Err(format!("follows amounts in {first}; move the currency to a column of its own"));
         }
         Ok(match spelling {
             Spelling::Json(value) => value,
@@ -95,20 +88,18 @@ impl Typing {
                 (true, false) => readings.day_first.into(),
                 (false, true) => readings.month_first.into(),
                 _ if readings.day_first == readings.month_first => readings.day_first.into(),
-                _ => return Err(Doubt::DateOrder),
+                _ => Err(DATE_ORDER)?,
             },
-            Spelling::Numeral(_) if number::is_cut_short(cell) => return Err(Doubt::CutShort),
+            Spelling::Numeral(_) if number::is_cut_short(cell) => Err(CUT_SHORT)?,
             Spelling::Numeral(numeral) => match numeral {
                 Numeral::Whole(number) if !seen.codes => number.into(),
                 Numeral::Certain(_, Some(',')) | Numeral::DecimalOrThousands(_, ',') if seen.lists => {
-                    return Err(Doubt::Mark(','));
+                    Err(ambiguous(','))?
                 }
                 Numeral::Certain(number, _) => number.into(),
                 Numeral::DecimalOrThousands(number, mark) if self.marks_decimals(seen, mark) => number.into(),
-                Numeral::DecimalOrThousands(_, mark) => return Err(Doubt::Mark(mark)),
-                Numeral::Groups(mark) if mark == ',' || !self.marks_decimals(seen, mark) => {
-                    return Err(Doubt::Mark(mark));
-                }
+                Numeral::DecimalOrThousands(_, mark) => Err(ambiguous(mark))?,
+                Numeral::Groups(mark) if mark == ',' || !self.marks_decimals(seen, mark) => Err(ambiguous(mark))?,
                 Numeral::Whole(_) | Numeral::Code | Numeral::List | Numeral::Groups(_) => cell.into(),
             },
             Spelling::Text | Spelling::LocalBoolean(_) | Spelling::Date(_) => cell::read_text(cell).into(),

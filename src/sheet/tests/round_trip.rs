@@ -4,7 +4,7 @@ use fastrand::Rng;
 use serde_json::{Map, Value, json};
 
 use super::{read, row, rows};
-use crate::sheet::{CsvWriter, Row, write_json_line};
+use crate::sheet::{CsvWriter, JsonLine, Row};
 
 /// Fragments, between `~`, that mean something to CSV, to a spreadsheet or to the reader.
 const PIECES: &str = "id~ID~labels~metadata~metadata.~sep=~a~Price~inStock~ß~İ~true~FALSE~FAUX~null~0~5~00123~234~\
@@ -57,8 +57,9 @@ fn any_export_reads_back_unchanged_and_holds_no_formula() {
         let mut json_lines = Vec::new();
         for Row { id, labels, predicted, metadata } in &library {
             let [labels, predicted] = [labels, predicted].map(|all| Vec::from_iter(all.iter().map(String::as_str)));
-            write_json_line(id, &labels, &predicted, &serde_json::to_string(metadata).unwrap(), &mut json_lines)
-                .unwrap();
+            let metadata = &serde_json::value::to_raw_value(metadata).unwrap();
+            serde_json::to_writer(&mut json_lines, &JsonLine { id, labels, predicted, metadata }).unwrap();
+            json_lines.push(b'\n');
         }
         assert_eq!(rows(json_lines), library, "seed {seed}");
 
