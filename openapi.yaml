@@ -2773,8 +2773,9 @@ paths:
               metadata:
                 price: 5
             schema:
-              $ref: '#/components/schemas/Patch'
-        required: true
+              oneOf:
+              - $ref: '#/components/schemas/Patch'
+              - type: 'null'
       responses:
         '200':
           content:
@@ -4577,8 +4578,9 @@ paths:
               metadata:
                 price: 5
             schema:
-              $ref: '#/components/schemas/Patch'
-        required: true
+              oneOf:
+              - $ref: '#/components/schemas/Patch'
+              - type: 'null'
       responses:
         '200':
           content:

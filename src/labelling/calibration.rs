@@ -8,9 +8,10 @@ use itertools::Itertools;
 const PRIOR: [f64; 2] = [-1.0, 4.0];
 const PRIOR_SPREAD: [f64; 2] = [1.5, 4.0];
 const NEWTON_STEPS: usize = 30;
-/// A classifier that is no better than guessing has its odds lowered by this many standard errors, and is taken to miss
-/// this share of its clearest cases: some of its classes then lie where no margin shows them.
-const CAUTION: f64 = 3.0;
+/// The odds are lowered by this many standard errors: for a classifier that knows all, and one that only guesses.
+const CAUTION: (f64, f64) = (1.0, 3.0);
+/// Where most classes cannot be told apart, or have not been seen yet, this share of the clearest cases is taken to be
+/// wrong: no margin shows a class that is missing.
 const BLIND_SHARE: f64 = 0.3;
 const DISTANCE_BANDS: usize = 8;
 /// With this many times its share of pictures in the farthest band, there are kinds that no example shows.
@@ -43,8 +44,12 @@ impl Calibration {
             (line, covariance) = newton_step(line, trials);
         }
         let had_a_chance = trials.iter().filter(|trial| sizes[&trial.class] > 1);
-        let ceiling = 1.0 - BLIND_SHARE * ignorance(had_a_chance).powi(2);
-        Self { line, covariance, caution: CAUTION * ignorance(trials.iter()), ceiling }
+        // By Good and Turing, the share of examples that are alone in their class is that of pictures in unseen ones.
+        let unseen = 1.0 - had_a_chance.clone().count() as f64 / trials.len().max(1) as f64;
+        // Examples are often the hard cases, so only a large share of errors among them tells.
+        let ceiling = 1.0 - BLIND_SHARE * ignorance(had_a_chance).powi(3).max(unseen.powi(2));
+        let caution = CAUTION.0 + (CAUTION.1 - CAUTION.0) * ignorance(trials.iter()).powi(3);
+        Self { line, covariance, caution, ceiling }
     }
 
     pub fn confidence(&self, margin: f32) -> f32 {

@@ -12,7 +12,7 @@ use crate::feedback::{similarities, squared_distances};
 const WIDTH: f32 = 0.5;
 const NEIGHBOURS: usize = 8;
 /// An answer that could have been foreseen teaches little, however many pictures it stands for.
-const OWN_DOUBT_POWER: u32 = 3;
+const OWN_DOUBT_POWER: u32 = 2;
 const ROWS_AT_ONCE: usize = 512;
 const FULL: f32 = u8::MAX as f32;
 
