@@ -7,12 +7,14 @@ use std::f32::consts::{PI, TAU};
 use itertools::Itertools;
 use multiversion::multiversion;
 
+use super::code::Code;
 use super::grey::Point;
 use super::homography::{Freedom, Homography, centroid, distance};
 use super::keypoints::{Keypoint, Keypoints, Sought};
 
 const MAX_CODE_DISTANCE: u32 = 13;
 const PARTNERS: usize = 2;
+const RUN: usize = 32;
 const SEEDS: usize = 48;
 const FEWEST_INLIERS: usize = 4;
 const FEWEST_FOR_PERSPECTIVE: usize = 10;
@@ -41,16 +43,20 @@ pub fn align(sought: &Sought, stored: &Keypoints, is_mirrored: bool) -> Option<H
 }
 
 /// The most alike first.
-#[multiversion(targets("x86_64+avx2+popcnt"))]
+#[multiversion(targets("x86_64+avx512f+avx512vl+avx512vpopcntdq+popcnt", "x86_64+avx2+popcnt"))]
 fn pairs(sought: &[Keypoint], stored: &[Keypoint]) -> Vec<Pair> {
     let codes = sought.iter().map(|keypoint| keypoint.code).collect_vec();
     let mut found = Vec::new();
     for own in stored {
         let first = found.len();
-        for (code, other) in codes.iter().zip(sought) {
-            if code.distance(own.code) <= MAX_CODE_DISTANCE {
-                found.push((code.distance(own.code), own, other));
+        let is_near = |code: &Code| code.distance(own.code) <= MAX_CODE_DISTANCE;
+        for (codes, others) in codes.chunks(RUN).zip(sought.chunks(RUN)) {
+            // Most runs have none, and a whole one vectorises.
+            if codes.first_chunk::<RUN>().is_some_and(|run| run.iter().filter(|code| is_near(code)).count() == 0) {
+                continue;
             }
+            let near = codes.iter().zip(others).filter(|(code, _)| is_near(code));
+            found.extend(near.map(|(code, other)| (code.distance(own.code), own, other)));
         }
         found[first..].sort_by_key(|(distance, ..)| *distance);
         found.truncate(first + PARTNERS);

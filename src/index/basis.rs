@@ -85,6 +85,11 @@ impl Basis {
         Self { stages: stages.collect(), centre, axes }
     }
 
+    /// Whether its codes take in every axis, or very many: no few of them tell rows apart, as in embeddings.
+    pub fn is_spread_out(&self) -> bool {
+        self.axes.ncols() >= self.centre.len().min(WIDE_ROW)
+    }
+
     /// Projects embedded rows on the first `axes` axes.
     pub fn project(&self, mut rows: Array2<f32>, axes: usize) -> Projection {
         rows -= &self.centre;

@@ -3,6 +3,8 @@
 //! After a stage, a row is known as its coded coordinates so far plus the norm of the rest. The distance between two
 //! such points, less how far coding moved each of them, is a lower bound of the real distance.
 
+use ndarray::Array2;
+
 use super::basis::{Basis, LARGEST_CODE, LARGEST_REST, Projection, ROUNDING, Stage, embedded};
 use super::clusters::{map_clusters, mean, rows_of};
 use super::matrix::{Matrix, nearest_integer};
@@ -15,6 +17,8 @@ pub const CODE_OFFSET: i32 = 128;
 pub const REST_BITS: u32 = 12;
 
 pub struct Codes {
+    /// The row at each place, unless they are in the table's order.
+    pub rows: Option<Vec<u32>>,
     pub means: Vec<f32>,
     pub boxes: Vec<Boxes>,
     pub stages: Vec<StageCodes>,
@@ -43,15 +47,18 @@ pub type Boxes = [Extent; LANES];
 type ClusterBox = [(f32, f32, f32); LANES];
 
 impl Codes {
-    pub fn build(matrix: &Matrix, basis: &Basis) -> Self {
+    pub fn build(matrix: &Matrix, basis: &Basis, order: Option<Vec<u32>>) -> Self {
         let rows = matrix.rows();
         let stages = basis.stages.iter().map(|stage| {
             let lines_per_group = lines_per_group(stage);
             let lines = Vec::with_capacity(rows.div_ceil(LANES) * lines_per_group);
             StageCodes { lines, lines_per_group, errors: Vec::new() }
         });
-        let mut codes = Self { means: Vec::with_capacity(rows), boxes: Vec::new(), stages: stages.collect() };
-        let clusters = map_clusters(rows, |cluster| Self::of_cluster(matrix, basis, cluster));
+        let mut codes =
+            Self { rows: None, means: Vec::with_capacity(rows), boxes: Vec::new(), stages: stages.collect() };
+        let row_at = |place: usize| order.as_ref().map_or(place, |order| order[place] as usize);
+        let clusters =
+            map_clusters(rows, |cluster| Self::of_cluster(embedded(matrix, rows_of(cluster, rows).map(row_at)), basis));
         for (number, (cluster, bounds)) in clusters.enumerate() {
             codes.means.extend(cluster.means);
             codes.boxes.resize(number / LANES + 1, Boxes::default());
@@ -64,24 +71,26 @@ impl Codes {
                 all.errors.extend(part.errors);
             }
         }
-        codes
+        Self { rows: order, ..codes }
     }
 
-    fn of_cluster(matrix: &Matrix, basis: &Basis, cluster: usize) -> (Self, ClusterBox) {
-        let vectors = embedded(matrix, rows_of(cluster, matrix.rows()));
+    fn of_cluster(vectors: Array2<f32>, basis: &Basis) -> (Self, ClusterBox) {
         let means = vectors.rows().into_iter().map(|row| mean(row.as_slice().expect("rows are contiguous"))).collect();
         if basis.stages.is_empty() {
-            return (Self { means, boxes: Vec::new(), stages: Vec::new() }, ClusterBox::default());
+            return (Self { rows: None, means, boxes: Vec::new(), stages: Vec::new() }, ClusterBox::default());
         }
         let projection = basis.project(vectors, basis.axes.ncols());
         let mut coders: Vec<Coder> = projection.energies.iter().map(|&energy| Coder::new(energy)).collect();
         let stages = basis.stages.iter().map(|stage| StageCodes::of_cluster(stage, &projection, &mut coders)).collect();
-        (Self { means, boxes: Vec::new(), stages }, box_around(&projection))
+        (Self { rows: None, means, boxes: Vec::new(), stages }, box_around(&projection))
     }
 
     pub fn bytes(&self) -> usize {
         let lines: usize = self.stages.iter().map(|stage| size_of_val(&stage.lines[..])).sum();
-        lines + size_of_val(&self.means[..]) + size_of_val(&self.boxes[..])
+        lines
+            + size_of_val(&self.means[..])
+            + size_of_val(&self.boxes[..])
+            + self.rows.as_deref().map_or(0, size_of_val)
     }
 }
 

@@ -3,8 +3,9 @@
 use super::LANES;
 use super::basis::{Basis, LARGEST_CODE, Stage, WIDEST_STAGE, step_for};
 use super::clusters::mean;
-use super::codes::{Boxes, CODE_OFFSET, Coder, REST_BITS};
+use super::codes::{Boxes, CODE_OFFSET, Coder, Codes, REST_BITS};
 use super::metric::{Metric, sum_pairs};
+use super::segment::Segment;
 use super::simd::{Line, Simd};
 
 /// The distance to a row is the weighted sum of the terms' distances, added in this order.
@@ -25,6 +26,8 @@ pub(super) struct Probe<'a> {
     leading: [f32; LANES],
     rounding: f32,
     pub stages: Vec<StageProbe>,
+    /// No other term or bound needs the rows in the table's order.
+    pub is_alone: bool,
 }
 
 pub(super) struct StageProbe {
@@ -45,7 +48,14 @@ impl<'a> Probe<'a> {
     pub fn new(term: &'a Term, (metric, basis): &(Metric, Basis), coded: bool) -> Self {
         let mut vector = term.vector.clone();
         metric.embed(&mut vector);
-        let mut probe = Self { term, mean: mean(&vector), leading: [0.0; LANES], rounding: 0.0, stages: Vec::new() };
+        let mut probe = Self {
+            term,
+            mean: mean(&vector),
+            leading: [0.0; LANES],
+            rounding: 0.0,
+            stages: Vec::new(),
+            is_alone: false,
+        };
         if !coded || basis.stages.is_empty() {
             return probe;
         }
@@ -61,6 +71,12 @@ impl<'a> Probe<'a> {
             probe.stages.push(StageProbe::new(stage, &coordinates[stage.axes.clone()], &mut coder));
         }
         probe
+    }
+
+    #[inline(always)]
+    pub fn codes<'s>(&self, segment: &'s Segment) -> &'s Codes {
+        let column = &segment.columns[self.term.column];
+        column.own_codes.as_ref().filter(|_| self.is_alone).unwrap_or(&column.codes)
     }
 
     /// Paper 1's theorem 2.1: a row is at least n × (gap between the means)² away.

@@ -81,7 +81,9 @@ impl Kernel for Search<'_> {
         let mut probes = Vec::with_capacity(self.query.len());
         for term in self.query {
             let column = &first.segment.schema().columns[term.column];
-            probes.push(Probe::new(term, column, self.algorithm != Algorithm::Full));
+            let mut probe = Probe::new(term, column, self.algorithm != Algorithm::Full);
+            probe.is_alone = self.query.len() == 1 && self.algorithm == Algorithm::Efvqcs;
+            probes.push(probe);
         }
         let mut walk = Walk {
             has_codes: probes.iter().any(|probe| !probe.stages.is_empty()),
@@ -141,7 +143,7 @@ impl Walk<'_> {
                 cluster,
             }));
             for probe in self.probes.iter().filter(|probe| !probe.stages.is_empty()) {
-                let boxes = &segment.columns[probe.term.column].codes.boxes;
+                let boxes = &probe.codes(segment).boxes;
                 for (visits, boxes) in visits[start..].chunks_mut(LANES).zip(boxes) {
                     let (bounds, remoteness) = probe.survey(boxes);
                     for (visit, (bound, remoteness)) in visits.iter_mut().zip(bounds.into_iter().zip(remoteness)) {
@@ -179,7 +181,7 @@ impl Walk<'_> {
             return;
         }
         for probe in &self.probes {
-            if let Some(stage) = segment.columns[probe.term.column].codes.stages.first() {
+            if let Some(stage) = probe.codes(segment).stages.first() {
                 prefetch(stage.cluster(visit.cluster as usize));
             }
         }
@@ -210,6 +212,12 @@ impl Walk<'_> {
         self.score();
     }
 
+    /// The row at each place in the clusters, unless those are the table's own.
+    #[inline(always)]
+    fn order<'s>(&self, scope: &Scope<'s>) -> Option<&'s [u32]> {
+        self.probes.first()?.codes(scope.segment).rows.as_deref()
+    }
+
     #[inline(always)]
     fn candidates(&self, scope: &Scope, cluster: usize) -> Candidates {
         let rows = rows_of(cluster, scope.segment.rows()).len();
@@ -219,6 +227,13 @@ impl Walk<'_> {
             candidates[rows / LANES] = (1 << (rows % LANES)) - 1;
         }
         let mut keep = |set: &FixedBitSet, flip: u16| {
+            if let Some(order) = self.order(scope) {
+                for (group, rows) in candidates.iter_mut().zip(order[cluster * CLUSTER_ROWS..].chunks(LANES)) {
+                    let members = rows.iter().zip(0..).map(|(&row, lane)| u16::from(set[row as usize]) << lane);
+                    *group &= members.sum::<u16>() ^ flip;
+                }
+                return;
+            }
             const PER_BLOCK: usize = usize::BITS as usize / LANES;
             let blocks = &set.as_slice()[cluster * CLUSTER_GROUPS / PER_BLOCK..];
             for (groups, block) in candidates.chunks_exact_mut(PER_BLOCK).zip(blocks) {
@@ -242,9 +257,11 @@ impl Walk<'_> {
         if *candidates == Candidates::default() {
             return;
         }
+        let order = self.order(&self.search.scopes[visit.scope as usize]);
         for (group, &lanes) in candidates.iter().enumerate() {
             for lane in ones(lanes.into()) {
-                let row = visit.cluster * CLUSTER_ROWS as u32 + (group * LANES + lane) as u32;
+                let place = visit.cluster as usize * CLUSTER_ROWS + group * LANES + lane;
+                let row = order.map_or(place as u32, |order| order[place]);
                 self.queue.push(Queued { bound: self.sieve.bound(group, lane), scope: visit.scope, row });
             }
         }

@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::CLUSTER_ROWS;
 use super::basis::Basis;
 use super::clusters::{self, PARALLEL_ROWS};
 use super::codes::Codes;
 use super::matrix::Matrix;
 use super::metric::Metric;
+
+const FEW_CLUSTERS: usize = 4;
 
 /// The axes of each column. All segments of a table share them, so a query is coded once.
 pub struct Schema {
@@ -34,6 +37,9 @@ pub struct Segment {
 pub(super) struct CodedMatrix {
     pub matrix: Matrix,
     pub codes: Codes,
+    /// The same in clusters of this column's own. In the first column's, an embedding's near rows lie scattered, and
+    /// a search by it alone would read most of the codes.
+    pub own_codes: Option<Codes>,
     pub missing: usize,
     /// Otherwise it has no codes, and a search scores every row.
     pub is_bounded: bool,
@@ -48,13 +54,15 @@ impl Segment {
 
     pub fn in_order(schema: Arc<Schema>, matrices: Vec<Matrix>, order: &[u32]) -> Self {
         let columns_to_a_task = if order.len() > PARALLEL_ROWS { 1 } else { matrices.len() };
-        let matrices = matrices.into_par_iter().zip(&schema.columns).with_min_len(columns_to_a_task);
-        let columns = matrices.map(|(mut matrix, (_, basis))| {
+        let matrices = matrices.into_par_iter().zip(&schema.columns).enumerate().with_min_len(columns_to_a_task);
+        let columns = matrices.map(|(column, (mut matrix, (_, basis)))| {
             matrix.reorder(order);
             let is_bounded = matrix.is_bounded();
             let none = Basis::none(matrix.dimensions);
-            let codes = Codes::build(&matrix, if is_bounded { basis } else { &none });
-            CodedMatrix { codes, missing: matrix.count_missing(), is_bounded, matrix }
+            let codes = Codes::build(&matrix, if is_bounded { basis } else { &none }, None);
+            let gains = column > 0 && is_bounded && basis.is_spread_out() && order.len() > FEW_CLUSTERS * CLUSTER_ROWS;
+            let own_codes = gains.then(|| Codes::build(&matrix, basis, Some(clusters::order(&matrix, basis))));
+            CodedMatrix { codes, own_codes, missing: matrix.count_missing(), is_bounded, matrix }
         });
         Self { columns: columns.collect(), schema }
     }
@@ -81,6 +89,7 @@ impl Segment {
     }
 
     pub fn bytes(&self) -> usize {
-        self.columns.iter().map(|column| column.matrix.bytes() + column.codes.bytes()).sum()
+        let codes = self.columns.iter().flat_map(|column| column.own_codes.iter().chain([&column.codes]));
+        codes.map(Codes::bytes).chain(self.columns.iter().map(|column| column.matrix.bytes())).sum()
     }
 }

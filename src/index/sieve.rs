@@ -54,7 +54,7 @@ impl Sieve {
         cutoff: f32,
         candidates: &mut Candidates,
     ) {
-        let codes_of = |probe: &Probe, stage: usize| &segment.columns[probe.term.column].codes.stages[stage];
+        let codes_of = |probe: &Probe, stage: usize| &probe.codes(segment).stages[stage];
         let error_of = |probe: &Probe, stage: usize| probe.stages[stage].error + codes_of(probe, stage).errors[cluster];
         self.slacks.clear();
         for probe in probes {

@@ -149,6 +149,7 @@ fn classes_filters_and_descriptors_narrow_it() {
     let by_own = server.queue(&format!("sure&{classes}&descriptor=own"));
     assert!(by_own.len() > 10 && by_own.iter().all(is_right), "{by_own:?}");
     let path = format!("{}?descriptor=own", crate::support::server::path_of(by_own[0]["id"].as_str().unwrap()));
+    server.annotate(json!({"ids": all_ids(&server), "remove": ["drawn"]}));
     assert_eq!(server.get(&path).ok()["suggested_labels"][0]["label"], by_own[0]["label"]);
 
     server.get("/predictions").refused(400, "queue");
