@@ -66,7 +66,8 @@ def label(server: Server, labels: dict[str, str]) -> None:
 
 
 def queue(server: Server, parameters: str) -> list[Any]:
-    images, path = [], f"/predictions?limit=1000&{parameters}"
+    images: list[Any] = []
+    path = f"/predictions?limit=1000&{parameters}"
     while path:
         page = server.call("GET", path)
         images, path = images + page["images"], page["next"]

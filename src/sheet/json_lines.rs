@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -45,7 +46,7 @@ fn row(line: usize, source: &str) -> Result<(Row, bool)> {
     let mut row = Row::default();
     let mut taken = HashSet::new();
     // In a line that is not an export's, `predicted` is a key like any other.
-    let is_exported = fields.iter().map(|(key, _)| key).eq(["id", "labels", "predicted", "metadata"]);
+    let is_exported = fields.iter().map(|(key, _)| key).sorted().eq(["id", "labels", "metadata", "predicted"]);
     for (key, raw) in fields {
         let value: Value = serde_json::from_str(raw.get()).map_err(invalid)?;
         let names_labels = is_exported && key == "predicted" && value.is_array();

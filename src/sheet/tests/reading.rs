@@ -124,3 +124,10 @@ fn wide_digits_are_numbers_and_text_among_numbers_is_named() {
     let strays: Vec<_> = sheet.strays.iter().filter_map(|stray| Some(stray.0.split_once(" in column")?.0)).collect();
     assert_eq!(strays, ["line 2: `04/03/24`", "line 3: `#DIV/0!`", "line 4: `#REF!`", "line 5: `n/a`"]);
 }
+
+#[test]
+fn an_exported_prediction_stays_one_when_the_fields_are_sorted() {
+    let sorted = rows(r#"{"id": "a", "labels": ["cat"], "metadata": {}, "predicted": ["cat"]}"#);
+    assert_eq!((&sorted[0].predicted[..], sorted[0].metadata.len()), (&["cat".to_owned()][..], 0));
+    assert!(rows(r#"{"id": "a", "predicted": ["cat"]}"#)[0].metadata.contains_key("predicted"));
+}
