@@ -132,7 +132,7 @@ def import_seconds(work: Work, folder: Path, over_http: bool) -> float:
     os.sync()
     with tempfile.TemporaryDirectory(dir=work.folder) as data:
         began = time.perf_counter()
-        with lookalike(Path(data), *([] if over_http else [folder])) as server:
+        with lookalike(Path(data), "--matching", "off", *([] if over_http else [folder])) as server:
             if over_http:
                 subprocess.run([BINARY, "import", folder, "--url", server.url], check=True, stdout=sys.stderr)
             server.settle()

@@ -11,7 +11,7 @@ const FULL: &str = "full-secret";
 const READ: &str = "read-secret";
 const OPEN: [&str; 2] = ["get /healthz", "get /readyz"];
 /// Written out here, so that a new route cannot come under the read key unnoticed.
-const READABLE: [&str; 15] = [
+const READABLE: [&str; 17] = [
     "get /duplicates",
     "get /images",
     "get /images/{id}",
@@ -21,10 +21,12 @@ const READABLE: [&str; 15] = [
     "get /labels",
     "get /labels/{label}/suggestions",
     "get /metrics",
+    "get /predictions",
     "get /query/{search_id}",
     "get /stats",
     "post /feedback",
     "post /match",
+    "post /preview",
     "post /query",
     "post /query/batch",
 ];
