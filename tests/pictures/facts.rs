@@ -131,8 +131,8 @@ fn the_samples_agree_with_exiftool() {
         let model = theirs["Model"].as_str().unwrap_or_default();
         assert!(ours["camera"].as_str().unwrap_or_default().ends_with(model), "{ours} {theirs}");
         assert_eq!((&ours["lens"], &ours["rating"]), (&theirs["LensModel"], &theirs["Rating"]), "{theirs}");
-        let keywords =
-            first(&["Subject", "Keywords"]).map(|all| if all.is_array() { all.clone() } else { json!([all]) });
+        let keywords = first(&["Subject", "Keywords"]).filter(|all| **all != "");
+        let keywords = keywords.map(|all| if all.is_array() { all.clone() } else { json!([all]) });
         assert_eq!(ours.get("keywords"), keywords.as_ref(), "{theirs}");
     }
     assert!(dated >= 20, "only {dated} had a date");
