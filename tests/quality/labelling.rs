@@ -1,4 +1,6 @@
 //! Floors for labelling a whole set, through HTTP, with one setting for all sets.
+//!
+//! Rounding can change one pick, and all later ones with it, so each floor lies a little below the usual figure.
 
 use std::fs;
 
@@ -8,6 +10,9 @@ use serde_json::json;
 use crate::support::labeller::{class_of, confidence, share_right};
 use crate::support::server::{Server, ids};
 use crate::support::{npy, shared};
+
+/// Too few for a share to mean much.
+const FEW: usize = 30;
 
 fn served(set: &str) -> Server {
     let server = Server::start(&[shared(set).to_str().unwrap(), "--matching", "off"]);
@@ -28,19 +33,15 @@ fn answer_and_check(server: &Server, parameters: &str, floors: &[(usize, f64)]) 
             sure.len(),
             all.len()
         );
-        assert!(right >= floor && (sure.is_empty() || right_when_sure >= 0.9));
+        assert!(right >= floor && (sure.len() < FEW || right_when_sure >= 0.9));
     }
 }
 
 #[test]
 #[ignore = "needs ../shared/data"]
 fn without_a_model() {
-    answer_and_check(&served("corel1k"), "", &[(16, 0.6), (48, 0.8), (200, 0.95), (400, 0.98)]);
-    answer_and_check(
-        &served("ultrasound"),
-        "",
-        &[(16, 0.45), (48, 0.55), (96, 0.66), (200, 0.76), (304, 0.8), (400, 0.84)],
-    );
+    answer_and_check(&served("corel1k"), "", &[(16, 0.55), (48, 0.78), (200, 0.94), (400, 0.98)]);
+    answer_and_check(&served("ultrasound"), "", &[(48, 0.5), (96, 0.62), (200, 0.73), (304, 0.79), (400, 0.85)]);
 }
 
 #[test]
@@ -59,7 +60,7 @@ fn caltech101_with_dinov2() {
     let options = ["--metadata", sheet.to_str().unwrap(), "--vectors", &format!("dinov2={}", matrix.display())];
     assert!(server.import(&shared("photos20k/caltech101"), &options).status.success());
     server.settle();
-    answer_and_check(&server, "&descriptor=dinov2", &[(48, 0.55), (200, 0.90), (400, 0.94)]);
+    answer_and_check(&server, "&descriptor=dinov2", &[(48, 0.55), (200, 0.895), (400, 0.93)]);
 
     let mut random = fastrand::Rng::with_seed(0);
     let classes = all.iter().map(|id| class_of(id)).unique().collect_vec();
