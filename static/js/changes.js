@@ -1,6 +1,6 @@
 // Every write of the page goes through here, so that each can be undone.
 
-import { redraw } from "./address.js";
+import { redraw, replace } from "./address.js";
 import { answerOf, call, send } from "./api.js";
 import { notify } from "./dialogs.js";
 import { overview } from "./overview.js";
@@ -10,6 +10,12 @@ import { count } from "./words.js";
 export async function showChanges() {
   await overview.refresh();
   redraw();
+}
+
+/** The same at another address, unless the person has moved on. @param {import("./address.js").Address} address @param {AbortSignal} [signal] */
+export async function showChangesAt(address, signal) {
+  await overview.refresh();
+  if (!signal?.aborted) replace(address);
 }
 
 /** One thing that a person did, however many requests it takes. */

@@ -1,7 +1,7 @@
 // Naming the pictures that teach the most. Each answer is saved as it is given.
 
 import { href, replace, showUrl } from "../address.js";
-import { perform, showChanges } from "../changes.js";
+import { perform } from "../changes.js";
 import { mainButton, message } from "../controls.js";
 import { h } from "../dom.js";
 import { labelKey, overview } from "../overview.js";
@@ -47,9 +47,7 @@ export async function askStep(address, signal, showEstimate) {
       return `Labelled ${id} “${label}”.`;
     }
     unsaved++;
-    const saved = saving
-      .then(() => perform(work, { done: estimateAnew, undone: showChanges }))
-      .finally(() => unsaved--);
+    const saved = saving.then(() => perform(work, { done: estimateAnew })).finally(() => unsaved--);
     saving = saved.catch(() => {});
     return saved;
   }

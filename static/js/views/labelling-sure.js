@@ -1,11 +1,10 @@
 // Skimming the sure predictions, a class at a time, and accepting them.
 
-import { adjust, href, replace } from "../address.js";
-import { perform } from "../changes.js";
+import { adjust, href } from "../address.js";
+import { perform, showChangesAt } from "../changes.js";
 import { linkList, mainButton, markingBar, message } from "../controls.js";
 import { button, h, once } from "../dom.js";
 import { idsWith, marksFor } from "../marks.js";
-import { overview } from "../overview.js";
 import { SURE, predictions, questionOf } from "../predictions.js";
 import { Grid } from "../tiles.js";
 import { count, number, percent } from "../words.js";
@@ -73,11 +72,7 @@ export async function sureStep(address, signal, showEstimate) {
       }
       return `Accepted ${count(accepted, "prediction")}${wrong.length ? ` and rejected ${number(wrong.length)}` : ""}.`;
     }
-    async function done() {
-      await overview.refresh();
-      if (!signal.aborted) replace({ ...address, label: next });
-    }
-    return perform(work, { done });
+    return perform(work, { done: () => showChangesAt({ ...address, label: next }, signal) });
   }
 
   const right = () => images.map(({ id }) => id).filter((id) => marks.get(id) === undefined);

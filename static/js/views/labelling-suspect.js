@@ -1,11 +1,11 @@
 // Checking the labels that seem to be wrong.
 
-import { href, replace } from "../address.js";
+import { href } from "../address.js";
 import { records } from "../api.js";
-import { perform } from "../changes.js";
+import { perform, showChangesAt } from "../changes.js";
 import { mainButton, markingBar, message } from "../controls.js";
 import { marksFor } from "../marks.js";
-import { labelKey, overview } from "../overview.js";
+import { labelKey } from "../overview.js";
 import { classesOf, predictions } from "../predictions.js";
 import { Grid } from "../tiles.js";
 import { count, number } from "../words.js";
@@ -56,10 +56,7 @@ export async function suspectStep(address, signal) {
     marks.settle(saved);
     return `Checked ${count(present.length)}, and changed ${number(changed)}.`;
   }
-  async function done() {
-    await overview.refresh();
-    if (!signal.aborted) replace(address);
-  }
+  const done = () => showChangesAt(address, signal);
   const saver = mainButton("Save", "Save and check more", () => perform(work, { done }));
   const bar = markingBar(grid, marks, CHECKING, () => (saver.disabled = marks.size === 0), saver);
   marks.onchange();

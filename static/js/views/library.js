@@ -1,8 +1,8 @@
 // The library, sorted and filtered, beside its labels.
 
-import { adjust, href, replace } from "../address.js";
+import { adjust, href } from "../address.js";
 import { call, labelPath, withParams } from "../api.js";
-import { perform } from "../changes.js";
+import { perform, showChangesAt } from "../changes.js";
 import { HOME } from "../collection.js";
 import { heading, labelForm, linkList, markingBar, message, numberedPager, readOnlyNote } from "../controls.js";
 import { askForText } from "../dialogs.js";
@@ -160,13 +160,12 @@ function labelActions(label) {
     const question = { title: `Rename “${label}”`, text, action: "Rename" };
     let name = await askForText(question, "New name", { value: label, list: "labels", maxlength: 200 });
     if (!name) return;
-    const show = (/** @type {string | undefined} */ label) => overview.refresh().then(() => replace({ in: label }));
     /** @param {import("../changes.js").Change} change */
     async function work(change) {
       name = (await change.write("PATCH", labelPath(label), { name })).label;
       return `Renamed “${label}” to “${name}”.`;
     }
-    await perform(work, { done: () => show(name), undone: () => show(label) });
+    await perform(work, { done: () => showChangesAt({ in: name }), undone: () => showChangesAt({ in: label }) });
   }
   return h(
     "div",

@@ -1,7 +1,7 @@
 // Reviewing the pictures most likely to deserve a label. Each saved page teaches the next.
 
-import { adjust, href, replace } from "../address.js";
-import { perform, showChanges } from "../changes.js";
+import { adjust, href } from "../address.js";
+import { perform, showChangesAt } from "../changes.js";
 import { mainButton, markingBar, message, readOnlyNote } from "../controls.js";
 import { askForText } from "../dialogs.js";
 import { button, h } from "../dom.js";
@@ -34,10 +34,7 @@ export async function suggestionsView(address, signal) {
     const saved = marks.verdicts;
     const suggest = await presentName(label);
     if (!suggest) return;
-    const showMore = async () => {
-      await overview.refresh();
-      if (!signal.aborted) replace({ ...address, suggest, page: undefined });
-    };
+    const showMore = () => showChangesAt({ ...address, suggest, page: undefined }, signal);
     /** @param {import("../changes.js").Change} change */
     async function work(change) {
       const judged = { relevant: idsWith(saved, true), irrelevant: idsWith(saved, false) };
@@ -45,7 +42,7 @@ export async function suggestionsView(address, signal) {
       marks.settle(saved);
       return `Labelled ${count(ids.length)} “${suggest}” and rejected ${number(rejected.length)}.`;
     }
-    await perform(work, { done: showMore, undone: showChanges });
+    await perform(work, { done: showMore });
   }
 
   const marked = tray(marks);
