@@ -119,6 +119,15 @@ export const download = async (path) => (await send("GET", path)).blob();
 /** @param {string} id @returns {Promise<ImageRecord>} */
 export const record = (id) => call("GET", imagePath(id));
 
+/**
+ * As `record`, for a name that may be no id at all. Macs write accents apart from their letters, and a filter, unlike a
+ * route, takes only the spelling that is held. @param {string} typed @returns {Promise<ImageRecord | undefined>}
+ */
+export async function findRecord(typed) {
+  const spellings = new Set([typed, typed.normalize("NFC"), typed.normalize("NFD")]);
+  return (await records([...spellings])).at(0);
+}
+
 /** Those that are still there, in the same order. @param {string[]} ids @returns {Promise<ImageRecord[]>} */
 export async function records(ids) {
   if (ids.length === 0) return [];

@@ -1,7 +1,7 @@
 // The bar at the top: the search field, the ways around, and background work.
 
 import { currentAddress, go, href, router } from "./address.js";
-import { Problem, answerOf, records, send } from "./api.js";
+import { Problem, answerOf, findRecord, send } from "./api.js";
 import { BASE, HOME, baseOf } from "./collection.js";
 import { enterFullKey } from "./controls.js";
 import { openDialog } from "./dialogs.js";
@@ -17,7 +17,8 @@ import { count, number } from "./words.js";
 async function searchFor(typed) {
   const label = overview.find(typed)?.label;
   if (label) return go({ label });
-  if ((await records([typed])).length > 0) return go({ id: typed });
+  const id = (await findRecord(typed))?.id;
+  if (id) return go({ id });
   go(overview.stats?.model?.text ? { text: typed } : { name: typed });
 }
 

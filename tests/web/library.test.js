@@ -246,6 +246,25 @@ test("the history undoes a change, and the trash gives a picture back under a fr
   });
 });
 
+test("the search field finds an id however its accents are written, as the API does", async (context) => {
+  const [joined, apart] = [(name) => name.normalize("NFC"), (name) => name.normalize("NFD")];
+  const names = [joined("café.jpg"), apart("forêt.jpg")];
+  const server = await Server.within(
+    context,
+    names.map((name, index) => ({ ...pictures[index], name })),
+  );
+  await visit(browser, server, {}, async (page) => {
+    for (const typed of [apart("café.jpg"), joined("forêt.jpg")]) {
+      await page.getByRole("combobox", { name: "Search" }).fill(typed);
+      await page.keyboard.press("Enter");
+      const { id } = await server.record(typed);
+      assert.notEqual(id, typed);
+      await page.waitForURL((url) => url.searchParams.get("id") === id);
+      await settled(page);
+    }
+  });
+});
+
 test("the library is filtered, sorted and searched by name", async (context) => {
   const names = ["trip/2.jpg", "trip/10.jpg", "home/Cat.jpg", "home/dog.jpg"];
   const server = await Server.within(
