@@ -16,6 +16,10 @@ const ACCEPTED = "image/*,.heic,.heif,.avif,.jxl,.tif,.tiff,.dcm";
 /** What operating systems and network drives keep among people's files. */
 const SYSTEM_NAME = /^(\..*|@eaDir|#recycle|#snapshot|\$RECYCLE\.BIN|__MACOSX|Thumbs\.db|desktop\.ini)$/i;
 
+/** Chromium lists a folder without its symbolic links, so they cannot be named or counted. */
+const ABOUT_LINKS =
+  "The browser may skip symbolic links in a folder without telling. To add one, drop the link itself.";
+
 /** @param {File} file @returns {Found} */
 const found = (file) => ({ file, path: file.webkitRelativePath || file.name });
 
@@ -23,12 +27,12 @@ const found = (file) => ({ file, path: file.webkitRelativePath || file.name });
 function choose(attributes, use) {
   document.querySelector("input[type=file]")?.remove();
   const input = h("input", { type: "file", hidden: true, ...attributes });
-  input.onchange = () => input.files?.length && use([...input.files].map(found));
+  input.onchange = () => use([...(input.files ?? [])].map(found));
   document.body.appendChild(input).click();
 }
 
 export function chooseQuery() {
-  choose({ accept: ACCEPTED }, ([{ file }]) => file && searchWith(file));
+  choose({ accept: ACCEPTED }, ([first]) => first?.file && searchWith(first.file));
 }
 
 /** @param {Found[]} files */
@@ -40,15 +44,14 @@ function add(files) {
       .some((name) => SYSTEM_NAME.test(name));
   const visible = files.filter((found) => !isHidden(found));
   const hidden = files.length - visible.length;
-  const note = [
-    hidden > 0 ? `Left out ${count(hidden, "hidden or system file")}.` : "",
-    files.some(({ path }) => path.includes("/")) ? "Browsers leave out a folder’s links to other files." : "",
-  ]
+  // A folder of nothing but links comes as no files at all.
+  const hasFolder = files.length === 0 || files.some(({ path }) => path.includes("/"));
+  const note = [hidden > 0 ? `Left out ${count(hidden, "hidden or system file")}.` : "", hasFolder ? ABOUT_LINKS : ""]
     .join(" ")
     .trim();
   document.querySelector("dialog")?.close();
   if (visible.length > 0) addFiles(visible, note);
-  else notify(`There is nothing to add in that folder. ${note}`, "error");
+  else notify(`Found nothing to add in that folder. ${note}`, "error");
 }
 
 /** The ways to add pictures. */

@@ -1,7 +1,7 @@
 // Filling a library: folders, taken names, and what goes wrong on the way.
 
 import assert from "node:assert/strict";
-import { mkdir, rm, writeFile } from "node:fs/promises";
+import { mkdir, rm, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { after, before, test } from "node:test";
 import { assertAccessible, buttonNamed, choose, colourOf, launch, sees, settled, visit } from "./browser.js";
@@ -21,6 +21,14 @@ async function writeFolder(folder, files) {
     await mkdir(dirname(join(folder, name)), { recursive: true });
     await writeFile(join(folder, name), buffer);
   }
+}
+
+/** A drop as the browser itself makes it, since a script cannot make one of a folder. */
+async function drop(page, path) {
+  const input = await page.context().newCDPSession(page);
+  const data = { items: [], files: [path], dragOperationsMask: 1 };
+  for (const type of ["dragEnter", "dragOver", "dragOver", "drop"])
+    await input.send("Input.dispatchDragEvent", { type, x: 1100, y: 300, data });
 }
 
 test("an empty library takes a folder, and names each failure", async (context) => {
@@ -43,12 +51,26 @@ test("an empty library takes a folder, and names each failure", async (context) 
     assert.deepEqual(await server.ids("sea"), ["trip/sea/0.jpg"]);
     await assertAccessible(page);
 
-    // A drop as the browser itself makes it, since a script cannot make one of a folder.
-    const input = await page.context().newCDPSession(page);
-    const data = { items: [], files: [join(folder, "sea")], dragOperationsMask: 1 };
-    for (const type of ["dragEnter", "dragOver", "dragOver", "drop"])
-      await input.send("Input.dispatchDragEvent", { type, x: 1100, y: 300, data });
+    await drop(page, join(folder, "sea"));
     await page.locator('.tile[data-id="sea/0.jpg"]').waitFor();
+  });
+});
+
+test("a folder of links is not passed over in silence, and a link itself can be dropped", async (context) => {
+  const server = await Server.within(context, []);
+  const folder = join(server.folder, "links");
+  await writeFolder(server.folder, [pictures[0]]);
+  await mkdir(folder);
+  await symlink(join(server.folder, pictures[0].name), join(folder, "link.jpg"));
+  await visit(browser, server, {}, async (page) => {
+    const warning = /nothing to add in that folder.*symbolic links/;
+    await choose(page, "Choose a folder", folder);
+    await sees(page, warning);
+    await buttonNamed(page, "Dismiss").click();
+    await drop(page, folder);
+    await sees(page, warning);
+    await drop(page, join(folder, "link.jpg"));
+    await sees(page, "Added 1 picture");
   });
 });
 
