@@ -33,11 +33,13 @@ export function cropper(image, applied, apply) {
     h("span", { class: `handle ${x ? "east" : "west"} ${y ? "south" : "north"}` }),
   );
   const outline = h("div", { class: "crop-box" }, handles);
+  // The shade ends with the picture, while a handle at its edge reaches beyond.
+  const shade = h("div", { class: "crop-shade" });
   const name = "Crop the query: arrows move the box, Shift and arrows resize it, Enter searches";
   const stage = h(
     "div",
     { class: "crop", tabindex: 0, role: "application", "aria-label": name, "data-focus": "crop" },
-    image,
+    h("div", { class: "crop-picture" }, image, shade),
     outline,
   );
   let box = applied;
@@ -45,9 +47,11 @@ export function cropper(image, applied, apply) {
   /** @param {number[] | undefined} next */
   function show(next) {
     box = next;
-    outline.hidden = !box;
     const [left, top, width, height] = (box ?? FIRST_BOX).map((fraction) => `${fraction * 100}%`);
-    Object.assign(outline.style, { left, top, width, height });
+    for (const layer of [shade, outline]) {
+      layer.hidden = !box;
+      Object.assign(layer.style, { left, top, width, height });
+    }
   }
 
   function finish() {

@@ -150,6 +150,9 @@ test("the crop, the descriptor and the label filter shape the search", () =>
     cropInAddress().forEach((fraction, index) => assert(Math.abs(fraction - [0, 0.5, 0.5, 0.5][index]) < 0.01));
     assert.deepEqual(await tileIds(page), await hits("/query", { id: QUERY, crop: cropInAddress() }));
 
+    // A handle at the picture's edge can be taken by its outer half too.
+    const outside = [x - 5, y + height + 5];
+    assert(await page.evaluate(([x, y]) => document.elementFromPoint(x, y).matches(".handle"), outside));
     await page
       .locator(".handle.north.east")
       .dragTo(page.locator(".crop"), { targetPosition: { x: width / 4, y: height / 4 } });

@@ -71,7 +71,7 @@ async function cropInLarge(address, source) {
     dialog.close();
     cropTo(address, crop);
   });
-  const dialog = openDialog("Drag a box round what you look for", "wide cropping", stage);
+  const dialog = openDialog("Drag a box to crop", "wide cropping", stage);
 }
 
 /**
