@@ -97,6 +97,11 @@ export class Marks {
     return typeof last === "object" && (last.verdict === false || (!last.verdict && last.ids.length === 1));
   }
 
+  /** Whether a picture that was once relevant has been corrected. */
+  get hasCorrection() {
+    return this.steps.some((step) => step !== "refine" && step.verdict && step.ids.some((id) => this.isCorrected(id)));
+  }
+
   /** @param {string[]} ids @param {boolean | undefined} verdict */
   set(ids, verdict) {
     const changed = ids.filter((id) => this.get(id) !== verdict);

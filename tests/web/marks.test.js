@@ -169,6 +169,12 @@ test("labelling takes in the query, outlasts a deletion, and follows a correctio
     await buttonNamed(page, "Undo").click();
     await sees(page, "Undone.");
     assert.equal((await server.ids("dusk")).length, 3);
+
+    // A correction that was undone is made again, and one counts even if it leaves no relevant mark.
+    for (const id of [right, gone]) await buttonNamed(page, `Take back the ✓ on ${id}`).click();
+    await settled(page);
+    await label("and took it from 2");
+    assert.deepEqual(await server.ids("dusk"), [QUERY]);
   });
 });
 

@@ -1,7 +1,7 @@
 // A search: mark its hits, refine it round by round, and label what was found.
 
 import { adjust, currentAddress, currentVisit, redraw, remember } from "../address.js";
-import { perform } from "../changes.js";
+import { perform, showChanges } from "../changes.js";
 import { labelForm, markingBar, message, readOnlyNote } from "../controls.js";
 import { button, checkbox, fill, h } from "../dom.js";
 import { NO_FILTER, filterOf } from "../filters.js";
@@ -60,7 +60,7 @@ export async function searchView(address, signal) {
   function onchange() {
     progress.show();
     refiner.disabled = !marks.differsFrom(applied);
-    labeller.submit.disabled = marks.ids(true).length === 0;
+    labeller.submit.disabled = marks.ids(true).length === 0 && !marks.hasCorrection;
     // This view stays in use while the next one loads, which may be another search's.
     if (!isOnShow(marks)) return;
     const isRoundUndone = marks.rounds < (currentVisit().rounds ?? 0);
@@ -104,16 +104,21 @@ function giveLabel(address, marks, label) {
   /** @type {string[]} */
   const earlier = JSON.parse(sessionStorage.getItem(memory) ?? "[]");
   const corrected = earlier.filter((id) => marks.isCorrected(id));
-  return perform(async (change) => {
+  const keep = (/** @type {string[]} */ ids) => sessionStorage.setItem(memory, JSON.stringify([...new Set(ids)]));
+
+  /** @param {import("../changes.js").Change} change */
+  async function work(change) {
     if (corrected.length > 0) await change.annotate({ relevant: corrected, remove: [label] });
     const { ids } = await change.annotate({ ...judged, add: [label] });
-    sessionStorage.setItem(
-      memory,
-      JSON.stringify([...new Set([...ids, ...earlier.filter((id) => !corrected.includes(id))])]),
-    );
+    keep([...ids, ...earlier.filter((id) => !corrected.includes(id))]);
     const whom = ids.includes(query[0]) ? `the query and ${count(ids.length - 1)}` : count(ids.length);
     return `Labelled ${whom} “${label}”${corrected.length ? `, and took it from ${number(corrected.length)}` : ""}.`;
-  });
+  }
+  function undone() {
+    keep(earlier);
+    return showChanges();
+  }
+  return perform(work, { undone });
 }
 
 /** @param {Address} address */
