@@ -2,6 +2,7 @@
 
 import { adjust, currentVisit, go } from "./address.js";
 import { showChanges } from "./changes.js";
+import { notify } from "./dialogs.js";
 import { button, fill, form, h, once } from "./dom.js";
 import { icon } from "./icons.js";
 import { askForKey } from "./key.js";
@@ -16,7 +17,9 @@ import { number } from "./words.js";
  */
 
 export async function enterFullKey() {
-  if (await askForKey()) await showChanges();
+  if (!(await askForKey())) return;
+  await showChanges();
+  if (!overview.canWrite) notify("That key can only search and look. Changes need the full key.", "error");
 }
 
 /** Stands where a read key has no controls. @param {string} reason */

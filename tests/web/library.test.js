@@ -106,6 +106,9 @@ test("a key is asked for and stays out of URLs, and the read key offers no write
     await buttonNamed(page, "Cancel").click();
     await page.reload();
     await page.getByRole("link", { name: "History" }).click();
+    await buttonNamed(page, "Enter the full key").click();
+    await enter("read-secret");
+    await sees(page, "That key can only search and look.");
     await sees(page, "History needs the full key");
     await page.goBack();
     await buttonNamed(page, "Enter it").click();
