@@ -44,9 +44,10 @@ export function showClashes(uploads, decide) {
     return h(
       "li",
       { class: "clash" },
+      h("strong", {}, upload.path),
       figure("In the library", thumbnailPath(upload.path)),
       figure("New", upload.file ?? ""),
-      h("div", { class: "stack tight" }, h("strong", {}, upload.path), h("div", { class: "row" }, buttons)),
+      h("div", { class: "row" }, buttons),
     );
   });
   const forAll = CHOICES.map(([decision, , name]) => button({ onclick: once(() => choose(uploads, decision)) }, name));
@@ -54,7 +55,7 @@ export function showClashes(uploads, decide) {
     `${count(uploads.length, "name")} taken`,
     "wide",
     h("p", { class: "muted" }, "Keeping both adds a number to the new name. A replaced picture goes to the trash."),
-    uploads.length > 1 && h("div", { class: "row" }, forAll),
+    uploads.length > 1 && h("div", { class: "row for-all" }, forAll),
     h("ul", { class: "stack" }, rows),
   );
 }

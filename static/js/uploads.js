@@ -166,10 +166,9 @@ class Batch {
     const added = this.#with("added").length + this.#with("replaced").length;
     const isWaiting = !!this.#outage && this.#running === 0;
     this.#status.ariaBusy = String(this.#running > 0);
-    fill(
-      this.#title,
-      isWaiting ? `${count(left)} waiting` : left ? `Adding ${count(total)}…` : `Added ${count(added)}`,
-    );
+    const ending = added ? `Added ${count(added)}` : "Nothing added";
+    this.panel.classList.toggle("waiting", isWaiting);
+    fill(this.#title, isWaiting ? `${count(left)} waiting` : left ? `Adding ${count(total)}…` : ending);
     fill(this.#summary, isWaiting ? this.#outage : summary || "Starting");
     fill(this.#end, left ? "Stop" : "Close");
     const failure = (/** @type {Result} */ { upload, reason }) =>
