@@ -72,6 +72,8 @@ class Batch {
   #queue = new Map();
   /** @type {Map<string, Result>} A file that comes again takes the place of its earlier try. */
   #results = new Map();
+  /** @type {Map<string, Outcome>} Undo takes these back, so they do not count as already there if they come again. */
+  #stored = new Map();
   #running = 0;
   #outage = "";
   #change = new Change();
@@ -142,7 +144,10 @@ class Batch {
       if (this.#outage) break;
       this.#queue.delete(key);
       try {
-        this.#results.set(key, { upload, outcome: await send(upload, this.#change) });
+        const outcome = await send(upload, this.#change);
+        if (outcome === "added" || outcome === "replaced") this.#stored.set(key, outcome);
+        const earlier = outcome === "already there" && this.#stored.get(key);
+        this.#results.set(key, { upload, outcome: earlier || outcome });
       } catch (error) {
         const reason = /** @type {Error} */ (error).message;
         const isOutage = OUTAGES.some((code) => isProblem(error, code));

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { mkdir, rm, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { after, before, test } from "node:test";
-import { assertAccessible, buttonNamed, choose, colourOf, launch, sees, settled, visit } from "./browser.js";
+import { assertAccessible, buttonNamed, choose, colourOf, launch, sees, visit } from "./browser.js";
 import { everyKind, paint } from "./paint.js";
 import { Server } from "./server.js";
 
@@ -112,18 +112,23 @@ test("taken names show both pictures, and a double click replaces only one", asy
 });
 
 test("an outage holds the uploads, and only real failures are named", async (context) => {
-  const server = await Server.within(context, []);
+  const server = await Server.within(context, [pictures[0]]);
   const folder = join(server.folder, "trip");
   const many = Array.from({ length: 20 }, (_, index) => ({ name: `${index}.jpg`, buffer: pictures[index % 5].buffer }));
-  await writeFolder(folder, [...many, { name: "notes.jpg", buffer: "hello" }]);
+  await writeFolder(folder, many.slice(0, 2));
   await visit(browser, server, { refusals: /status of 415|ERR_/ }, async (page) => {
-    await settled(page);
+    await buttonNamed(page, "Add pictures").click();
+    let sent = 0;
+    await page.route("**/upload", (route) => (sent++ < 1 ? route.continue() : route.abort()));
+    await choose(page, "Choose a folder", folder);
+    await sees(page, "1 picture waiting");
+    await writeFolder(folder, [...many.slice(2), { name: "notes.jpg", buffer: "hello" }]);
     await server.halt();
+    await page.unroute("**/upload");
+    await buttonNamed(page, "Add pictures").click();
     await choose(page, "Choose a folder", folder);
     await sees(page, "21 pictures waiting");
     assert.equal(await buttonNamed(page, "Try again").count(), 1);
-    await choose(page, "Choose a folder", folder);
-    await sees(page, "21 pictures waiting");
     await rm(join(folder, "7.jpg"));
     await server.run();
     await buttonNamed(page, "Try again").click();
