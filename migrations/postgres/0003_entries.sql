@@ -6,7 +6,9 @@ CREATE TABLE lookalike.library (
     collection bigint PRIMARY KEY,
     format integer NOT NULL,
     version bigint NOT NULL DEFAULT 0,
-    images bigint NOT NULL DEFAULT 0
+    images bigint NOT NULL DEFAULT 0,
+    -- Whether a server without a table in memory has ever used it.
+    is_searched boolean NOT NULL DEFAULT false
 );
 INSERT INTO lookalike.library (collection, format) VALUES (0, 2);
 
@@ -20,7 +22,7 @@ CREATE TABLE lookalike.commits (
 INSERT INTO lookalike.commits (collection, version) VALUES (0, 0);
 
 -- The collections themselves, as src/store/schema describes them. The entries that servers follow have the version of their
--- last change, and keep their row, without a value, when they are removed.
+-- last change, and keep their row, without a value, when they are removed. The marks of eight images share a row.
 CREATE TABLE lookalike.entries (
     collection bigint,
     key bytea,
@@ -30,7 +32,8 @@ CREATE TABLE lookalike.entries (
 ) WITH (toast_tuple_target = 8160);
 CREATE INDEX ON lookalike.entries (collection, version) WHERE version IS NOT NULL;
 
--- The four tables below are derived from the entries of `default`, by each commit.
+-- The four tables below are derived from the entries of `default`, by each commit. Until it `is_searched`, only
+-- the images' ids and pictures are kept current.
 
 -- Finds images by id, picture and filter. One that has left the library keeps only its number and versions.
 CREATE TABLE lookalike.images (

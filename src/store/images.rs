@@ -169,7 +169,7 @@ impl Update {
 }
 
 /// Of several changes to one key, the last counts.
-pub fn updates(changes: &[Change]) -> Result<BTreeMap<ImageNumber, Update>> {
+pub fn updates<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Result<BTreeMap<ImageNumber, Update>> {
     let mut updates = BTreeMap::<ImageNumber, Update>::new();
     for change in changes {
         let key = &change.key;

@@ -124,3 +124,20 @@ fn a_new_model_takes_the_place_of_the_old_one_in_the_vector_table() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs .ci/services"]
+fn a_library_that_was_only_searched_in_memory_is_whole_in_pgvector() {
+    let (_running, database) = (POSTGRES.read(), Database::create());
+    let exact = serve(&database, MEMORY);
+    fill(&exact, 4, 20);
+    exact.patch("c0/1.png", json!({"labels": ["early"], "metadata": {"price": 3}})).ok();
+    exact.delete("c1/1.png").ok();
+    let approximate = serve(&database, PGVECTOR);
+    exact.patch("c0/2.png", json!({"labels": ["early"], "metadata": {"price": 4}})).ok();
+    agree(&exact, &approximate);
+    assert_eq!(approximate.get("/labels").ok(), exact.get("/labels").ok());
+    assert_eq!(approximate.get("/stats").ok()["images"], 79);
+    let query = json!({"id": "c0/0.png", "filter": {"labels": ["early"], "metadata": {"price": {"gte": 3}}}});
+    assert_eq!(hit_ids(&approximate.query(query)).len(), 2);
+}

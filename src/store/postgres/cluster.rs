@@ -10,8 +10,8 @@ use tokio_postgres::Row;
 
 use super::entries::limit;
 use super::pool::{Connection, Lock, PATIENT, PROMPT, Pool, SERVICE};
-use super::{Database, Index, LONG_TRANSACTION, SNAPSHOT};
-use crate::store::{Change, Cluster, Key, KeyRange, Latest, Part, Result, StoreError};
+use super::{Database, Index, LONG_TRANSACTION, SNAPSHOT, packing};
+use crate::store::{Change, Cluster, KeyRange, Latest, Part, Result, StoreError};
 
 /// For each lifetime, so that plain traffic cannot push out searches with judgements.
 const SEARCH_BYTES_KEPT: i64 = 512 << 20;
@@ -99,7 +99,13 @@ impl Database {
                 connection.query(&sql, &[&self.pool.collection, &version, &held.start.bytes(), &held.end.bytes()])?
             }
         };
-        Ok(rows.iter().map(|row| Change { key: Key::from_bytes(row.get(0)), value: row.get(1) }).collect())
+        let mut changes = Vec::with_capacity(rows.len());
+        for row in &rows {
+            for key in packing::keys_in(row.get(0)) {
+                changes.push(Change { value: packing::value_in(row.get(1), &key)?.map(<[u8]>::to_vec), key });
+            }
+        }
+        Ok(changes)
     }
 
     fn unless_away(&self, patience: Duration) -> Result<Connection> {

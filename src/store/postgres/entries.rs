@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::pool::Connection;
 use super::write::Writing;
-use super::{Database, LONG_TRANSACTION, SNAPSHOT};
+use super::{Database, LONG_TRANSACTION, SNAPSHOT, packing};
 use crate::store::{Cluster, Entries, Key, KeyRange, Reader, Result, Transaction, Visitor};
 
 /// Rows read at a time when there may be many.
@@ -20,8 +20,9 @@ impl<'a> Through<'a> {
     }
 }
 
-impl Reader for Through<'_> {
-    fn get_bytes(&self, keys: &[&Key]) -> Result<Vec<Option<Vec<u8>>>> {
+impl Through<'_> {
+    /// As they lie, packed or not.
+    pub fn rows(&self, keys: &[&Key]) -> Result<Vec<Option<Vec<u8>>>> {
         let collection = self.0.borrow().collection();
         let mut values = Vec::with_capacity(keys.len());
         for keys in keys.chunks(PAGE) {
@@ -33,22 +34,39 @@ impl Reader for Through<'_> {
         }
         Ok(values)
     }
+}
+
+impl Reader for Through<'_> {
+    fn get_bytes(&self, keys: &[&Key]) -> Result<Vec<Option<Vec<u8>>>> {
+        let holders = Vec::from_iter(keys.iter().map(|key| packing::holder(key)));
+        let mut values = self.rows(&Vec::from_iter(&holders))?;
+        for (value, key) in values.iter_mut().zip(keys).filter(|(_, key)| packing::is_packed(key)) {
+            *value = packing::value_in(value.as_deref(), key)?.map(<[u8]>::to_vec);
+        }
+        Ok(values)
+    }
 
     fn scan(&self, range: &KeyRange, mut left: usize, visit: Visitor) -> Result<()> {
         let sql = "SELECT key, value FROM lookalike.entries
             WHERE collection = $4 AND key >= $1 AND key < $2 AND value IS NOT NULL ORDER BY key LIMIT $3";
         let collection = self.0.borrow().collection();
-        let mut rest = range.clone();
+        let mut rest = KeyRange { start: packing::holder(&range.start), end: range.end.clone() };
         while left > 0 {
             let count = left.min(PAGE);
             let rows = self
                 .0
                 .borrow_mut()
                 .query(sql, &[&rest.start.bytes(), &rest.end.bytes(), &limit(count), &collection])?;
-            rows.iter().try_for_each(|row| visit(row.get(0), row.get(1)))?;
+            for row in &rows {
+                for key in packing::keys_in(row.get(0)).filter(|key| range.contains(key)) {
+                    if let Some(value) = packing::value_in(row.get(1), &key)?.filter(|_| left > 0) {
+                        left -= 1;
+                        visit(key.bytes(), value)?;
+                    }
+                }
+            }
             let Some(last) = rows.get(count - 1) else { break };
             rest = rest.after(&Key::from_bytes(last.get(0)));
-            left -= count;
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use tokio_postgres::Row;
 
 use super::entries::{PAGE, limit};
 use super::pool::{Connection, PROMPT, Parameters};
-use super::{Database, filters};
+use super::{Database, filters, packing};
 use crate::record::{ContentHash, Filter, Holding, Image, ImageNumber, Label, Position, Record, Sorting};
 use crate::store::images::{Described, Parts};
 use crate::store::schema::{self, Counters, DescriptorId};
@@ -192,13 +192,18 @@ pub fn select(
     let mut columns = keys.iter().map(|key| {
         let prefix = &key.bytes()[..key.bytes().len() - size_of::<ImageNumber>()];
         let hex = prefix.iter().map(|byte| format!("{byte:02x}")).join("");
-        format!("(SELECT value FROM lookalike.entries WHERE collection = 0 AND key = decode('{hex}', 'hex') || int8send(number))")
+        let number = if packing::is_packed(key) { format!("number - number % {}", packing::CELLS) } else { "number".into() };
+        format!("(SELECT value FROM lookalike.entries WHERE collection = 0 AND key = decode('{hex}', 'hex') || int8send({number}))")
     });
     let sql = format!(
-        "SELECT {} FROM (SELECT number FROM lookalike.images WHERE id IS NOT NULL AND {choice}) AS chosen",
+        "SELECT {}, number FROM (SELECT number FROM lookalike.images WHERE id IS NOT NULL AND {choice}) AS chosen",
         columns.join(", ")
     );
     let rows = connection.query(&sql, &parameters.list())?;
-    let assemble = |row: &Row| wanted.assemble((0..keys.len()).map(|column| row.get(column))).transpose();
-    rows.iter().filter_map(assemble).collect()
+    let assemble = |row: &Row| {
+        let keys = wanted.all_keys(ImageNumber(row.get::<_, i64>(keys.len()).cast_unsigned()));
+        let values = keys.iter().enumerate().map(|(column, key)| packing::value_in(row.get(column), key));
+        wanted.assemble(values.collect::<Result<Vec<_>>>()?.into_iter())
+    };
+    rows.iter().filter_map(|row| assemble(row).transpose()).collect()
 }

@@ -44,8 +44,19 @@ pub fn run(pool: &Pool, index: Index) -> Result<()> {
     apply(&mut transaction, &ENTRIES)?;
     if index == Index::Postgres && apply(&mut transaction, &VECTORS)? {
         transaction.script("CALL lookalike.partition_vectors(ARRAY[NULL, NULL])")?;
+        derive_anew(&mut transaction)?;
     }
     transaction.commit()
+}
+
+/// From now on, every commit keeps all of the derived tables current.
+fn derive_anew(transaction: &mut Connection) -> Result<()> {
+    let sql = "UPDATE lookalike.library SET is_searched = true, images = 0 WHERE collection = 0 RETURNING version";
+    let version = transaction.row(sql, &[])?.get(0);
+    for table in ["images", "fingerprint_keys", "label_counts", "descriptor_counts"] {
+        transaction.script(&format!("DELETE FROM lookalike.{table}"))?;
+    }
+    write::derive_all(transaction, version)
 }
 
 pub fn exists(connection: &mut Connection, table: &str) -> Result<bool> {
@@ -79,6 +90,7 @@ fn upgrade_format_1(transaction: &mut Connection) -> Result<()> {
     transaction.script("DROP TABLE lookalike.format_1_images, lookalike.format_1_settings")?;
     if exists(transaction, "vector_state")? {
         renew_vector_table(transaction)?;
+        transaction.script("UPDATE lookalike.library SET is_searched = true")?;
     }
     Ok(())
 }

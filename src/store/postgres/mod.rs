@@ -11,6 +11,7 @@ mod hosts;
 mod indexing;
 mod lookup;
 mod migrate;
+mod packing;
 mod pool;
 mod preconditions;
 mod site;

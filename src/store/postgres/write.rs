@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::cluster::Commit;
 use super::entries::Through;
 use super::pool::{Connection, Lock, PATIENT, PROMPT};
-use super::{Database, filters};
+use super::{Database, filters, packing};
 use crate::record::{ContentHash, Holding, ImageNumber, Label, terms};
 use crate::store::images::{self, Described, Parts, Update};
 use crate::store::schema::{Counters, DescriptorId};
@@ -26,6 +26,7 @@ pub struct Writing<'a> {
     database: &'a Database,
     pub connection: Connection,
     previous: Commit,
+    is_searched: bool,
 }
 
 impl<'a> Writing<'a> {
@@ -33,9 +34,9 @@ impl<'a> Writing<'a> {
         let start = "BEGIN; SET LOCAL lock_timeout = '30s'";
         let connection = database.pool.writer()?.patience(PROMPT).between(start, "ROLLBACK")?;
         let mut connection = connection.patience(PATIENT);
-        connection
-            .query("SELECT FROM lookalike.library WHERE collection = $1 FOR UPDATE", &[&database.pool.collection])?;
-        Ok(Self { database, previous: Commit::last(&mut connection)?, connection })
+        let lock = "SELECT is_searched FROM lookalike.library WHERE collection = $1 FOR UPDATE";
+        let is_searched = connection.query(lock, &[&database.pool.collection])?.iter().any(|row| row.get(0));
+        Ok(Self { database, previous: Commit::last(&mut connection)?, is_searched, connection })
     }
 
     pub fn version(&self) -> i64 {
@@ -47,8 +48,10 @@ impl Transaction for Writing<'_> {
     fn commit(mut self: Box<Self>, changes: &[Change]) -> Result<()> {
         let version = self.version();
         entries(&mut self.connection, version, changes)?;
-        let derived = if self.database.is_default() { changes } else { &[] };
-        for updates in &images::updates(derived)?.into_iter().chunks(IMAGES_AT_ONCE) {
+        let is_derived =
+            |change: &&Change| self.database.is_default() && (self.is_searched || change.key.is(Part::Image));
+        let updates = images::updates(changes.iter().filter(is_derived))?;
+        for updates in &updates.into_iter().chunks(IMAGES_AT_ONCE) {
             derive(&mut self.connection, version, updates.collect())?;
         }
         let commit = stamp(&mut self.connection, version)?;
@@ -81,9 +84,12 @@ pub fn stamp(connection: &mut Connection, version: i64) -> Result<Commit> {
 
 pub fn entries(connection: &mut Connection, version: i64, changes: &[Change]) -> Result<()> {
     let is_followed = |change: &Change| FOLLOWED.into_iter().any(|part| change.key.is(part));
-    for changes in changes.chunks(ENTRIES_AT_ONCE) {
+    let is_packed = |change: &&Change| packing::is_packed(&change.key);
+    let packed = packing::rows_after(changes.iter().filter(is_packed), |keys| Through::new(connection).rows(keys))?;
+    let rows = changes.iter().filter(|change| !is_packed(change)).chain(&packed).collect_vec();
+    for changes in rows.chunks(ENTRIES_AT_ONCE) {
         // A conversion may give a key twice, which one statement cannot take.
-        let changes = changes.iter().rev().unique_by(|change| &change.key);
+        let changes = changes.iter().copied().rev().unique_by(|change| &change.key);
         let (kept, dropped): (Vec<&Change>, Vec<&Change>) =
             changes.partition(|change| change.value.is_some() || is_followed(change));
         connection.query(
