@@ -67,7 +67,7 @@ impl Queue {
 }
 
 pub struct Turn {
-    started: Instant,
+    started: OnceLock<Instant>,
     overdue_since: OnceLock<Instant>,
     is_interrupted: AtomicBool,
     standing: Mutex<Standing>,
@@ -80,21 +80,33 @@ struct Standing {
 }
 
 impl Turn {
-    pub fn new(place: Place, slow_queue: Option<Queue>) -> Arc<Self> {
-        let standing = Mutex::new(Standing { place: Some(place), slow_queue });
+    pub fn new(slow_queue: Option<Queue>) -> Arc<Self> {
         Arc::new(Self {
-            started: Instant::now(),
+            started: OnceLock::new(),
             overdue_since: OnceLock::new(),
             is_interrupted: false.into(),
-            standing,
+            standing: Mutex::new(Standing { place: None, slow_queue }),
         })
     }
 
-    /// Gives up its place when the work ends. Interrupted work has no result, whatever it made of that error.
-    pub fn run<T>(self: &Arc<Self>, work: impl FnOnce() -> T) -> Result<T, Interrupted> {
+    /// Interrupted work has no result, whatever it made of that error. Returns the place too, unless the work left it
+    /// for the slow queue.
+    pub fn run<T>(self: &Arc<Self>, place: Place, work: impl FnOnce() -> T) -> (Result<T, Interrupted>, Option<Place>) {
+        let could_move = {
+            let mut standing = self.standing.lock();
+            standing.place = Some(place);
+            standing.slow_queue.is_some()
+        };
+        self.elapsed();
         let result = within(Some(self.clone()), work);
-        self.standing.lock().place = None;
-        self.goes_on().map(|()| result)
+        let mut standing = self.standing.lock();
+        let has_moved = could_move && standing.slow_queue.is_none();
+        (self.goes_on().map(|()| result), standing.place.take().filter(|_| !has_moved))
+    }
+
+    /// Since this was first asked.
+    fn elapsed(&self) -> Duration {
+        self.started.get_or_init(Instant::now).elapsed()
     }
 
     pub fn interrupt(&self) -> Interrupted {
@@ -113,7 +125,7 @@ impl Turn {
         let Some(place) = slow_queue.join() else { return if may_stay { Ok(()) } else { Err(self.interrupt()) } };
         *standing = Standing { place: None, slow_queue: None };
         let mut place = pin!(place);
-        while self.started.elapsed() < PATIENCE {
+        while self.elapsed() < PATIENCE {
             standing.place = place.as_mut().now_or_never();
             if standing.place.is_some() {
                 return Ok(());
@@ -171,7 +183,7 @@ pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
 
 pub fn check() -> Result<(), Interrupted> {
     let Some(turn) = current() else { return Ok(()) };
-    let elapsed = turn.started.elapsed();
+    let elapsed = turn.elapsed();
     let is_quick = elapsed < QUICK || turn.overdue_since.get_or_init(Instant::now).elapsed() < QUICK;
     if is_quick { turn.goes_on() } else { turn.move_to_slow_queue(elapsed < TOLERATED) }
 }
@@ -193,12 +205,13 @@ mod tests {
     fn slow_work_frees_its_place_and_is_refused_when_the_slow_queue_is_full() {
         let quick = Queue::new(1, 0);
         let slow = Queue::new(1, 0);
-        let turn = || Turn::new(place(&quick).unwrap(), Some(slow.clone()));
-        let outcome = turn().run(|| {
+        let turn = || Turn::new(Some(slow.clone()));
+        let (outcome, kept) = turn().run(place(&quick).unwrap(), || {
             assert!(place(&quick).is_none());
             step_aside().unwrap();
-            turn().run(|| step_aside().is_err())
+            turn().run(place(&quick).unwrap(), || step_aside().is_err()).0
         });
+        assert!(kept.is_none());
         assert_eq!(outcome, Ok(Err(Interrupted)));
         assert!(place(&quick).is_some() && place(&slow).is_some());
     }
@@ -220,8 +233,8 @@ mod tests {
 
     #[test]
     fn an_interruption_reaches_all_but_shared_work() {
-        let turn = Turn::new(place(&Queue::new(1, 0)).unwrap(), None);
-        let outcome = turn.run(|| {
+        let turn = Turn::new(None);
+        let (outcome, _) = turn.run(place(&Queue::new(1, 0)).unwrap(), || {
             assert_eq!(check(), Ok(()));
             turn.interrupt();
             assert_eq!(uninterrupted(check), Ok(()));

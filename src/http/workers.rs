@@ -1,10 +1,18 @@
 //! The bounded blocking pool. Each kind of work has its own lane, so that slow work never holds up a search.
 
-use std::sync::Arc;
+use std::collections::VecDeque;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
 
 use super::loans;
 use super::problem::Problem;
-use crate::turn::{Interrupted, Queue, Turn};
+use crate::turn::{Interrupted, Place, Queue, Turn};
+
+/// For so long a thread goes on with the work that waits in its lane. Waking another costs as much as a search.
+const STINT: Duration = Duration::from_millis(1);
 
 #[derive(Clone, Copy)]
 pub enum Lane {
@@ -24,6 +32,39 @@ pub struct Workers {
     lanes: [Queue; 5],
     /// Where work of the first two lanes goes when it turns out to be slow. Each one that waits there holds a thread.
     slow: Queue,
+    backlogs: [Arc<Backlog>; 5],
+}
+
+/// Whoever has a place takes the work out, and gets the place back if it is still theirs.
+type Job = Mutex<Option<Box<dyn FnOnce(Place) -> Option<Place> + Send>>>;
+
+/// Jobs that wait for a place, the earliest first.
+#[derive(Default)]
+struct Backlog(Mutex<VecDeque<Weak<Job>>>);
+
+impl Backlog {
+    /// Runs the job, unless another thread has taken it, and then those that wait.
+    fn work_off(self: &Arc<Self>, job: &Job, place: Place) {
+        let Some(own) = job.lock().take() else { return };
+        let backlog = self.clone();
+        tokio::task::spawn_blocking(move || {
+            let started = Instant::now();
+            let mut place = own(place)?;
+            while started.elapsed() < STINT {
+                let waiting = backlog.0.lock().pop_front()?;
+                if let Some(work) = waiting.upgrade().and_then(|job| job.lock().take()) {
+                    place = work(place)?;
+                }
+            }
+            Some(())
+        });
+    }
+
+    fn add(&self, job: &Arc<Job>) {
+        let mut waiting = self.0.lock();
+        while waiting.pop_front_if(|job| job.upgrade().is_none_or(|job| job.lock().is_none())).is_some() {}
+        waiting.push_back(Arc::downgrade(job));
+    }
 }
 
 /// How many may run and wait for one collection, in each lane and then in the slow queue.
@@ -39,19 +80,23 @@ impl Default for Workers {
         lanes[Lane::Write as usize].0 *= 2;
         lanes[Lane::Stream as usize].0 += 1;
         let lanes = lanes.map(|(running, waiting)| Queue::new(running, 2 * waiting));
-        Self { lanes, slow: Queue::new(slow_running, 2 * slow_waiting) }
+        Self { lanes, slow: Queue::new(slow_running, 2 * slow_waiting), backlogs: Default::default() }
     }
 }
 
 /// Work that has begun. Dropping it interrupts the work.
 pub struct Running<T> {
     turn: Arc<Turn>,
-    task: tokio::task::JoinHandle<Result<T, Interrupted>>,
+    result: oneshot::Receiver<Result<T, Interrupted>>,
 }
 
 impl<T> Running<T> {
     pub async fn finish(mut self) -> Result<T, Problem> {
-        Ok((&mut self.task).await.map_err(|_| Problem::internal())??)
+        self.outcome().await
+    }
+
+    async fn outcome(&mut self) -> Result<T, Problem> {
+        Ok((&mut self.result).await.map_err(|_| Problem::internal())??)
     }
 }
 
@@ -66,7 +111,7 @@ impl Workers {
     pub fn share(&self) -> Self {
         let (lanes, slow) = sizes();
         let lanes = std::array::from_fn(|lane| self.lanes[lane].share(lanes[lane].0, lanes[lane].1));
-        Self { lanes, slow: self.slow.share(slow.0, slow.1) }
+        Self { lanes, slow: self.slow.share(slow.0, slow.1), backlogs: Default::default() }
     }
 
     /// If the caller goes away, which drops this future, the work stops or never starts.
@@ -75,7 +120,16 @@ impl Workers {
         lane: Lane,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Problem> {
-        self.start(lane, work).await?.finish().await
+        let place = self.lanes[lane as usize].join().ok_or(Interrupted)?;
+        let (job, mut running) = self.prepare(lane, work);
+        let backlog = &self.backlogs[lane as usize];
+        backlog.add(&job);
+        tokio::select! {
+            biased;
+            outcome = running.outcome() => return outcome,
+            place = place => backlog.work_off(&job, place),
+        }
+        running.finish().await
     }
 
     pub async fn start<T: Send + 'static>(
@@ -84,16 +138,28 @@ impl Workers {
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<Running<T>, Problem> {
         let place = self.lanes[lane as usize].join().ok_or(Interrupted)?.await;
-        let turn = Turn::new(place, matches!(lane, Lane::Search | Lane::Compute).then(|| self.slow.clone()));
+        let (job, running) = self.prepare(lane, work);
+        self.backlogs[lane as usize].work_off(&job, place);
+        Ok(running)
+    }
+
+    fn prepare<T: Send + 'static>(
+        &self,
+        lane: Lane,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> (Arc<Job>, Running<T>) {
+        let turn = Turn::new(matches!(lane, Lane::Search | Lane::Compute).then(|| self.slow.clone()));
+        let (sender, result) = oneshot::channel();
+        let running = Running { turn: turn.clone(), result };
         let loans = loans::of_request();
-        let task = tokio::task::spawn_blocking({
-            let turn = turn.clone();
-            move || {
-                let _held_while_it_runs = loans;
-                turn.run(work)
-            }
-        });
-        Ok(Running { turn, task })
+        let job = move |place| {
+            let (result, place) = turn.run(place, work);
+            drop(loans);
+            // Its caller may have gone.
+            let _ = sender.send(result);
+            place
+        };
+        (Arc::new(Mutex::new(Some(Box::new(job)))), running)
     }
 }
 
@@ -126,6 +192,20 @@ mod tests {
         drop((waiting, held));
         assert_eq!(workers.run(Lane::Compute, || 2).await.unwrap(), 2);
         assert!(!RAN.load(Ordering::SeqCst));
+    }
+
+    #[tokio::test(flavor = "multi_thread")]
+    async fn each_of_a_crowd_runs_once_and_gets_its_own_result_despite_panics() {
+        let workers = Arc::new(Workers::default());
+        let ask = |number: usize| {
+            let workers = workers.clone();
+            let work = move || if number % 50 == 7 { std::panic::resume_unwind(Box::new(())) } else { number };
+            tokio::spawn(async move { workers.run(Lane::Search, work).await.map_err(|problem| problem.code) })
+        };
+        for (number, answer) in Vec::from_iter((0..1000).map(ask)).into_iter().enumerate() {
+            let expected = if number % 50 == 7 { Err(Problem::internal().code) } else { Ok(number) };
+            assert_eq!(answer.await.unwrap(), expected);
+        }
     }
 
     #[tokio::test]
