@@ -27,6 +27,7 @@ mod plain_file;
 pub mod record;
 pub mod search;
 pub mod sheet;
+pub mod simd;
 pub mod store;
 pub mod tls;
 mod turn;

@@ -14,6 +14,17 @@ impl Factor {
         Self(GemmExecutor::<f32>::new().prepack_b(matrix))
     }
 
+    pub fn of(view: ArrayView2<f32>) -> Self {
+        Self::new(matrix(view))
+    }
+
+    /// `left × self`.
+    pub fn after(&self, left: ArrayView2<f32>) -> Array2<f32> {
+        let mut product = Array2::zeros((left.nrows(), GemmInputB::Packed(&self.0).cols()));
+        self.multiply(matrix(left), 1.0, product.as_slice_mut().expect("contiguous"));
+        product
+    }
+
     /// Overwrites `product` with `scale × left × self`.
     pub fn multiply(&self, left: Matrix, scale: f32, product: &mut [f32]) {
         let options = GemmOptions { alpha: scale, ..GemmOptions::default() };
@@ -25,11 +36,10 @@ impl Factor {
 
 /// On all cores. Each side is a whole matrix, or the transpose of one.
 pub fn product(left: ArrayView2<f32>, right: ArrayView2<f32>) -> Array2<f32> {
-    let mut product = Array2::zeros((left.nrows(), right.ncols()));
-    if !left.is_empty() && !right.is_empty() {
-        Factor::new(matrix(right)).multiply(matrix(left), 1.0, product.as_slice_mut().expect("contiguous"));
+    if left.is_empty() || right.is_empty() {
+        return Array2::zeros((left.nrows(), right.ncols()));
     }
-    product
+    Factor::of(right).after(left)
 }
 
 fn matrix(view: ArrayView2<'_, f32>) -> Matrix<'_> {

@@ -129,12 +129,13 @@ impl Fit {
         normalize(&self.columns[column], self.normalizer(column), raw)
     }
 
-    /// An empty one that holds the column's normalised vectors without loss.
-    pub(super) fn matrix(&self, column: usize) -> Matrix {
-        match &self.columns[column] {
-            held if held.is_computed() => self.normalizer(column).matrix(),
-            held => Matrix::new(self.metric(column), held.descriptor.dimensions),
-        }
+    /// For each column, an empty one that holds its normalised vectors without loss.
+    pub(super) fn matrices(&self) -> Vec<Matrix> {
+        let matrix = |(column, fit): (&Column, &ColumnFit)| match column.is_computed() {
+            true => fit.normalizer.matrix(),
+            false => Matrix::new(fit.normalizer.metric(), column.descriptor.dimensions),
+        };
+        self.columns.iter().zip(&self.fits).map(matrix).collect()
     }
 }
 

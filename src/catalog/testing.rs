@@ -13,13 +13,25 @@ use crate::store::{self, Change, Entries, images};
 
 pub struct TestStore {
     pub entries: Arc<dyn Entries>,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 impl TestStore {
     pub fn new() -> Self {
-        let folder = TempDir::new().unwrap();
-        Self { entries: store::local::open(folder.path()).unwrap().entries, _folder: folder }
+        Self::open(TempDir::new().unwrap())
+    }
+
+    fn open(folder: TempDir) -> Self {
+        Self { entries: store::local::open(folder.path()).unwrap().entries, folder }
+    }
+
+    pub fn reopened(self) -> Self {
+        drop(self.entries);
+        Self::open(self.folder)
+    }
+
+    pub fn path(&self) -> &std::path::Path {
+        self.folder.path()
     }
 
     pub fn built_in_columns(&self) -> Vec<Column> {

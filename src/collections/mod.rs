@@ -60,7 +60,8 @@ impl Collections {
 
     fn open_all_meanwhile(self: &Arc<Self>) -> Result<()> {
         let waiting = Arc::new(Mutex::new(self.all()));
-        for _ in 0..std::thread::available_parallelism().map_or(1, usize::from) {
+        // Each waits for the disk about half of the time.
+        for _ in 0..2 * std::thread::available_parallelism().map_or(1, usize::from) {
             let collections = self.clone();
             let waiting = waiting.clone();
             std::thread::Builder::new().name("open".into()).spawn(move || {

@@ -5,12 +5,12 @@
 use std::f32::consts::{PI, TAU};
 
 use itertools::Itertools;
-use multiversion::multiversion;
 
 use super::code::Code;
 use super::grey::Point;
 use super::homography::{Freedom, Homography, centroid, distance};
 use super::keypoints::{Keypoint, Keypoints, Sought};
+use crate::simd::vectorized;
 
 const MAX_CODE_DISTANCE: u32 = 13;
 const PARTNERS: usize = 2;
@@ -42,33 +42,34 @@ pub fn align(sought: &Sought, stored: &Keypoints, is_mirrored: bool) -> Option<H
     Some(if is_mirrored { map.then(Homography::mirror(sought.grey.width as f32)) } else { map })
 }
 
-/// The most alike first.
-#[multiversion(targets("x86_64+avx512f+avx512vl+avx512vpopcntdq+popcnt", "x86_64+avx2+popcnt"))]
-fn pairs(sought: &[Keypoint], stored: &[Keypoint]) -> Vec<Pair> {
-    let codes = sought.iter().map(|keypoint| keypoint.code).collect_vec();
-    let mut found = Vec::new();
-    for own in stored {
-        let first = found.len();
-        let is_near = |code: &Code| code.distance(own.code) <= MAX_CODE_DISTANCE;
-        for (codes, others) in codes.chunks(RUN).zip(sought.chunks(RUN)) {
-            // Most runs have none, and a whole one vectorises.
-            if codes.first_chunk::<RUN>().is_some_and(|run| run.iter().filter(|code| is_near(code)).count() == 0) {
-                continue;
+vectorized! { widest:
+    /// The most alike first.
+    fn pairs(sought: &[Keypoint], stored: &[Keypoint]) -> Vec<Pair> {
+        let codes = sought.iter().map(|keypoint| keypoint.code).collect_vec();
+        let mut found = Vec::new();
+        for own in stored {
+            let first = found.len();
+            let is_near = |code: &Code| code.distance(own.code) <= MAX_CODE_DISTANCE;
+            for (codes, others) in codes.chunks(RUN).zip(sought.chunks(RUN)) {
+                // Most runs have none, and a whole one vectorises.
+                if codes.first_chunk::<RUN>().is_some_and(|run| run.iter().filter(|code| is_near(code)).count() == 0) {
+                    continue;
+                }
+                let near = codes.iter().zip(others).filter(|(code, _)| is_near(code));
+                found.extend(near.map(|(code, other)| (code.distance(own.code), own, other)));
             }
-            let near = codes.iter().zip(others).filter(|(code, _)| is_near(code));
-            found.extend(near.map(|(code, other)| (code.distance(own.code), own, other)));
+            found[first..].sort_by_key(|(distance, ..)| *distance);
+            found.truncate(first + PARTNERS);
         }
-        found[first..].sort_by_key(|(distance, ..)| *distance);
-        found.truncate(first + PARTNERS);
+        found.sort_by_key(|(distance, ..)| *distance);
+        let pair = |(_, own, other): (u32, &Keypoint, &Keypoint)| Pair {
+            stored: own.centre,
+            sought: other.centre,
+            growth: (other.scale / own.scale).ln(),
+            turn: other.angle - own.angle,
+        };
+        found.into_iter().map(pair).collect()
     }
-    found.sort_by_key(|(distance, ..)| *distance);
-    let pair = |(_, own, other): (u32, &Keypoint, &Keypoint)| Pair {
-        stored: own.centre,
-        sought: other.centre,
-        growth: (other.scale / own.scale).ln(),
-        turn: other.angle - own.angle,
-    };
-    found.into_iter().map(pair).collect()
 }
 
 impl Pair {

@@ -1,9 +1,8 @@
 //! Finds the spots that stand out at some scale: the peaks of the Hessian's determinant, over place and blur.
 
-use multiversion::multiversion;
-
 use super::grey::{Point, blurred};
 use crate::descriptor::plane::Plane;
+use crate::simd::{larger, vectorized};
 
 const LEVELS_PER_OCTAVE: usize = 3;
 const FIRST_BLUR: f32 = 1.25;
@@ -68,35 +67,40 @@ fn blur_at(level: f32) -> f32 {
     FIRST_BLUR * (level / LEVELS_PER_OCTAVE as f32).exp2()
 }
 
-/// It lacks a pixel on every side.
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512vl", "x86_64+avx2"))]
-fn hessian(plane: &Plane, blur: f32) -> Plane {
-    let gain = blur.powi(4);
-    plane.filter_inside(|[above, level, below]| {
-        let across = level[0] + level[2] - 2.0 * level[1];
-        let down = above[1] + below[1] - 2.0 * level[1];
-        let diagonal = 0.25 * (above[0] + below[2] - above[2] - below[0]);
-        gain * (across * down - diagonal * diagonal)
-    })
+vectorized! { widest:
+    /// It lacks a pixel on every side.
+    fn hessian(plane: &Plane, blur: f32) -> Plane {
+        let gain = blur.powi(4);
+        plane.filter_inside(|[above, level, below]| {
+            let across = level[0] + level[2] - 2.0 * level[1];
+            let down = above[1] + below[1] - 2.0 * level[1];
+            let diagonal = 0.25 * (above[0] + below[2] - above[2] - below[0]);
+            gain * (across * down - diagonal * diagonal)
+        })
+    }
 }
 
-/// The column and row of each pixel that is higher than its neighbours.
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512vl", "x86_64+avx2"))]
-fn peaks(response: &Plane) -> Vec<(usize, usize)> {
-    let is_peak = response.filter_inside(|[[a, b, c], [d, own, f], [g, h, i]]| {
-        let higher = |one: f32, other: f32| if one > other { one } else { other };
-        let earlier = higher(higher(a, b), higher(c, d));
-        let later = higher(higher(f, g), higher(h, i));
-        u8::from((own > earlier) & (own >= later) & (own > WEAKEST))
-    });
-    memchr::memchr_iter(1, &is_peak.values).map(|at| (at % is_peak.width + 1, at / is_peak.width + 1)).collect()
+vectorized! { widest:
+    /// The column and row of each pixel that is higher than its neighbours.
+    fn peaks(response: &Plane) -> Vec<(usize, usize)> {
+        let is_peak = response.filter_inside(|[[a, b, c], [d, own, f], [g, h, i]]| {
+            let earlier = larger(larger(a, b), larger(c, d));
+            let later = larger(larger(f, g), larger(h, i));
+            u8::from((own > earlier) & (own >= later) & (own > WEAKEST))
+        });
+        memchr::memchr_iter(1, &is_peak.values).map(|at| (at % is_peak.width + 1, at / is_peak.width + 1)).collect()
+    }
 }
 
 /// `None` unless the peak is also higher than the levels on either side.
 fn refine([finer, own, coarser]: &[Plane; 3], (x, y): (usize, usize), octave: usize, level: usize) -> Option<Blob> {
     let strength = own.row(y)[x];
     let highest_near = |plane: &Plane| {
-        (y - 1..=y + 1).flat_map(|y| &plane.row(y)[x - 1..=x + 1]).fold(f32::MIN, |highest, &value| highest.max(value))
+        let in_row = |y: usize| {
+            let three = &plane.row(y)[x - 1..x + 2];
+            larger(larger(three[0], three[1]), three[2])
+        };
+        larger(larger(in_row(y - 1), in_row(y)), in_row(y + 1))
     };
     if finer.row(y)[x] >= strength || coarser.row(y)[x] >= strength {
         return None;

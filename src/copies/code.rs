@@ -7,11 +7,11 @@ use std::array;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
-use multiversion::multiversion;
 
 use super::grey::{Point, sample};
 use super::spectrum::{CosineTransform, FREQUENCIES};
 use crate::descriptor::plane::Plane;
+use crate::simd::vectorized;
 
 pub const BITS: usize = 56;
 /// The lowest frequencies are the steadiest, and file a keypoint in the index.
@@ -92,27 +92,28 @@ impl Code {
     }
 }
 
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512vl", "x86_64+avx2"))]
-pub fn surroundings(plane: &Plane, centre: Point, scale: f32) -> Surroundings {
-    let tables = &*TABLES;
-    let upright = tables.coarse.sample(plane, centre, REACH * scale, 0.0);
-    let angle = moment(&upright, &tables.coarse.down).atan2(moment(&upright, &tables.coarse.across));
-    let turned = tables.patch.sample(plane, centre, REACH * scale, angle);
-    let spectrum = tables.transform.of(turned.as_chunks().0.iter());
-    let mut bits = 0;
-    // Each holds a coefficient's size, and below that the number of its bit.
-    let mut weakest = [u32::MAX; DOUBTFUL_BITS];
-    for (bit, &(x, y)) in tables.frequencies.iter().enumerate() {
-        bits |= u64::from(spectrum[y][x] > 0.0) << bit;
-        if bit < KEY_BITS {
-            let size = spectrum[y][x].powi(2) * ((x * x + y * y) as f32).sqrt();
-            let mut carried = size.to_bits() / u32::BITS * u32::BITS + bit as u32;
-            for kept in &mut weakest {
-                (*kept, carried) = (carried.min(*kept), carried.max(*kept));
+vectorized! { widest:
+    pub fn surroundings(plane: &Plane, centre: Point, scale: f32) -> Surroundings {
+        let tables = &*TABLES;
+        let upright = tables.coarse.sample(plane, centre, REACH * scale, 0.0);
+        let angle = moment(&upright, &tables.coarse.down).atan2(moment(&upright, &tables.coarse.across));
+        let turned = tables.patch.sample(plane, centre, REACH * scale, angle);
+        let spectrum = tables.transform.of(turned.as_chunks().0.iter());
+        let mut bits = 0;
+        // Each holds a coefficient's size, and below that the number of its bit.
+        let mut weakest = [u32::MAX; DOUBTFUL_BITS];
+        for (bit, &(x, y)) in tables.frequencies.iter().enumerate() {
+            bits |= u64::from(spectrum[y][x] > 0.0) << bit;
+            if bit < KEY_BITS {
+                let size = spectrum[y][x].powi(2) * ((x * x + y * y) as f32).sqrt();
+                let mut carried = size.to_bits() / u32::BITS * u32::BITS + bit as u32;
+                for kept in &mut weakest {
+                    (*kept, carried) = (carried.min(*kept), carried.max(*kept));
+                }
             }
         }
+        Surroundings { angle, code: Code(bits), doubtful: weakest.iter().map(|kept| 1 << (kept % u32::BITS)).sum() }
     }
-    Surroundings { angle, code: Code(bits), doubtful: weakest.iter().map(|kept| 1 << (kept % u32::BITS)).sum() }
 }
 
 impl<const N: usize> Grid<N> {

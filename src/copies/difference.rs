@@ -6,11 +6,11 @@
 use std::borrow::Cow;
 
 use image::RgbImage;
-use multiversion::multiversion;
 
 use super::grey::{blurred, channel, luma};
 use crate::descriptor::plane::{Plane, combine, sum};
 use crate::picture::Picture;
+use crate::simd::vectorized;
 
 /// The most by which a copy may be brighter.
 const MAX_GAIN: f32 = 1.12;
@@ -108,20 +108,21 @@ fn brightened(picture: &Picture, gain: f32) -> Cow<'_, Picture> {
     Cow::Owned(Picture::new(image))
 }
 
-/// How far one lies from the other, by least squares, along the axis where that is more.
-#[multiversion(targets("x86_64+avx2"))]
-fn shift(pictures: [&Picture; 2]) -> f32 {
-    let [one, other] = pictures.map(|picture| blurred(&luma(picture), 1.0));
-    let gap = combine([&one, &other], |[one, other]| one - other);
-    let total = combine([&one, &other], |[one, other]| one + other);
-    let across = total.filter(None, |[_, level, _]| 0.25 * (level[2] - level[0]));
-    let down = total.filter(None, |[above, _, below]| 0.25 * (below[1] - above[1]));
-    let along = |slope: &Plane| {
-        // The added term keeps the noise of a flat picture from counting as a shift.
-        let steepness = sum([slope], |[slope]| slope * slope) + 0.1 * slope.values.len() as f32;
-        sum([&gap, slope], |[gap, slope]| gap * slope).abs() / steepness
-    };
-    along(&across).max(along(&down))
+vectorized! { narrow:
+    /// How far one lies from the other, by least squares, along the axis where that is more.
+    fn shift(pictures: [&Picture; 2]) -> f32 {
+        let [one, other] = pictures.map(|picture| blurred(&luma(picture), 1.0));
+        let gap = combine([&one, &other], |[one, other]| one - other);
+        let total = combine([&one, &other], |[one, other]| one + other);
+        let across = total.filter(None, |[_, level, _]| 0.25 * (level[2] - level[0]));
+        let down = total.filter(None, |[above, _, below]| 0.25 * (below[1] - above[1]));
+        let along = |slope: &Plane| {
+            // The added term keeps the noise of a flat picture from counting as a shift.
+            let steepness = sum([slope], |[slope]| slope * slope) + 0.1 * slope.values.len() as f32;
+            sum([&gap, slope], |[gap, slope]| gap * slope).abs() / steepness
+        };
+        along(&across).max(along(&down))
+    }
 }
 
 fn mean_use<const CHANNEL: usize>(pictures: [&Picture; 2], tolerance: Tolerance, noise: Noise) -> Option<f32> {
@@ -141,24 +142,25 @@ fn mean_use<const CHANNEL: usize>(pictures: [&Picture; 2], tolerance: Tolerance,
     (usage.worst <= noise.scale * (least + STANDS_OUT * typical)).then_some(usage.squares / pixels)
 }
 
-#[multiversion(targets("x86_64+avx2"))]
-fn add_band(usage: &mut Usage, one: &Plane, other: &Plane, margin: usize, tolerance: Tolerance) {
-    let gap = blurred(&combine([one, other], |[one, other]| one - other), 1.0);
-    let mean = combine([one, other], |[one, other]| 0.5 * (one + other));
-    let energy = combine([&mean, &blurred(&mean, 1.5)], |[own, around]| (own - around).powi(2));
-    let detail = blurred(&energy, 2.5).map(f32::sqrt);
-    let mut used =
-        combine([&gap, &detail], |[gap, detail]| gap.abs() / (tolerance.flat + tolerance.of_detail * detail));
-    let mut weights = detail.map(|detail| detail * detail.sqrt());
-    for plane in [&mut used, &mut weights] {
-        let (above, rest) = plane.values.split_at_mut(margin * one.width);
-        above.fill(0.0);
-        rest.iter_mut().skip(BAND_ROWS * one.width).for_each(|below| *below = 0.0);
+vectorized! { narrow:
+    fn add_band(usage: &mut Usage, one: &Plane, other: &Plane, margin: usize, tolerance: Tolerance) {
+        let gap = blurred(&combine([one, other], |[one, other]| one - other), 1.0);
+        let mean = combine([one, other], |[one, other]| 0.5 * (one + other));
+        let energy = combine([&mean, &blurred(&mean, 1.5)], |[own, around]| (own - around).powi(2));
+        let detail = blurred(&energy, 2.5).map(f32::sqrt);
+        let mut used =
+            combine([&gap, &detail], |[gap, detail]| gap.abs() / (tolerance.flat + tolerance.of_detail * detail));
+        let mut weights = detail.map(|detail| detail * detail.sqrt());
+        for plane in [&mut used, &mut weights] {
+            let (above, rest) = plane.values.split_at_mut(margin * one.width);
+            above.fill(0.0);
+            rest.iter_mut().skip(BAND_ROWS * one.width).for_each(|below| *below = 0.0);
+        }
+        // The bits of positive numbers sort as the numbers do, and their maximum vectorises.
+        let worst = used.values.iter().fold(usage.worst.to_bits(), |worst, used| worst.max(used.to_bits()));
+        usage.worst = f32::from_bits(worst);
+        usage.total += sum([&used, &weights], |[used, weight]| used * weight);
+        usage.squares += sum([&used], |[used]| used * used);
+        usage.weight += sum([&weights], |[weight]| weight);
     }
-    // The bits of positive numbers sort as the numbers do, and their maximum vectorises.
-    let worst = used.values.iter().fold(usage.worst.to_bits(), |worst, used| worst.max(used.to_bits()));
-    usage.worst = f32::from_bits(worst);
-    usage.total += sum([&used, &weights], |[used, weight]| used * weight);
-    usage.squares += sum([&used], |[used]| used * used);
-    usage.weight += sum([&weights], |[weight]| weight);
 }

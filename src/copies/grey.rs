@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
-use multiversion::multiversion;
-
 use crate::descriptor::plane::{Plane, opponent};
 use crate::picture::{Picture, resized_grey};
+use crate::simd::vectorized;
 
 /// Across and down, in pixels. The first pixel covers 0 to 1.
 pub type Point = [f32; 2];
@@ -14,34 +13,36 @@ pub fn luma(picture: &Picture) -> Plane {
     channel::<0>(picture, 0..picture.rgb().height() as usize)
 }
 
-/// The luma, blueness or redness of some rows.
-#[multiversion(targets("x86_64+avx2"))]
-pub fn channel<const CHANNEL: usize>(picture: &Picture, rows: Range<usize>) -> Plane {
-    let mut plane = Plane::filled(picture.rgb().width() as usize, rows.len(), 0.0);
-    let pixels = &picture.rgb().as_raw().as_chunks().0[rows.start * plane.width..];
-    for (value, &[red, green, blue]) in plane.values.iter_mut().zip(pixels) {
-        *value = opponent([f32::from(red), f32::from(green), f32::from(blue)])[CHANNEL];
+vectorized! { narrow:
+    /// The luma, blueness or redness of some rows.
+    pub fn channel<const CHANNEL: usize>(picture: &Picture, rows: Range<usize>) -> Plane {
+        let mut plane = Plane::filled(picture.rgb().width() as usize, rows.len(), 0.0);
+        let pixels = &picture.rgb().as_raw().as_chunks().0[rows.start * plane.width..];
+        for (value, &[red, green, blue]) in plane.values.iter_mut().zip(pixels) {
+            *value = opponent([f32::from(red), f32::from(green), f32::from(blue)])[CHANNEL];
+        }
+        plane
     }
-    plane
 }
 
-/// The luma alone, stretched to this size. That is three times quicker than stretching the colours.
-#[multiversion(targets("x86_64+avx2"))]
-pub fn luma_at(picture: &Picture, size: (u32, u32)) -> Plane {
-    let image = picture.rgb();
-    let level = |&[red, green, blue]: &[u8; 3]| {
-        (77 * u16::from(red) + 150 * u16::from(green) + 29 * u16::from(blue) + 128) >> 8
-    };
-    let mut levels = vec![0; image.len() / 3];
-    for (grey, pixel) in levels.iter_mut().zip(image.as_raw().as_chunks().0) {
-        *grey = level(pixel) as u8;
+vectorized! { narrow:
+    /// The luma alone, stretched to this size. That is three times quicker than stretching the colours.
+    pub fn luma_at(picture: &Picture, size: (u32, u32)) -> Plane {
+        let image = picture.rgb();
+        let level = |&[red, green, blue]: &[u8; 3]| {
+            (77 * u16::from(red) + 150 * u16::from(green) + 29 * u16::from(blue) + 128) >> 8
+        };
+        let mut levels = vec![0; image.len() / 3];
+        for (grey, pixel) in levels.iter_mut().zip(image.as_raw().as_chunks().0) {
+            *grey = level(pixel) as u8;
+        }
+        let levels = Plane {
+            width: size.0 as usize,
+            height: size.1 as usize,
+            values: resized_grey(&levels, image.dimensions(), size),
+        };
+        levels.map(f32::from)
     }
-    let levels = Plane {
-        width: size.0 as usize,
-        height: size.1 as usize,
-        values: resized_grey(&levels, image.dimensions(), size),
-    };
-    levels.map(f32::from)
 }
 
 /// The size with these proportions and about this many pixels.
@@ -51,26 +52,27 @@ pub fn size_with_area((width, height): (u32, u32), area: f32) -> (u32, u32) {
     (scaled(width), scaled(height))
 }
 
-/// Gaussian. Beyond the border lies the nearest pixel.
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512vl", "x86_64+avx2"))]
-pub fn blurred(plane: &Plane, sigma: f32) -> Plane {
-    let Plane { width, height, .. } = *plane;
-    let weights = half_kernel(sigma);
-    let radius = weights.len() - 1;
-    let mut values = Vec::with_capacity(width * height);
-    let mut padded = vec![0.0; width + 2 * radius];
-    let mut row = vec![0.0; width];
-    for y in 0..height {
-        let rows_at = |step: usize| (plane.row(y.saturating_sub(step)), plane.row((y + step).min(height - 1)));
-        convolve(&mut padded[radius..][..width], &weights, rows_at);
-        let first = padded[radius];
-        let last = padded[radius + width - 1];
-        padded[..radius].fill(first);
-        padded[radius + width..].fill(last);
-        convolve(&mut row, &weights, |step| (&padded[radius - step..], &padded[radius + step..]));
-        values.extend_from_slice(&row);
+vectorized! { widest:
+    /// Gaussian. Beyond the border lies the nearest pixel.
+    pub fn blurred(plane: &Plane, sigma: f32) -> Plane {
+        let Plane { width, height, .. } = *plane;
+        let weights = half_kernel(sigma);
+        let radius = weights.len() - 1;
+        let mut values = Vec::with_capacity(width * height);
+        let mut padded = vec![0.0; width + 2 * radius];
+        let mut row = vec![0.0; width];
+        for y in 0..height {
+            let rows_at = |step: usize| (plane.row(y.saturating_sub(step)), plane.row((y + step).min(height - 1)));
+            convolve(&mut padded[radius..][..width], &weights, rows_at);
+            let first = padded[radius];
+            let last = padded[radius + width - 1];
+            padded[..radius].fill(first);
+            padded[radius + width..].fill(last);
+            convolve(&mut row, &weights, |step| (&padded[radius - step..], &padded[radius + step..]));
+            values.extend_from_slice(&row);
+        }
+        Plane { width, height, values }
     }
-    Plane { width, height, values }
 }
 
 /// From the middle outwards. The middle weight is halved, since it is applied from both sides like the others.

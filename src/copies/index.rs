@@ -4,12 +4,10 @@
 
 use std::ops::Range;
 
-use itertools::Itertools;
-use multiversion::multiversion;
-
 use super::code::KEY_BITS;
 use super::keypoints::{Keypoint, Keypoints, Sought};
 use super::votes::{self, Candidate, MAX_SIGNATURE_DISTANCE, Partner, Vote};
+use crate::simd::{prefetch, vectorized};
 
 /// Fewer segments are quicker to search, but building one takes 2.5 times its own room.
 const SEGMENT_PICTURES: usize = 1 << 18;
@@ -132,8 +130,14 @@ impl KeypointIndex {
     pub fn candidates(&self, sought: &Sought) -> Vec<Candidate> {
         let mut votes = Vec::new();
         for (is_mirrored, keypoints) in [false, true].into_iter().zip(&sought.keypoints) {
-            for (number, (keypoint, &doubtful)) in (0..).zip(keypoints.iter().zip(&sought.doubtful)) {
-                let alike = alike(&self.segments, keypoint, doubtful);
+            let doubts = keypoints.iter().zip(&sought.doubtful);
+            // Each keypoint's memory is asked for while the one before is being read.
+            let mut look_ups =
+                doubts.map(|(keypoint, &doubtful)| buckets(&self.segments, keypoint, doubtful)).peekable();
+            for (number, keypoint) in (0..).zip(keypoints) {
+                let Some(buckets) = look_ups.next() else { break };
+                look_ups.peek();
+                let alike = alike(&buckets, keypoint);
                 // What is common says little.
                 let rarity = (alike.len() as f32).powf(-0.25);
                 votes
@@ -187,49 +191,62 @@ impl Segment {
     }
 }
 
-/// The stored keypoints that are near one.
-#[multiversion(targets("x86_64+avx512f+avx512vl+avx512vpopcntdq+popcnt", "x86_64+avx2+popcnt"))]
-fn alike(segments: &[Segment], keypoint: &Keypoint, doubtful: u32) -> Vec<Partner> {
-    let flips = std::iter::successors(Some(0), |&flips: &u32| {
-        (flips != doubtful).then(|| flips.wrapping_sub(doubtful) & doubtful)
-    });
-    let keys = flips.map(|flips| keypoint.code.key() ^ flips);
-    // Memory is slow to answer but takes many questions at once, so every bucket is found and touched before any is read.
-    let buckets =
-        keys.cartesian_product(segments).map(|(key, segment)| (key, segment, segment.bucket(key))).collect_vec();
-    let lines =
-        buckets.iter().flat_map(|(_, segment, places)| segment.signatures[places.clone()].iter().step_by(RUN).take(4));
-    std::hint::black_box(lines.fold(0, |all, signature| all | signature));
+/// A key, and where its entries may lie.
+type Bucket<'a> = (u32, &'a Segment, Range<usize>);
 
-    let is_near = |signature: &u32| (signature ^ keypoint.code.signature()).count_ones() <= MAX_SIGNATURE_DISTANCE;
-    let mut found = Vec::new();
-    for (key, segment, places) in buckets {
-        for start in places.clone().step_by(RUN) {
-            // A whole run vectorises, and what lies past the bucket's end is left out below.
-            let run = segment.signatures[start..].first_chunk::<RUN>();
-            if run.is_some_and(|run| run.iter().map(|signature| u32::from(is_near(signature))).sum::<u32>() == 0) {
-                continue;
-            }
-            for place in (start..places.end.min(start + RUN)).filter(|&place| is_near(&segment.signatures[place])) {
-                let entry = segment.entry(key, place);
-                let picture = segment.pictures[entry.picture()].filter(|_| entry.key == key);
-                found.extend(picture.map(|picture| Partner {
-                    picture,
-                    signature: entry.signature,
-                    pose: entry.pose(),
-                }));
-            }
-            if found.len() >= MAX_VOTES_OF_KEYPOINT {
-                return found;
+/// Those of a keypoint's key, with its doubtful bits either way. Their first signatures are on their way on return.
+fn buckets<'a>(segments: &'a [Segment], keypoint: &Keypoint, doubtful: u32) -> Vec<Bucket<'a>> {
+    let mut buckets = Vec::with_capacity(segments.len() << doubtful.count_ones());
+    let mut flips = 0_u32;
+    loop {
+        let key = keypoint.code.key() ^ flips;
+        buckets.extend(segments.iter().map(|segment| (key, segment, segment.bucket(key))));
+        if flips == doubtful {
+            break;
+        }
+        flips = flips.wrapping_sub(doubtful) & doubtful;
+    }
+    for (_, segment, places) in &buckets {
+        let signatures = &segment.signatures[places.start..];
+        prefetch(&signatures[..signatures.len().min(RUN + places.len().min(3 * RUN))]);
+    }
+    buckets
+}
+
+vectorized! { widest:
+    /// The stored keypoints that are near one.
+    fn alike(buckets: &[Bucket], keypoint: &Keypoint) -> Vec<Partner> {
+        let is_near = |signature: &u32| (signature ^ keypoint.code.signature()).count_ones() <= MAX_SIGNATURE_DISTANCE;
+        let mut found = Vec::new();
+        for &(key, segment, ref places) in buckets {
+            for start in places.clone().step_by(RUN) {
+                // A whole run vectorises, and what lies past the bucket's end is left out below.
+                let run = segment.signatures[start..].first_chunk::<RUN>();
+                if run.is_some_and(|run| run.iter().map(|signature| u32::from(is_near(signature))).sum::<u32>() == 0) {
+                    continue;
+                }
+                for place in (start..places.end.min(start + RUN)).filter(|&place| is_near(&segment.signatures[place])) {
+                    let entry = segment.entry(key, place);
+                    let picture = segment.pictures[entry.picture()].filter(|_| entry.key == key);
+                    found.extend(picture.map(|picture| Partner {
+                        picture,
+                        signature: entry.signature,
+                        pose: entry.pose(),
+                    }));
+                }
+                if found.len() >= MAX_VOTES_OF_KEYPOINT {
+                    return found;
+                }
             }
         }
+        found
     }
-    found
 }
 
 #[cfg(test)]
 mod tests {
     use image::{Rgb, RgbImage};
+    use itertools::Itertools;
 
     use super::*;
     use crate::picture::Picture;

@@ -1,13 +1,13 @@
 //! Two aligned pictures on one grid, compared window by window.
 
 use itertools::Itertools;
-use multiversion::multiversion;
 
 use super::grey::{blurred, sample};
 use super::homography::Homography;
 use super::keypoints::{Sought, size_of_plane};
 use super::outline::Bounds;
 use crate::descriptor::plane::{Plane, byte, combine};
+use crate::simd::vectorized;
 
 /// A window is two cells across and down.
 const CELL: usize = 6;
@@ -106,42 +106,44 @@ impl Overlay {
     }
 }
 
-#[multiversion(targets("x86_64+avx2"))]
-fn is_drawn(tones: &Plane, left: usize, top: usize) -> bool {
-    let mut window = [0; 4 * CELL * CELL];
-    for (y, row) in window.as_chunks_mut::<{ 2 * CELL }>().0.iter_mut().enumerate() {
-        row.iter_mut().zip(&tones.row(top + y)[left..]).for_each(|(level, &tone)| *level = byte(tone));
+vectorized! { narrow:
+    fn is_drawn(tones: &Plane, left: usize, top: usize) -> bool {
+        let mut window = [0; 4 * CELL * CELL];
+        for (y, row) in window.as_chunks_mut::<{ 2 * CELL }>().0.iter_mut().enumerate() {
+            row.iter_mut().zip(&tones.row(top + y)[left..]).for_each(|(level, &tone)| *level = byte(tone));
+        }
+        let darkest = window.iter().fold(u8::MAX, |darkest, &level| darkest.min(level));
+        let lightest = window.iter().fold(0, |lightest, &level| lightest.max(level));
+        let noise = (GROUND_NOISE * f32::from(lightest - darkest)) as u8 + 1;
+        let near = |ground: u8| window.iter().map(|level| u8::from(level.abs_diff(ground) <= noise)).sum::<u8>();
+        f32::from(near(darkest).max(near(lightest))) >= GROUND_SHARE * window.len() as f32
     }
-    let darkest = window.iter().fold(u8::MAX, |darkest, &level| darkest.min(level));
-    let lightest = window.iter().fold(0, |lightest, &level| lightest.max(level));
-    let noise = (GROUND_NOISE * f32::from(lightest - darkest)) as u8 + 1;
-    let near = |ground: u8| window.iter().map(|level| u8::from(level.abs_diff(ground) <= noise)).sum::<u8>();
-    f32::from(near(darkest).max(near(lightest))) >= GROUND_SHARE * window.len() as f32
 }
 
-/// The plane at the places that `map` gives, and 1 for each place that is inside it.
-#[multiversion(targets("x86_64+avx2"))]
-fn warped(plane: &Plane, map: Homography, width: usize, height: usize) -> (Plane, Plane) {
-    const AT_ONCE: usize = 32;
-    let [plane_width, plane_height] = size_of_plane(plane);
-    let mut values = Plane::filled(width, height, 0.0);
-    let mut inside = values.clone();
-    for y in 0..height {
-        for first in (0..width).step_by(AT_ONCE) {
-            let mut xs = [0.0; AT_ONCE];
-            let mut ys = [0.0; AT_ONCE];
-            for at in 0..AT_ONCE {
-                [xs[at], ys[at]] = map.apply([(first + at) as f32 + 0.5, y as f32 + 0.5]);
-            }
-            let sampled = sample(plane, &xs, &ys);
-            for at in 0..AT_ONCE.min(width - first) {
-                let is_inside = (0.0..=plane_width).contains(&xs[at]) && (0.0..=plane_height).contains(&ys[at]);
-                values.values[y * width + first + at] = sampled[at];
-                inside.values[y * width + first + at] = f32::from(is_inside);
+vectorized! { narrow:
+    /// The plane at the places that `map` gives, and 1 for each place that is inside it.
+    fn warped(plane: &Plane, map: Homography, width: usize, height: usize) -> (Plane, Plane) {
+        const AT_ONCE: usize = 32;
+        let [plane_width, plane_height] = size_of_plane(plane);
+        let mut values = Plane::filled(width, height, 0.0);
+        let mut inside = values.clone();
+        for y in 0..height {
+            for first in (0..width).step_by(AT_ONCE) {
+                let mut xs = [0.0; AT_ONCE];
+                let mut ys = [0.0; AT_ONCE];
+                for at in 0..AT_ONCE {
+                    [xs[at], ys[at]] = map.apply([(first + at) as f32 + 0.5, y as f32 + 0.5]);
+                }
+                let sampled = sample(plane, &xs, &ys);
+                for at in 0..AT_ONCE.min(width - first) {
+                    let is_inside = (0.0..=plane_width).contains(&xs[at]) && (0.0..=plane_height).contains(&ys[at]);
+                    values.values[y * width + first + at] = sampled[at];
+                    inside.values[y * width + first + at] = f32::from(is_inside);
+                }
             }
         }
+        (values, inside)
     }
-    (values, inside)
 }
 
 /// Without noise, and without the broad light and shade that unrelated pictures share.

@@ -1,11 +1,11 @@
 //! A grey thumbnail that tells apart pictures with one fingerprint, such as invoices on one template, without decoding.
 
-use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
 use super::grey::luma_at;
 use crate::descriptor::plane::byte;
 use crate::picture::Picture;
+use crate::simd::vectorized;
 
 const SIDE: u32 = 64;
 /// In grey levels, what a cell may differ by between copies of one size, and of two sizes: the first number, and the
@@ -79,20 +79,23 @@ impl<T> Lookalikes<T> {
     }
 }
 
-#[multiversion(targets("x86_64+avx2"))]
-fn widest_gap(one: &[u8], other: &[u8], allowed: u8) -> Option<u8> {
-    let mut widest = 0;
-    for (one, other) in one.chunks(CELLS_AT_ONCE).zip(other.chunks(CELLS_AT_ONCE)) {
-        widest = one.iter().zip(other).fold(widest, |widest, (one, other)| widest.max(one.abs_diff(*other)));
-        if widest > allowed {
-            return None;
+vectorized! { narrow:
+    fn widest_gap(one: &[u8], other: &[u8], allowed: u8) -> Option<u8> {
+        let mut widest = 0;
+        for (one, other) in one.chunks(CELLS_AT_ONCE).zip(other.chunks(CELLS_AT_ONCE)) {
+            widest = one.iter().zip(other).fold(widest, |widest, (one, other)| widest.max(one.abs_diff(*other)));
+            if widest > allowed {
+                return None;
+            }
         }
+        Some(widest)
     }
-    Some(widest)
 }
 
-#[multiversion(targets("x86_64+avx2"))]
-fn four_norm(one: &[u8], other: &[u8]) -> u16 {
-    let total: u64 = one.iter().zip(other).map(|(one, other)| u64::from(u32::from(one.abs_diff(*other)).pow(4))).sum();
-    (total as f32).powf(0.25).round() as u16
+vectorized! { narrow:
+    fn four_norm(one: &[u8], other: &[u8]) -> u16 {
+        let gaps = one.iter().zip(other).map(|(one, other)| u32::from(one.abs_diff(*other)));
+        let total: u64 = gaps.map(|gap| u64::from(gap.pow(4))).sum();
+        (total as f32).powf(0.25).round() as u16
+    }
 }

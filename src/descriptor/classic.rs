@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use multiversion::multiversion;
-
 use super::colours;
 use super::gradient::{Gradient, NOISE};
 use super::plane::{Plane, sum};
 use super::weights::runs;
 use super::working::Working;
+use crate::simd::vectorized;
 
 pub const COLOUR: Range<usize> = 0..colours::BINS;
 pub const TEXTURE: Range<usize> = COLOUR.end..COLOUR.end + 3;
@@ -23,25 +22,27 @@ pub(super) fn describe(working: &Working) -> Vec<f32> {
     [&colour[..], &texture(working), &shape(&working.coarse.gradient)].concat()
 }
 
-/// Contrast; fineness, the share of it that is one pixel wide; and how much of it runs level or upright.
-#[multiversion(targets("x86_64+avx2"))]
-fn texture(working: &Working) -> [f32; 3] {
-    let Working { fine, coarse } = working;
-    let Gradient { across, down, strength } = &fine.gradient;
-    let specks = fine.luma.filter(None, |[[_, b, _], [d, e, f], [_, h, _]]| (e - 0.25 * ((b + h) + (d + f))).abs());
-    let aligned = sum([across, down], |[x, y]| (x.abs() - y.abs()).abs()) / across.values.len() as f32;
-    let strength = strength.mean() + NOISE;
-    [(coarse.gradient.strength.mean() / 255.0).sqrt(), specks.mean() / strength, aligned / strength]
+vectorized! { narrow:
+    /// Contrast; fineness, the share of it that is one pixel wide; and how much of it runs level or upright.
+    fn texture(working: &Working) -> [f32; 3] {
+        let Working { fine, coarse } = working;
+        let Gradient { across, down, strength } = &fine.gradient;
+        let specks = fine.luma.filter(None, |[[_, b, _], [d, e, f], [_, h, _]]| (e - 0.25 * ((b + h) + (d + f))).abs());
+        let aligned = sum([across, down], |[x, y]| (x.abs() - y.abs()).abs()) / across.values.len() as f32;
+        let strength = strength.mean() + NOISE;
+        [(coarse.gradient.strength.mean() / 255.0).sqrt(), specks.mean() / strength, aligned / strength]
+    }
 }
 
-/// How far the edges spread from their centroid, how much they run one way, and how far they are from symmetry.
-#[multiversion(targets("x86_64+avx2"))]
-fn shape(gradient: &Gradient) -> [f32; 3] {
-    let strength = gradient.strength.mean() + NOISE;
-    let [x, y] = gradient.doubled();
-    let (x, y) = (x.mean(), y.mean());
-    let blocks = gradient.strength.halved().halved().halved();
-    [spread(&gradient.strength), (x * x + y * y).sqrt() / strength, asymmetry(&blocks) / strength]
+vectorized! { narrow:
+    /// How far the edges spread from their centroid, how much they run one way, and how far they are from symmetry.
+    fn shape(gradient: &Gradient) -> [f32; 3] {
+        let strength = gradient.strength.mean() + NOISE;
+        let [x, y] = gradient.doubled();
+        let (x, y) = (x.mean(), y.mean());
+        let blocks = gradient.strength.halved().halved().halved();
+        [spread(&gradient.strength), (x * x + y * y).sqrt() / strength, asymmetry(&blocks) / strength]
+    }
 }
 
 #[inline(always)]

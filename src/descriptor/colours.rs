@@ -4,10 +4,9 @@
 
 use std::array;
 
-use multiversion::multiversion;
-
 use super::plane::{Plane, byte, combine};
 use super::working::Square;
+use crate::simd::vectorized;
 
 const HUES: usize = 8;
 /// The first is grey, which has no hue.
@@ -22,37 +21,38 @@ const VIVID: f32 = 0.8;
 /// The edge strength from which a pixel is wholly busy.
 const BUSY: f32 = 20.0;
 
-/// The share of the pixels in each bin.
-#[multiversion(targets("x86_64+avx2"))]
-pub(super) fn histogram(square: &Square) -> [f32; BINS] {
-    let [hues, saturations, values] = levels(square);
-    let busyness = square.gradient.strength.map(|strength| (strength / BUSY).min(1.0));
-    // A pixel lies in a cell between 16 bins. Adding to the cell's corners is one vector operation.
-    let cell_of = combine([&hues, &saturations, &values], |[hue, saturation, value]| {
-        byte((hue.floor() * SATURATIONS as f32 + saturation.floor()) * VALUES as f32 + value.floor())
-    });
-    let [hues, saturations, values] = [hues.map(fraction), saturations.map(fraction), values.map(fraction)];
-    let mut cells = [[[0.0f32; 8]; 2]; HUES * SATURATIONS * VALUES];
-    let places = hues.values.iter().zip(&saturations.values).zip(&values.values).zip(&busyness.values);
-    for (&cell, (((&hue, &saturation), &value), &busy)) in cell_of.values.iter().zip(places) {
-        let (by_hue, by_saturation, by_value) = (shares(hue, 4), shares(saturation, 2), shares(value, 1));
-        let [mut smooth_part, mut busy_part] = cells[usize::from(cell)];
-        for corner in 0..8 {
-            let share = by_hue[corner] * by_saturation[corner] * by_value[corner];
-            smooth_part[corner] += share * (1.0 - busy);
-            busy_part[corner] += share * busy;
+vectorized! { narrow:
+    /// The share of the pixels in each bin.
+    pub(super) fn histogram(square: &Square) -> [f32; BINS] {
+        let [hues, saturations, values] = levels(square);
+        let busyness = square.gradient.strength.map(|strength| (strength / BUSY).min(1.0));
+        // A pixel lies in a cell between 16 bins. Adding to the cell's corners is one vector operation.
+        let cell_of = combine([&hues, &saturations, &values], |[hue, saturation, value]| {
+            byte((hue.floor() * SATURATIONS as f32 + saturation.floor()) * VALUES as f32 + value.floor())
+        });
+        let [hues, saturations, values] = [hues.map(fraction), saturations.map(fraction), values.map(fraction)];
+        let mut cells = [[[0.0f32; 8]; 2]; HUES * SATURATIONS * VALUES];
+        let places = hues.values.iter().zip(&saturations.values).zip(&values.values).zip(&busyness.values);
+        for (&cell, (((&hue, &saturation), &value), &busy)) in cell_of.values.iter().zip(places) {
+            let (by_hue, by_saturation, by_value) = (shares(hue, 4), shares(saturation, 2), shares(value, 1));
+            let [mut smooth_part, mut busy_part] = cells[usize::from(cell)];
+            for corner in 0..8 {
+                let share = by_hue[corner] * by_saturation[corner] * by_value[corner];
+                smooth_part[corner] += share * (1.0 - busy);
+                busy_part[corner] += share * busy;
+            }
+            cells[usize::from(cell)] = [smooth_part, busy_part];
         }
-        cells[usize::from(cell)] = [smooth_part, busy_part];
-    }
-    let mut bins = [0.0; BINS];
-    for (cell, [smooth_part, busy_part]) in cells.iter().enumerate() {
-        for corner in 0..8 {
-            let bin = bin(cell, corner);
-            bins[bin] += smooth_part[corner];
-            bins[bin + BINS / 2] += busy_part[corner];
+        let mut bins = [0.0; BINS];
+        for (cell, [smooth_part, busy_part]) in cells.iter().enumerate() {
+            for corner in 0..8 {
+                let bin = bin(cell, corner);
+                bins[bin] += smooth_part[corner];
+                bins[bin + BINS / 2] += busy_part[corner];
+            }
         }
+        bins.map(|mass| mass / cell_of.values.len() as f32)
     }
-    bins.map(|mass| mass / cell_of.values.len() as f32)
 }
 
 /// Hue, saturation and value, each counted in its levels.

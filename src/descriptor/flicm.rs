@@ -5,9 +5,8 @@
 
 use std::array;
 
-use multiversion::multiversion;
-
 use super::plane::{Patch, Plane, Rgb, combine, opponent, sum};
+use crate::simd::vectorized;
 
 const MAX_ITERATIONS: usize = 12;
 /// Iteration stops when no membership changes by more than this.
@@ -63,46 +62,50 @@ fn start<const N: usize>(rgb: &Rgb) -> [Cluster; N] {
     assign(rgb, costs)
 }
 
-#[multiversion(targets("x86_64+avx2"))]
-fn squared_distances(rgb: &Rgb, centre: [f32; 3]) -> Plane {
-    combine(rgb.each_ref(), |[red, green, blue]| {
-        let (red, green, blue) = (red - centre[0], green - centre[1], blue - centre[2]);
-        red * red + green * green + blue * blue
-    })
+vectorized! { narrow:
+    fn squared_distances(rgb: &Rgb, centre: [f32; 3]) -> Plane {
+        combine(rgb.each_ref(), |[red, green, blue]| {
+            let (red, green, blue) = (red - centre[0], green - centre[1], blue - centre[2]);
+            red * red + green * green + blue * blue
+        })
+    }
 }
 
-/// Each pixel's squared distance to the centre, plus the fuzzy factor G of its neighbours.
-#[multiversion(targets("x86_64+avx2"))]
-fn local_cost(rgb: &Rgb, cluster: &Cluster) -> Plane {
-    let distances = squared_distances(rgb, cluster.centre);
-    let dissent = combine([&cluster.membership, &distances], |[share, far]| (1.0 - share) * (1.0 - share) * far);
-    let factor = dissent.filter(Some(0.0), |[[a, b, c], [d, _, f], [g, h, i]]: Patch<f32>| {
-        SIDE_WEIGHT * ((b + h) + (d + f)) + CORNER_WEIGHT * ((a + i) + (c + g))
-    });
-    combine([&distances, &factor], |[distance, factor]| distance + factor)
+vectorized! { narrow:
+    /// Each pixel's squared distance to the centre, plus the fuzzy factor G of its neighbours.
+    fn local_cost(rgb: &Rgb, cluster: &Cluster) -> Plane {
+        let distances = squared_distances(rgb, cluster.centre);
+        let dissent = combine([&cluster.membership, &distances], |[share, far]| (1.0 - share) * (1.0 - share) * far);
+        let factor = dissent.filter(Some(0.0), |[[a, b, c], [d, _, f], [g, h, i]]: Patch<f32>| {
+            SIDE_WEIGHT * ((b + h) + (d + f)) + CORNER_WEIGHT * ((a + i) + (c + g))
+        });
+        combine([&distances, &factor], |[distance, factor]| distance + factor)
+    }
 }
 
-/// Memberships in inverse proportion to the costs, and the centres that follow from them.
-#[multiversion(targets("x86_64+avx2"))]
-fn assign<const N: usize>(rgb: &Rgb, mut costs: [Plane; N]) -> [Cluster; N] {
-    let mut total = Plane::filled(rgb[0].width, rgb[0].height, 0.0f32);
-    for cost in &mut costs {
-        for (cost, total) in cost.values.iter_mut().zip(&mut total.values) {
-            *cost = 1.0 / (*cost + LEAST_COST);
-            *total += *cost;
+vectorized! { narrow:
+    /// Memberships in inverse proportion to the costs, and the centres that follow from them.
+    fn assign<const N: usize>(rgb: &Rgb, costs: [Plane; N]) -> [Cluster; N] {
+        let mut costs = costs;
+        let mut total = Plane::filled(rgb[0].width, rgb[0].height, 0.0f32);
+        for cost in &mut costs {
+            for (cost, total) in cost.values.iter_mut().zip(&mut total.values) {
+                *cost = 1.0 / (*cost + LEAST_COST);
+                *total += *cost;
+            }
         }
+        let mut clusters = costs.map(|membership| Cluster { centre: [0.0; 3], membership });
+        for Cluster { centre, membership } in &mut clusters {
+            for (share, total) in membership.values.iter_mut().zip(&total.values) {
+                *share /= total;
+            }
+            let mass = sum([membership], |[share]| share * share);
+            for (mean, channel) in centre.iter_mut().zip(rgb) {
+                *mean = sum([membership, channel], |[share, value]| share * share * value) / mass;
+            }
+        }
+        clusters
     }
-    let mut clusters = costs.map(|membership| Cluster { centre: [0.0; 3], membership });
-    for Cluster { centre, membership } in &mut clusters {
-        for (share, total) in membership.values.iter_mut().zip(&total.values) {
-            *share /= total;
-        }
-        let mass = sum([membership], |[share]| share * share);
-        for (mean, channel) in centre.iter_mut().zip(rgb) {
-            *mean = sum([membership, channel], |[share, value]| share * share * value) / mass;
-        }
-    }
-    clusters
 }
 
 fn is_settled(old: &Plane, new: &Plane) -> bool {

@@ -1,8 +1,7 @@
 //! Sobel gradients.
 
-use multiversion::multiversion;
-
 use super::plane::{Patch, Plane, combine};
+use crate::simd::vectorized;
 
 /// Added to an edge strength before dividing by it, so that ratios fade to 0 where only noise is left.
 pub(super) const NOISE: f32 = 0.5;
@@ -32,15 +31,17 @@ impl Gradient {
     }
 }
 
-/// The slope of a plane to the right, and downwards.
-#[multiversion(targets("x86_64+avx2"))]
-pub(super) fn sobel(plane: &Plane) -> [Plane; 2] {
-    let across = |[[a, _, c], [d, _, f], [g, _, i]]: Patch<f32>| ((c - a) + 2.0 * (f - d) + (i - g)) * 0.125;
-    let down = |[[a, b, c], _, [g, h, i]]: Patch<f32>| ((g - a) + 2.0 * (h - b) + (i - c)) * 0.125;
-    [plane.filter(None, across), plane.filter(None, down)]
+vectorized! { narrow:
+    /// The slope of a plane to the right, and downwards.
+    pub(super) fn sobel(plane: &Plane) -> [Plane; 2] {
+        let across = |[[a, _, c], [d, _, f], [g, _, i]]: Patch<f32>| ((c - a) + 2.0 * (f - d) + (i - g)) * 0.125;
+        let down = |[[a, b, c], _, [g, h, i]]: Patch<f32>| ((g - a) + 2.0 * (h - b) + (i - c)) * 0.125;
+        [plane.filter(None, across), plane.filter(None, down)]
+    }
 }
 
-#[multiversion(targets("x86_64+avx2"))]
-pub(super) fn length(xs: &Plane, ys: &Plane) -> Plane {
-    combine([xs, ys], |[x, y]| (x * x + y * y).sqrt())
+vectorized! { narrow:
+    pub(super) fn length(xs: &Plane, ys: &Plane) -> Plane {
+        combine([xs, ys], |[x, y]| (x * x + y * y).sqrt())
+    }
 }

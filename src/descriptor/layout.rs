@@ -1,13 +1,12 @@
 //! What the papers' descriptors leave out: where edges and colours lie, and what small shapes the edges make.
 
-use multiversion::multiversion;
-
 use super::gradient::{Gradient, NOISE, length};
 use super::patterns;
 use super::plane::{Plane, Rgb, combine, opponent};
 use super::resample::{Window, pool};
 use super::weights::runs;
 use super::working::Working;
+use crate::simd::vectorized;
 
 const GRID: usize = 4;
 const CELLS: usize = GRID * GRID;
@@ -44,17 +43,18 @@ pub(super) fn describe(working: &Working) -> Vec<f32> {
     .concat()
 }
 
-/// For each direction, its edge strength in each cell.
-#[multiversion(targets("x86_64+avx2"))]
-fn edges(gradient: &Gradient, grid: &[Window]) -> Vec<f32> {
-    let mut cells = Vec::with_capacity(DIRECTIONS.len() * CELLS);
-    for [cos, sin] in DIRECTIONS {
-        let along = combine([&gradient.across, &gradient.down, &gradient.strength], |[x, y, strength]| {
-            ((x * cos + y * sin).abs() - COS_30 * strength).max(0.0)
-        });
-        cells.extend(pool(&along, grid).into_iter().map(f32::sqrt));
+vectorized! { narrow:
+    /// For each direction, its edge strength in each cell.
+    fn edges(gradient: &Gradient, grid: &[Window]) -> Vec<f32> {
+        let mut cells = Vec::with_capacity(DIRECTIONS.len() * CELLS);
+        for [cos, sin] in DIRECTIONS {
+            let along = combine([&gradient.across, &gradient.down, &gradient.strength], |[x, y, strength]| {
+                ((x * cos + y * sin).abs() - COS_30 * strength).max(0.0)
+            });
+            cells.extend(pool(&along, grid).into_iter().map(f32::sqrt));
+        }
+        cells
     }
-    cells
 }
 
 /// The luma of each cell, then the blueness, then the redness.
@@ -71,12 +71,13 @@ struct Blocks {
     parallel: Plane,
 }
 
-#[multiversion(targets("x86_64+avx2"))]
-fn blocks(gradient: &Gradient) -> Blocks {
-    let [xs, ys] = gradient.doubled();
-    Blocks {
-        strength: gradient.strength.halved().halved(),
-        parallel: length(&xs.halved().halved(), &ys.halved().halved()),
+vectorized! { narrow:
+    fn blocks(gradient: &Gradient) -> Blocks {
+        let [xs, ys] = gradient.doubled();
+        Blocks {
+            strength: gradient.strength.halved().halved(),
+            parallel: length(&xs.halved().halved(), &ys.halved().halved()),
+        }
     }
 }
 

@@ -1,9 +1,8 @@
 //! The multi-texton histogram: which colours keep their edge orientation, and which orientations keep their colour.
 
-use multiversion::multiversion;
-
 use super::gradient::sobel;
 use super::plane::{Patch, Plane, Rgb, byte, combine};
+use crate::simd::vectorized;
 
 const COLOURS: usize = 64;
 const ORIENTATIONS: usize = 18;
@@ -29,46 +28,49 @@ pub(super) fn describe(rgb: &Rgb) -> Vec<f32> {
     counts.iter().map(|&count| count as f32 / total).collect()
 }
 
-/// Colours in 4×4×4 levels, set to 0 in each 2×2 block whose top pair, left pair and diagonals all differ.
-#[multiversion(targets("x86_64+avx2"))]
-fn textons(rgb: &Rgb) -> Plane<u8> {
-    let level = |value: f32| (value / 64.0).floor();
-    let mut colours =
-        combine(rgb.each_ref(), |[red, green, blue]| byte(16.0 * level(red) + 4.0 * level(green) + level(blue)));
-    for rows in colours.values.chunks_exact_mut(2 * colours.width) {
-        let (upper, lower) = rows.split_at_mut(colours.width);
-        for (top, bottom) in upper.as_chunks_mut().0.iter_mut().zip(lower.as_chunks_mut().0) {
-            let ([a, b], [c, d]) = (*top, *bottom);
-            let keep = u8::from((a == b) | (a == c) | (a == d) | (b == c));
-            (*top, *bottom) = ([a * keep, b * keep], [c * keep, d * keep]);
+vectorized! { narrow:
+    /// Colours in 4×4×4 levels, set to 0 in each 2×2 block whose top pair, left pair and diagonals all differ.
+    fn textons(rgb: &Rgb) -> Plane<u8> {
+        let level = |value: f32| (value / 64.0).floor();
+        let mut colours =
+            combine(rgb.each_ref(), |[red, green, blue]| byte(16.0 * level(red) + 4.0 * level(green) + level(blue)));
+        for rows in colours.values.chunks_exact_mut(2 * colours.width) {
+            let (upper, lower) = rows.split_at_mut(colours.width);
+            for (top, bottom) in upper.as_chunks_mut().0.iter_mut().zip(lower.as_chunks_mut().0) {
+                let ([a, b], [c, d]) = (*top, *bottom);
+                let keep = u8::from((a == b) | (a == c) | (a == d) | (b == c));
+                (*top, *bottom) = ([a * keep, b * keep], [c * keep, d * keep]);
+            }
         }
+        colours
     }
-    colours
 }
 
-/// The angle between the colour gradients across and down, in steps of 10°. It is 90° where either is zero.
-#[multiversion(targets("x86_64+avx2"))]
-fn orientations(rgb: &Rgb) -> Plane<u8> {
-    let [[red_x, red_y], [green_x, green_y], [blue_x, blue_y]] = &rgb.each_ref().map(sobel);
-    let cosines = combine([red_x, green_x, blue_x, red_y, green_y, blue_y], |[a, b, c, d, e, f]| {
-        let lengths = ((a * a + b * b + c * c) * (d * d + e * e + f * f)).sqrt();
-        (a * d + b * e + c * f) / lengths.max(f32::MIN_POSITIVE)
-    });
-    cosines.map(|cosine| {
-        let mut steps = u32::from(cosine <= 0.0);
-        for bound in COSINES {
-            steps += u32::from(cosine <= bound) + u32::from(cosine <= -bound);
-        }
-        steps as u8
-    })
+vectorized! { narrow:
+    /// The angle between the colour gradients across and down, in steps of 10°. It is 90° where either is zero.
+    fn orientations(rgb: &Rgb) -> Plane<u8> {
+        let [[red_x, red_y], [green_x, green_y], [blue_x, blue_y]] = &rgb.each_ref().map(sobel);
+        let cosines = combine([red_x, green_x, blue_x, red_y, green_y, blue_y], |[a, b, c, d, e, f]| {
+            let lengths = ((a * a + b * b + c * c) * (d * d + e * e + f * f)).sqrt();
+            (a * d + b * e + c * f) / lengths.max(f32::MIN_POSITIVE)
+        });
+        cosines.map(|cosine| {
+            let mut steps = u32::from(cosine <= 0.0);
+            for bound in COSINES {
+                steps += u32::from(cosine <= bound) + u32::from(cosine <= -bound);
+            }
+            steps as u8
+        })
+    }
 }
 
-/// How many of the next pixels at 0°, 45°, 90° and 135° hold each pixel's value.
-#[multiversion(targets("x86_64+avx2"))]
-fn equal_neighbours(plane: &Plane<u8>) -> Plane<u8> {
-    plane.filter(Some(OUTSIDE), |[_, [_, own, right], [a, b, c]]: Patch<u8>| {
-        u8::from(own == right) + u8::from(own == a) + u8::from(own == b) + u8::from(own == c)
-    })
+vectorized! { narrow:
+    /// How many of the next pixels at 0°, 45°, 90° and 135° hold each pixel's value.
+    fn equal_neighbours(plane: &Plane<u8>) -> Plane<u8> {
+        plane.filter(Some(OUTSIDE), |[_, [_, own, right], [a, b, c]]: Patch<u8>| {
+            u8::from(own == right) + u8::from(own == a) + u8::from(own == b) + u8::from(own == c)
+        })
+    }
 }
 
 #[cfg(test)]

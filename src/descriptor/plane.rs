@@ -1,6 +1,6 @@
 //! One channel of a small image, and the loops over it that the compiler turns into SIMD.
 //!
-//! The loops are always inlined, so that they take the instruction set of the `multiversion` function that calls them.
+//! The loops are always inlined, so that they take the instruction set of the `vectorized!` function that calls them.
 
 /// Red, green and blue, from 0 to 255.
 pub(crate) type Rgb = [Plane; 3];

@@ -1,7 +1,6 @@
 //! Four FLICM regions, darkest first, each summarised by its size, colour, place and texture.
 
 use image::RgbImage;
-use multiversion::multiversion;
 
 use super::flicm::{self, Cluster};
 use super::gradient::Gradient;
@@ -10,6 +9,7 @@ use super::resample;
 use super::weights::runs;
 use super::working::{self, Working};
 use crate::picture::Picture;
+use crate::simd::vectorized;
 
 const REGIONS: usize = 4;
 
@@ -25,31 +25,32 @@ pub(super) static WEIGHTS: [f32; REGIONS * 12] = runs(&[
 /// The longer side of a painted segmentation, at most.
 const PAINTED_SIDE: u32 = 384;
 
-#[multiversion(targets("x86_64+avx2"))]
-pub(super) fn describe(working: &Working) -> Vec<f32> {
-    let Working { fine, coarse } = working;
-    let small = working::halved(&coarse.rgb);
-    let blueness = combine(coarse.rgb.each_ref(), |colour| opponent(colour)[1]);
-    let redness = combine(coarse.rgb.each_ref(), |colour| opponent(colour)[2]);
-    let textures = [
-        fine.gradient.across.map(f32::abs).halved().halved(),
-        fine.gradient.down.map(f32::abs).halved().halved(),
-        Gradient::new(&blueness).strength.halved(),
-        Gradient::new(&redness).strength.halved(),
-    ];
-    let [xs, ys] = &small[0].coordinates();
-    let mut vector = Vec::with_capacity(WEIGHTS.len());
-    for Cluster { centre, membership } in &flicm::cluster::<REGIONS>(&small) {
-        let mass = sum([membership], |[share]| share);
-        vector.push((mass / membership.values.len() as f32).sqrt());
-        vector.extend(opponent(*centre).map(|value| value / 255.0));
-        let [(x, x_variance), (y, y_variance)] = [membership.moments(xs, mass), membership.moments(ys, mass)];
-        vector.extend([x, y, x_variance.sqrt(), y_variance.sqrt()]);
-        for texture in &textures {
-            vector.push((sum([membership, texture], |[share, edge]| share * edge) / mass / 255.0).sqrt());
+vectorized! { narrow:
+    pub(super) fn describe(working: &Working) -> Vec<f32> {
+        let Working { fine, coarse } = working;
+        let small = working::halved(&coarse.rgb);
+        let blueness = combine(coarse.rgb.each_ref(), |colour| opponent(colour)[1]);
+        let redness = combine(coarse.rgb.each_ref(), |colour| opponent(colour)[2]);
+        let textures = [
+            fine.gradient.across.map(f32::abs).halved().halved(),
+            fine.gradient.down.map(f32::abs).halved().halved(),
+            Gradient::new(&blueness).strength.halved(),
+            Gradient::new(&redness).strength.halved(),
+        ];
+        let [xs, ys] = &small[0].coordinates();
+        let mut vector = Vec::with_capacity(WEIGHTS.len());
+        for Cluster { centre, membership } in &flicm::cluster::<REGIONS>(&small) {
+            let mass = sum([membership], |[share]| share);
+            vector.push((mass / membership.values.len() as f32).sqrt());
+            vector.extend(opponent(*centre).map(|value| value / 255.0));
+            let [(x, x_variance), (y, y_variance)] = [membership.moments(xs, mass), membership.moments(ys, mass)];
+            vector.extend([x, y, x_variance.sqrt(), y_variance.sqrt()]);
+            for texture in &textures {
+                vector.push((sum([membership, texture], |[share, edge]| share * edge) / mass / 255.0).sqrt());
+            }
         }
+        vector
     }
-    vector
 }
 
 /// The picture's FLICM regions, each painted in its mean colour.

@@ -1,9 +1,9 @@
 //! Weighted means over windows: a picture to working planes, and a plane to a coarse grid.
 
 use image::RgbImage;
-use multiversion::multiversion;
 
 use super::plane::{Plane, Rgb};
+use crate::simd::vectorized;
 
 /// The pixels along one axis that feed one cell, with weights that sum to 1.
 pub(super) struct Window {
@@ -50,30 +50,31 @@ impl Window {
     }
 }
 
-/// Resamples by area, straight into planes. Values are whole numbers, so that flat parts stay exactly flat.
-#[multiversion(targets("x86_64+avx2"))]
-pub(super) fn reduce(image: &RgbImage, width: usize, height: usize) -> Rgb {
-    let stride = image.width() as usize * 3;
-    let taps = taps(&Window::tiles(image.width() as usize, width));
-    let mut rgb: Rgb = std::array::from_fn(|_| Plane::filled(width, height, 0.0));
-    // A pixel is read as four lanes, of which the last is ignored; the last pixel needs a spare value for that.
-    let mut row = vec![0.0; stride + 1];
-    let mut colours = vec![[0.0f32; 4]; width];
-    for (y, rows) in Window::tiles(image.height() as usize, height).iter().enumerate() {
-        rows.blend_rows(image.as_raw(), &mut row[..stride]);
-        colours.fill([0.0; 4]);
-        for round in &taps {
-            for (colour, &(pixel, weight)) in colours.iter_mut().zip(round) {
-                let source = &row[pixel as usize * 3..pixel as usize * 3 + 4];
-                *colour = [0, 1, 2, 3].map(|lane| colour[lane] + weight * source[lane]);
+vectorized! { narrow:
+    /// Resamples by area, straight into planes. Values are whole numbers, so that flat parts stay exactly flat.
+    pub(super) fn reduce(image: &RgbImage, width: usize, height: usize) -> Rgb {
+        let stride = image.width() as usize * 3;
+        let taps = taps(&Window::tiles(image.width() as usize, width));
+        let mut rgb: Rgb = std::array::from_fn(|_| Plane::filled(width, height, 0.0));
+        // A pixel is read as four lanes, of which the last is ignored; the last pixel needs a spare value for that.
+        let mut row = vec![0.0; stride + 1];
+        let mut colours = vec![[0.0f32; 4]; width];
+        for (y, rows) in Window::tiles(image.height() as usize, height).iter().enumerate() {
+            rows.blend_rows(image.as_raw(), &mut row[..stride]);
+            colours.fill([0.0; 4]);
+            for round in &taps {
+                for (colour, &(pixel, weight)) in colours.iter_mut().zip(round) {
+                    let source = &row[pixel as usize * 3..pixel as usize * 3 + 4];
+                    *colour = [0, 1, 2, 3].map(|lane| colour[lane] + weight * source[lane]);
+                }
+            }
+            let [reds, greens, blues] = rgb.each_mut().map(|plane| &mut plane.values[y * width..][..width]);
+            for (((red, green), blue), colour) in reds.iter_mut().zip(greens).zip(blues).zip(&colours) {
+                [*red, *green, *blue] = [0, 1, 2].map(|lane| colour[lane].round_ties_even());
             }
         }
-        let [reds, greens, blues] = rgb.each_mut().map(|plane| &mut plane.values[y * width..][..width]);
-        for (((red, green), blue), colour) in reds.iter_mut().zip(greens).zip(blues).zip(&colours) {
-            [*red, *green, *blue] = [0, 1, 2].map(|lane| colour[lane].round_ties_even());
-        }
+        rgb
     }
-    rgb
 }
 
 /// The first pixel and weight of every window, then the second, and so on: a few long loops, not many short ones.
@@ -84,16 +85,17 @@ fn taps(windows: &[Window]) -> Vec<Vec<(u32, f32)>> {
     (0..longest).map(|at| windows.iter().map(|window| tap(window, at)).collect()).collect()
 }
 
-/// The means of a square plane over a grid with these windows on both axes, row after row.
-#[multiversion(targets("x86_64+avx2"))]
-pub(super) fn pool(plane: &Plane, windows: &[Window]) -> Vec<f32> {
-    let mut cells = Vec::with_capacity(windows.len() * windows.len());
-    let mut row = vec![0.0; plane.width];
-    for rows in windows {
-        rows.blend_rows(&plane.values, &mut row);
-        for Window { start, weights } in windows {
-            cells.push(row[*start..].iter().zip(weights).map(|(value, weight)| value * weight).sum());
+vectorized! { narrow:
+    /// The means of a square plane over a grid with these windows on both axes, row after row.
+    pub(super) fn pool(plane: &Plane, windows: &[Window]) -> Vec<f32> {
+        let mut cells = Vec::with_capacity(windows.len() * windows.len());
+        let mut row = vec![0.0; plane.width];
+        for rows in windows {
+            rows.blend_rows(&plane.values, &mut row);
+            for Window { start, weights } in windows {
+                cells.push(row[*start..].iter().zip(weights).map(|(value, weight)| value * weight).sum());
+            }
         }
+        cells
     }
-    cells
 }

@@ -1,11 +1,11 @@
 //! The two small squares that the descriptors read, so that their cost does not depend on the picture's size.
 
 use image::RgbImage;
-use multiversion::multiversion;
 
 use super::gradient::Gradient;
 use super::plane::{Plane, Rgb, combine, opponent};
 use super::resample;
+use crate::simd::vectorized;
 
 /// Textures lose precision below this, and gain next to nothing above it.
 const FINE_SIDE: usize = 128;
@@ -31,13 +31,15 @@ impl Working {
     }
 }
 
-#[multiversion(targets("x86_64+avx2"))]
-fn square(rgb: Rgb) -> Square {
-    let luma = combine(rgb.each_ref(), |colour| opponent(colour)[0]);
-    Square { gradient: Gradient::new(&luma), luma, rgb }
+vectorized! { narrow:
+    fn square(rgb: Rgb) -> Square {
+        let luma = combine(rgb.each_ref(), |colour| opponent(colour)[0]);
+        Square { gradient: Gradient::new(&luma), luma, rgb }
+    }
 }
 
-#[multiversion(targets("x86_64+avx2"))]
-pub(super) fn halved(rgb: &Rgb) -> Rgb {
-    [rgb[0].halved(), rgb[1].halved(), rgb[2].halved()]
+vectorized! { narrow:
+    pub(super) fn halved(rgb: &Rgb) -> Rgb {
+        [rgb[0].halved(), rgb[1].halved(), rgb[2].halved()]
+    }
 }

@@ -11,10 +11,11 @@ use super::report::{CURVE_POINTS, Orientation, Retrieval};
 use super::set::{Image, Set, options};
 use crate::catalog::NearestRequest;
 use crate::descriptor::{CLASSIC, classic};
-use crate::index::{self, Algorithm, Collector, Cpu, Hit, Matrix, Metric, Schema, Scope, Segment, Term};
+use crate::index::{self, Algorithm, Collector, Hit, Matrix, Metric, Schema, Scope, Segment, Term};
 use crate::picture::Picture;
 use crate::record::Filter;
 use crate::search::{Comparison, Measure, PAGE, Subject};
+use crate::simd::Cpu;
 
 /// Precision and recall on the first page, average precision, and the curve.
 type Scores = [f64; 3 + CURVE_POINTS];
@@ -61,7 +62,7 @@ pub fn classic_parts(set: &Set, queries: &[&Image]) -> Result<Vec<Retrieval>> {
             let terms = [Term { column: 0, weight: 1.0, vector: vector(own).to_vec() }];
             let scopes = [Scope { segment: &segment, allowed: None }];
             let mut all = AllRows(Vec::new());
-            index::search(Cpu::best(), Algorithm::Full, &scopes, &terms, &mut all);
+            index::search(Cpu::chosen(), Algorithm::Full, &scopes, &terms, &mut all);
             let hits = all.0.into_iter().map(|hit| Hit { key: order[hit.key] as usize, distance: hit.distance });
             Ok(score(
                 hits.filter(|hit| hit.key != own).sorted_unstable().map(|hit| set.is_in(ids[hit.key], query.class)),

@@ -1,12 +1,14 @@
 //! Points as rows of one Euclidean space, where all their distances cost one matrix product.
 
+use std::f32::consts::{LN_2, LOG2_E};
+
 use itertools::izip;
 use ndarray::{Array1, Array2, ArrayView2, Axis};
-use rten_simd::SimdUnaryOp;
 
 use super::{DistanceShare, Point};
 use crate::index::Metric;
 use crate::matrix_product::product;
+use crate::simd::{exp2, larger, vectorized, widest};
 
 /// χ² lies between one and two times Σ (√a − √b)².
 const CHI_SQUARE_RATIO: f32 = 1.5;
@@ -40,25 +42,35 @@ impl Space {
     }
 
     pub fn rows(&self, points: &[&Point]) -> Array2<f32> {
-        let values = self.values(points, |value| value.clamp(-FARTHEST, FARTHEST) as f32);
+        let values = widest(
+            #[inline(always)]
+            || self.values(points, |value| value.clamp(-FARTHEST, FARTHEST) as f32),
+        );
         Array2::from_shape_vec((points.len(), self.width()), values).expect("the points have the same parts")
     }
 
-    fn values<T>(&self, points: &[&Point], convert: impl Fn(f64) -> T) -> Vec<T> {
-        let mut values = Vec::with_capacity(points.len() * self.width());
+    #[inline(always)]
+    fn values<T: Copy + Default>(&self, points: &[&Point], convert: impl Fn(f64) -> T) -> Vec<T> {
+        let mut values = vec![T::default(); points.len() * self.width()];
+        let mut unwritten = &mut values[..];
         for point in points {
             let mut centre = &self.centre[..];
             for (part, vector) in izip!(&self.parts, *point) {
-                let pairs = izip!(vector, centre.split_off(..vector.len()).unwrap_or_default());
+                let out = unwritten.split_off_mut(..vector.len()).expect("the points have the same parts");
+                let triples = izip!(out, vector, centre.split_off(..vector.len()).unwrap_or_default());
                 let place = |value: f64, centre: f64| convert((value - centre) * self.scale);
                 let root = f64::from(part.weight).sqrt();
                 let weight = CHI_SQUARE_RATIO * part.weight;
                 match part.metric {
                     Metric::SquaredEuclidean => {
-                        values.extend(pairs.map(|(&value, &centre)| place(root * f64::from(value), centre)));
+                        for (out, &value, &centre) in triples {
+                            *out = place(root * f64::from(value), centre);
+                        }
                     }
                     Metric::ChiSquare => {
-                        values.extend(pairs.map(|(bin, &centre)| place((weight * bin).sqrt().into(), centre)));
+                        for (out, bin, &centre) in triples {
+                            *out = place((weight * bin).sqrt().into(), centre);
+                        }
                     }
                 }
             }
@@ -80,7 +92,17 @@ pub fn squared_distances(rows: ArrayView2<f32>, others: ArrayView2<f32>) -> Arra
 
 /// The radial kernel, which falls to 1/e at a squared distance of `width`.
 pub fn similarities(mut distances: Array2<f32>, width: f32) -> Array2<f32> {
-    distances *= -width.recip();
-    rten_vecmath::Exp {}.map_mut(distances.as_slice_mut().expect("contiguous"));
+    decay(distances.as_slice_mut().expect("contiguous"), LOG2_E / width);
     distances
+}
+
+vectorized! { widest:
+    /// Replaces each value by 2 to the power of −`rate` × value.
+    fn decay(values: &mut [f32], rate: f32) {
+        // The Taylor series, which is right to a float's last digit or two.
+        const SERIES: [f32; 7] = [1.540_353e-4, 1.333_355_8e-3, 9.618_129e-3, 5.550_411e-2, 0.240_226_5, LN_2, 1.0];
+        for value in values {
+            *value = exp2(larger(-rate * *value, -120.0), SERIES);
+        }
+    }
 }

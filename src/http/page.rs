@@ -94,7 +94,7 @@ impl<'a> Page<'a> {
                 images: status.catalog.summary().images,
                 pending: status.pending(),
                 scored: page.scored,
-                search_ms: page.elapsed.as_micros() as f64 / 1000.0,
+                search_ms: page.elapsed.as_nanos() as f64 / 1e6,
             },
         }
     }

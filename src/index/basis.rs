@@ -1,15 +1,19 @@
-//! A descriptor's leading principal axes, split into the stages in which a search reads them.
+//! A descriptor's leading principal axes: those of its sketch, and those of each stage of its codes.
 //!
 //! Any orthonormal axes give true bounds; good ones only make them tight. So a sample and a few rounds of
-//! orthogonal iteration are enough, and nothing here needs to be stored.
+//! orthogonal iteration are enough.
 
 use std::ops::Range;
 
-use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis, s};
+use serde::{Deserialize, Serialize};
 
 use super::matrix::Matrix;
-use super::{CLUSTER_ROWS, LANES};
+use crate::matrix_product::Factor;
+use crate::simd::{Line, vectorized};
 
+/// A smaller table gains nothing from bounds.
+const FEWEST_ROWS: usize = 256;
 const SAMPLE_ROWS: usize = 8192;
 const ITERATIONS: usize = 6;
 const WIDE_ROW: usize = 256;
@@ -17,84 +21,149 @@ const WIDE_ROW: usize = 256;
 const VERY_WIDE_ROW: usize = 768;
 const VERY_WIDE_EFFORT: (usize, usize) = (1024, 256);
 const ENOUGH_VARIANCE: f64 = 0.97;
-/// The most axes whose squared code length still fits the bits that `codes` gives it.
-pub const WIDEST_STAGE: usize = 64;
-pub const LARGEST_CODE: f32 = 127.0;
-pub const LARGEST_REST: f32 = 4095.0;
+
+pub const PLANE_AXES: usize = 16;
+pub const PLANES: usize = 3;
+pub const SKETCH_AXES: usize = PLANES * PLANE_AXES;
+/// A sketch's codes reach this many deviations of the first axis.
+const SKETCH_REACH: f32 = 2.5;
+/// What a stage's lines hold beside codes.
+pub const STAGE_FACTS: usize = 8;
 /// Allows for `f32` rounding in projections and norms, as a share of a vector's distance from the centre.
-pub const ROUNDING: f32 = 2e-3;
+pub const ROUNDING: f32 = 5e-4;
+/// So few are projected one by one sooner than the axes are packed for a matrix product.
+const FEW_ROWS: usize = 64;
+/// Coordinates that one pass over a query yields.
+const BLOCK: usize = 32;
 
+#[derive(Default, Serialize, Deserialize)]
 pub struct Basis {
-    pub centre: Array1<f32>,
-    /// One orthonormal (or zero) axis per column.
-    pub axes: Array2<f32>,
-    /// Empty for a table too small to gain from bounds.
-    pub stages: Vec<Stage>,
-}
-
-pub struct Stage {
-    pub axes: Range<usize>,
-    /// The size of one step of an axis's code, and of the code for the norm of all later axes.
-    pub step: f32,
-    pub rest_step: f32,
-}
-
-/// Rows in a basis: their coordinates, and their squared distances from its centre.
-pub struct Projection {
-    pub coordinates: Array2<f32>,
-    pub energies: Array1<f32>,
+    pub centre: Vec<f32>,
+    /// The axes of the sketch and then of the stages, in blocks that each run through all dimensions. Those of the
+    /// sketch are orthonormal or zero, and so are all the others together.
+    axes: Vec<[f32; BLOCK]>,
+    pub sketch_reach: f32,
+    /// The variance along each of the sketch's planes.
+    pub plane_variances: [f32; PLANES],
+    /// Each one's coordinates.
+    pub stages: Vec<Range<usize>>,
 }
 
 impl Basis {
-    pub fn none(dimensions: usize) -> Self {
-        Self { centre: Array1::zeros(dimensions), axes: Array2::zeros((dimensions, 0)), stages: Vec::new() }
-    }
-
     pub fn fit(matrix: &Matrix) -> Self {
-        let present: Vec<usize> = matrix.missing.zeroes().collect();
+        let present: Vec<u32> = matrix.missing.zeroes().map(|row| row as u32).collect();
         let dimensions = matrix.dimensions;
-        if present.len() < CLUSTER_ROWS || !matrix.is_bounded() {
-            return Self::none(dimensions);
+        if present.len() < FEWEST_ROWS || !matrix.is_bounded() {
+            return Self::default();
         }
         let is_very_wide = dimensions > VERY_WIDE_ROW;
         let (sample_rows, most_axes) = if is_very_wide { VERY_WIDE_EFFORT } else { (SAMPLE_ROWS, dimensions) };
         // Projecting a query on more axes than there are rows would cost more than scoring them.
         let most_axes = most_axes.min(present.len() / 2);
         let chosen = present.iter().copied().step_by(present.len().div_ceil(sample_rows));
-        let mut sample = embedded(matrix, chosen);
-        let centre = sample.mean_axis(Axis(0)).expect("the sample has rows");
-        sample -= &centre;
+        let mut sample = embedded(matrix, &Vec::from_iter(chosen));
+        let centre = centre(&mut sample);
         let fit = |covered: usize| {
-            let ranges = stage_ranges(covered);
-            let axes = principal_axes(sample.view(), ranges.last().map_or(0, |range| range.end));
-            (sample.dot(&axes), axes, ranges)
+            let stages = stage_ranges(covered);
+            let count = stages.last().map_or(0, |stage| stage.end - SKETCH_AXES);
+            (PrincipalAxes::of(sample.view(), count), stages)
         };
-        // Half of the axes usually hold nearly all of the variance. Where they do not, as in embeddings, many rows
-        // would be left to score, and wide rows cost enough to be worth coding in full.
-        let half = fit(most_axes.min(dimensions / 2));
-        let energy = |values: &Array2<f32>| values.iter().map(|&value| f64::from(value * value)).sum::<f64>();
+        // Under half of the axes usually hold nearly all of the variance. Where they do not, as in embeddings, many
+        // rows would be left to score, and wide rows cost enough to be worth coding in full.
+        let some = fit(most_axes.min(dimensions * 2 / 5));
         let is_enough = dimensions < WIDE_ROW
             || most_axes <= dimensions / 2
-            || energy(&half.0) >= ENOUGH_VARIANCE * energy(&sample);
-        let (coordinates, axes, ranges) = if is_enough { half } else { fit(most_axes) };
-        let longest = sample.rows().into_iter().map(|row| row.dot(&row).sqrt()).fold(0.0, f32::max);
-        let stages = ranges.into_iter().map(|axes| {
-            let largest = coordinates.slice(s![.., axes.clone()]).fold(0.0_f32, |largest, y| largest.max(y.abs()));
-            Stage { axes, step: step_for(largest, LARGEST_CODE), rest_step: step_for(2.0 * longest, LARGEST_REST) }
-        });
-        Self { stages: stages.collect(), centre, axes }
+            || some.0.variances.sum() >= ENOUGH_VARIANCE * mean_squares(&sample).sum();
+        let (principal, stages) = if is_enough { some } else { fit(most_axes) };
+        Self::new(centre, &principal, stages)
     }
 
-    /// Whether its codes take in every axis, or very many: no few of them tell rows apart, as in embeddings.
-    pub fn is_spread_out(&self) -> bool {
-        self.axes.ncols() >= self.centre.len().min(WIDE_ROW)
+    /// One without stages, from a sample of embedded rows.
+    pub fn of_sketch(mut sample: Array2<f32>) -> Self {
+        let centre = centre(&mut sample);
+        Self::new(centre, &PrincipalAxes::of(sample.view(), SKETCH_AXES), Vec::new())
     }
 
-    /// Projects embedded rows on the first `axes` axes.
-    pub fn project(&self, mut rows: Array2<f32>, axes: usize) -> Projection {
-        rows -= &self.centre;
-        let energies = rows.rows().into_iter().map(|row| row.dot(&row)).collect();
-        Projection { coordinates: rows.dot(&self.axes.slice(s![.., ..axes])), energies }
+    fn new(centre: Vec<f32>, PrincipalAxes { axes, variances }: &PrincipalAxes, stages: Vec<Range<usize>>) -> Self {
+        let of_plane = |plane: usize| variances.slice(s![plane * PLANE_AXES..(plane + 1) * PLANE_AXES]).sum() as f32;
+        Self {
+            centre,
+            axes: in_blocks(&arranged(axes, &stages)),
+            sketch_reach: SKETCH_REACH * variances[0].sqrt() as f32,
+            plane_variances: std::array::from_fn(of_plane),
+            stages,
+        }
+    }
+
+    /// As it is for a table without bounds.
+    pub fn is_empty(&self) -> bool {
+        self.axes.is_empty()
+    }
+
+    /// For so many rows, on the first `count` axes.
+    pub fn projector(&self, rows: usize, count: usize) -> Projector<'_> {
+        let dimensions = self.centre.len();
+        let part = |(dimension, axis): (usize, usize)| self.axes[axis / BLOCK * dimensions + dimension][axis % BLOCK];
+        let packed = || Factor::of(Array2::from_shape_fn((dimensions, count), part).view());
+        Projector { basis: self, count, axes: (rows > FEW_ROWS).then(packed) }
+    }
+
+    /// For one vector, from which the centre has been taken, on all axes.
+    #[inline(always)]
+    pub fn project(&self, centred: &[f32]) -> Vec<f32> {
+        let mut coordinates = Vec::with_capacity(self.axes.len() / centred.len() * BLOCK);
+        for block in self.axes.chunks_exact(centred.len()) {
+            // Two sets of sums, so that neither waits for its last addition.
+            let mut sums = [[0.0; BLOCK]; 2];
+            let (values, odd_value) = centred.as_chunks::<2>();
+            let (parts, odd_parts) = block.as_chunks::<2>();
+            for (values, parts) in values.iter().zip(parts) {
+                add_multiple(&mut sums[0], values[0], &parts[0]);
+                add_multiple(&mut sums[1], values[1], &parts[1]);
+            }
+            let [mut even, odd] = sums;
+            add_multiple(&mut even, 1.0, &odd);
+            for (&value, parts) in odd_value.iter().zip(odd_parts) {
+                add_multiple(&mut even, value, parts);
+            }
+            coordinates.extend(even);
+        }
+        coordinates
+    }
+}
+
+#[inline(always)]
+fn add_multiple(sums: &mut [f32; BLOCK], factor: f32, parts: &[f32; BLOCK]) {
+    for (sum, part) in sums.iter_mut().zip(parts) {
+        *sum += factor * part;
+    }
+}
+
+pub struct Projector<'a> {
+    basis: &'a Basis,
+    count: usize,
+    axes: Option<Factor>,
+}
+
+impl Projector<'_> {
+    /// Takes the centre from embedded rows, and returns their coordinates.
+    pub fn project(&self, rows: &mut Array2<f32>) -> Array2<f32> {
+        *rows -= &ndarray::aview1(&self.basis.centre);
+        if let Some(axes) = &self.axes {
+            return axes.after(rows.view());
+        }
+        let mut all = Array2::zeros((0, self.count));
+        for row in rows.rows() {
+            let coordinates = project_one(self.basis, row.as_slice().expect("contiguous"));
+            all.push_row(ndarray::aview1(&coordinates[..self.count])).expect("the rows are equally long");
+        }
+        all
+    }
+}
+
+vectorized! { widest:
+    fn project_one(basis: &Basis, centred: &[f32]) -> Vec<f32> {
+        basis.project(centred)
     }
 }
 
@@ -102,46 +171,102 @@ pub fn step_for(largest_value: f32, largest_code: f32) -> f32 {
     (largest_value / largest_code).max(1e-15)
 }
 
-/// The given rows, in the metric's Euclidean space.
-pub fn embedded(matrix: &Matrix, rows: impl ExactSizeIterator<Item = usize>) -> Array2<f32> {
-    let mut values = vec![0.0; rows.len() * matrix.dimensions];
-    let shape = (rows.len(), matrix.dimensions);
-    for (row, out) in rows.zip(values.chunks_exact_mut(matrix.dimensions)) {
-        matrix.read_embedded(row, out);
+vectorized! { widest:
+    /// The given rows, in the metric's Euclidean space.
+    pub fn embedded(matrix: &Matrix, rows: &[u32]) -> Array2<f32> {
+        const ROWS_AHEAD: usize = 4;
+        let mut values = vec![0.0; rows.len() * matrix.dimensions];
+        for (place, out) in values.chunks_exact_mut(matrix.dimensions).enumerate() {
+            matrix.prefetch(rows[(place + ROWS_AHEAD).min(rows.len() - 1)] as usize);
+            matrix.read_embedded(rows[place] as usize, out);
+        }
+        Array2::from_shape_vec((rows.len(), matrix.dimensions), values).expect("the values fill the shape")
     }
-    Array2::from_shape_vec(shape, values).expect("the values fill the shape")
 }
 
-/// Stages double in width, up to the widest, until they cover this many axes.
+/// Takes the rows' mean from them, and returns it.
+fn centre(rows: &mut Array2<f32>) -> Vec<f32> {
+    let centre = rows.mean_axis(Axis(0)).expect("a sample has rows");
+    *rows -= &centre;
+    centre.to_vec()
+}
+
+fn mean_squares(rows: &Array2<f32>) -> Array1<f64> {
+    rows.fold_axis(Axis(0), 0.0, |sum, &value| sum + f64::from(value).powi(2)) / rows.nrows() as f64
+}
+
+/// A line, then two at a time, and then half as many as all before, until they cover this many axes.
 fn stage_ranges(axes: usize) -> Vec<Range<usize>> {
-    let (mut ranges, mut covered) = (Vec::new(), 0);
-    while covered < axes.max(2 * LANES) {
-        let width = covered.clamp(LANES, WIDEST_STAGE);
-        ranges.push(covered..covered + width);
+    let mut stages = Vec::new();
+    let mut covered = 0;
+    let mut all_lines = 0;
+    while covered < axes.max(1) {
+        let most = if stages.is_empty() { 1 } else { (all_lines / 2).max(2) };
+        let lines = (axes - covered + STAGE_FACTS).div_ceil(size_of::<Line>()).min(most);
+        let width = lines * size_of::<Line>() - STAGE_FACTS;
+        stages.push(SKETCH_AXES + covered..SKETCH_AXES + covered + width);
         covered += width;
+        all_lines += lines;
     }
-    ranges
+    stages
 }
 
-fn principal_axes(centred: ArrayView2<f32>, count: usize) -> Array2<f32> {
+/// The sketch's axes, and then each stage's, turned at random so that one step suits all of its codes.
+fn arranged(principal: &Array2<f64>, stages: &[Range<usize>]) -> Array2<f64> {
+    let mut axes = principal.slice(s![..SKETCH_AXES, ..]).to_owned();
+    for stage in stages {
+        let mut turn = random_rows(stage.len(), stage.len());
+        orthonormalise(turn.view_mut());
+        let own = principal.slice(s![stage.start - SKETCH_AXES..stage.end - SKETCH_AXES, ..]);
+        axes.append(Axis(0), turn.dot(&own).view()).expect("the axes are equally long");
+    }
+    axes
+}
+
+fn in_blocks(axes: &Array2<f64>) -> Vec<[f32; BLOCK]> {
+    let blocks = axes.axis_chunks_iter(Axis(0), BLOCK).flat_map(|block| {
+        let parts = move |dimension| std::array::from_fn(|axis| *block.get((axis, dimension)).unwrap_or(&0.0) as f32);
+        (0..axes.ncols()).map(parts)
+    });
+    blocks.collect()
+}
+
+fn random_rows(rows: usize, length: usize) -> Array2<f64> {
+    let mut random = fastrand::Rng::with_seed(0);
+    Array2::from_shape_simple_fn((rows, length), || random.f64() - 0.5)
+}
+
+struct PrincipalAxes {
+    /// One in each row.
+    axes: Array2<f64>,
+    variances: Array1<f64>,
+}
+
+impl PrincipalAxes {
+    fn of(centred: ArrayView2<f32>, count: usize) -> Self {
+        let axes = principal_axes(centred, count);
+        Self { variances: mean_squares(&centred.dot(&axes.t().mapv(|value| value as f32))), axes }
+    }
+}
+
+fn principal_axes(centred: ArrayView2<f32>, count: usize) -> Array2<f64> {
     // For very wide rows the covariance is larger than the sample, which then stands in for it.
     let covariance = (centred.ncols() <= VERY_WIDE_ROW).then(|| centred.t().dot(&centred).mapv(f64::from));
-    let mut random = fastrand::Rng::with_seed(0);
-    let mut axes = Array2::from_shape_simple_fn((count, centred.ncols()), || random.f64() - 0.5);
+    let mut axes = random_rows(count, centred.ncols());
     for _ in 0..ITERATIONS {
         axes = match &covariance {
             Some(covariance) => axes.dot(covariance),
             None => axes.mapv(|value| value as f32).dot(&centred.t()).dot(&centred).mapv(f64::from),
         };
-        orthonormalise(&mut axes);
+        orthonormalise(axes.view_mut());
     }
     // A second pass removes what rounding left of the earlier axes in nearly dependent ones.
-    orthonormalise(&mut axes);
-    axes.t().mapv(|value| value as f32).as_standard_layout().into_owned()
+    orthonormalise(axes.view_mut());
+    axes
 }
 
 /// Gram-Schmidt over the rows. One that depends on the earlier ones becomes zero.
-fn orthonormalise(axes: &mut Array2<f64>) {
+fn orthonormalise(mut axes: ArrayViewMut2<f64>) {
     for index in 0..axes.nrows() {
         let (done, mut later) = axes.view_mut().split_at(Axis(0), index);
         let mut axis = later.row_mut(0);

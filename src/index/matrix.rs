@@ -1,10 +1,14 @@
 //! One descriptor's normalised rows.
 
+use std::io;
+
+use bytes::Bytes;
 use fixedbitset::FixedBitSet;
 
 use super::LARGEST_BOUNDED;
+use super::array::{Array, Shelf};
 use super::metric::Metric;
-use super::simd::prefetch;
+use crate::simd::{nearest_integer, prefetch};
 
 pub struct Matrix {
     pub(super) metric: Metric,
@@ -15,23 +19,23 @@ pub struct Matrix {
 }
 
 enum Values {
-    Float(Vec<f32>),
+    Float(Array<f32>),
     /// Whole multiples of `unit`, at half the memory.
     Fixed {
         unit: f32,
-        steps: Vec<i16>,
+        steps: Array<i16>,
     },
 }
 
 impl Matrix {
     /// An empty matrix for any finite values.
     pub fn new(metric: Metric, dimensions: usize) -> Self {
-        Self { metric, dimensions, values: Values::Float(Vec::new()), missing: FixedBitSet::new() }
+        Self { metric, dimensions, values: Values::Float(Array::default()), missing: FixedBitSet::new() }
     }
 
     /// An empty matrix for values that are 16-bit multiples of `unit`.
     pub(super) fn fixed(metric: Metric, dimensions: usize, unit: f32) -> Self {
-        Self { values: Values::Fixed { unit, steps: Vec::new() }, ..Self::new(metric, dimensions) }
+        Self { values: Values::Fixed { unit, steps: Array::default() }, ..Self::new(metric, dimensions) }
     }
 
     pub fn rows(&self) -> usize {
@@ -40,8 +44,8 @@ impl Matrix {
 
     pub fn reserve(&mut self, rows: usize) {
         match &mut self.values {
-            Values::Float(values) => values.reserve_exact(rows * self.dimensions),
-            Values::Fixed { steps, .. } => steps.reserve_exact(rows * self.dimensions),
+            Values::Float(values) => values.to_mut().reserve_exact(rows * self.dimensions),
+            Values::Fixed { steps, .. } => steps.to_mut().reserve_exact(rows * self.dimensions),
         }
     }
 
@@ -53,26 +57,53 @@ impl Matrix {
         let (vector, end) = (vector.unwrap_or_default(), (row + 1) * self.dimensions);
         match &mut self.values {
             Values::Float(values) => {
-                values.extend(vector);
-                values.resize(end, 0.0);
+                values.to_mut().extend(vector);
+                values.to_mut().resize(end, 0.0);
             }
             Values::Fixed { unit, steps } => {
                 let per_unit = unit.recip();
-                steps.extend(vector.iter().map(|value| nearest_integer(value * per_unit) as i16));
-                steps.resize(end, 0);
+                steps.to_mut().extend(vector.iter().map(|value| nearest_integer(value * per_unit) as i16));
+                steps.to_mut().resize(end, 0);
             }
         }
     }
 
     /// Adds the rows of a matrix of the same kind.
     pub fn append(&mut self, other: &Self) {
+        self.append_missing(other);
+        match (&mut self.values, &other.values) {
+            (Values::Float(values), Values::Float(more)) => values.to_mut().extend_from_slice(more),
+            (Values::Fixed { steps, .. }, Values::Fixed { steps: more, .. }) => steps.to_mut().extend_from_slice(more),
+            _ => unreachable!("one normaliser made both"),
+        }
+    }
+
+    fn append_missing(&mut self, other: &Self) {
         let first = self.rows();
         self.missing.grow(first + other.rows());
         self.missing.extend(other.missing.ones().map(|row| first + row));
-        match (&mut self.values, &other.values) {
-            (Values::Float(values), Values::Float(more)) => values.extend(more),
-            (Values::Fixed { steps, .. }, Values::Fixed { steps: more, .. }) => steps.extend(more),
-            _ => unreachable!("one normaliser made both"),
+    }
+
+    /// As [`Self::append`], with the values going to a shelf. They cannot be read before [`Self::take_values`].
+    pub fn append_on(&mut self, shelf: &mut dyn Shelf, other: &Self) -> io::Result<()> {
+        self.append_missing(other);
+        shelf.extend(other.value_bytes())
+    }
+
+    /// Fails unless they are those of all its rows.
+    pub fn take_values(&mut self, bytes: Bytes) -> io::Result<()> {
+        let length = self.rows() * self.dimensions;
+        match &mut self.values {
+            Values::Float(values) => *values = Array::shelved(bytes, length)?,
+            Values::Fixed { steps, .. } => *steps = Array::shelved(bytes, length)?,
+        }
+        Ok(())
+    }
+
+    fn value_bytes(&self) -> &[u8] {
+        match &self.values {
+            Values::Float(values) => bytemuck::cast_slice(values),
+            Values::Fixed { steps, .. } => bytemuck::cast_slice(steps),
         }
     }
 
@@ -98,11 +129,13 @@ impl Matrix {
     }
 
     /// Writes a row as it lies in the metric's Euclidean space.
+    #[inline(always)]
     pub(super) fn read_embedded(&self, row: usize, out: &mut [f32]) {
         self.read(row, out);
         self.metric.embed(out);
     }
 
+    #[inline(always)]
     fn read(&self, row: usize, out: &mut [f32]) {
         match &self.values {
             Values::Float(values) => out.copy_from_slice(self.slice(values, row)),
@@ -138,19 +171,35 @@ impl Matrix {
     /// Puts old row `order[i]` at row `i`, in place: a copy would double a large table's memory.
     pub(super) fn reorder(&mut self, order: &[u32]) {
         match &mut self.values {
-            Values::Float(values) => reorder(values, self.dimensions, order),
-            Values::Fixed { steps, .. } => reorder(steps, self.dimensions, order),
+            Values::Float(values) => reorder(values.to_mut(), self.dimensions, order),
+            Values::Fixed { steps, .. } => reorder(steps.to_mut(), self.dimensions, order),
         }
+        self.reorder_missing(order);
+    }
+
+    /// Puts its values on a shelf, as [`Self::reorder`] would have them.
+    pub(super) fn put_in_order(&self, shelf: &mut dyn Shelf, order: &[u32]) -> io::Result<Bytes> {
+        const ROWS_AHEAD: usize = 8;
+        let bytes = self.value_bytes();
+        let width = bytes.len() / order.len().max(1);
+        for (place, &row) in order.iter().enumerate() {
+            self.prefetch(*order.get(place + ROWS_AHEAD).unwrap_or(&row) as usize);
+            shelf.extend(&bytes[row as usize * width..][..width])?;
+        }
+        shelf.finish()
+    }
+
+    pub(super) fn reorder_missing(&mut self, order: &[u32]) {
         let before = self.missing.clone();
         for (row, &from) in order.iter().enumerate() {
             self.missing.set(row, before[from as usize]);
         }
     }
 
-    pub(super) fn bytes(&self) -> usize {
+    pub(super) fn heap_bytes(&self) -> usize {
         match &self.values {
-            Values::Float(values) => size_of_val(&values[..]),
-            Values::Fixed { steps, .. } => size_of_val(&steps[..]),
+            Values::Float(values) => values.heap_bytes(),
+            Values::Fixed { steps, .. } => steps.heap_bytes(),
         }
     }
 }
@@ -159,13 +208,6 @@ impl Matrix {
 #[inline(always)]
 pub(super) fn is_bounded(values: &[f32]) -> bool {
     values.iter().fold(true, |is_bounded, value| is_bounded & (value.abs() <= LARGEST_BOUNDED))
-}
-
-/// Rounds a value within ±2²² in a way that vectorises on every CPU: the sum's low bits are the integer.
-#[inline(always)]
-pub(super) fn nearest_integer(value: f32) -> i32 {
-    const SHIFT: f32 = 12_582_912.0;
-    (value + SHIFT).to_bits().cast_signed().wrapping_sub(SHIFT.to_bits().cast_signed())
 }
 
 fn reorder<T: Copy>(values: &mut [T], width: usize, order: &[u32]) {

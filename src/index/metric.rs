@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::LANES;
-use super::simd::{Cpu, Kernel, Simd};
+use crate::simd::{merge_lanes, vectorized};
+
+const LANES: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Metric {
@@ -15,15 +16,7 @@ pub enum Metric {
 impl Metric {
     /// The distance between two vectors of one length, bit for bit what a search reports.
     pub fn distance(self, a: &[f32], b: &[f32]) -> f32 {
-        struct Distance<'a>(Metric, &'a [f32], &'a [f32]);
-        impl Kernel for Distance<'_> {
-            type Output = f32;
-            #[inline(always)]
-            fn run(self, _: impl Simd) -> f32 {
-                self.0.measure(self.1, self.2, |value| value)
-            }
-        }
-        Cpu::best().run(Distance(self, a, b))
+        distance(self, a, b)
     }
 
     #[inline(always)]
@@ -38,6 +31,7 @@ impl Metric {
     }
 
     /// Moves a vector to where squared Euclidean distance never exceeds this metric's: Σ (√a − √b)² ≤ χ².
+    #[inline(always)]
     pub fn embed(self, vector: &mut [f32]) {
         if self == Self::ChiSquare {
             vector.iter_mut().for_each(|bin| *bin = bin.sqrt());
@@ -45,9 +39,15 @@ impl Metric {
     }
 }
 
+vectorized! { widest:
+    fn distance(metric: Metric, a: &[f32], b: &[f32]) -> f32 {
+        metric.measure(a, b, |value| value)
+    }
+}
+
 /// Adds in one fixed order, without fused multiplies, so that every CPU gets the same bits and the same ties.
 #[inline(always)]
-pub(super) fn sum_pairs<T: Copy + Default>(a: &[f32], b: &[T], term: impl Fn(f32, T) -> f32) -> f32 {
+fn sum_pairs<T: Copy + Default>(a: &[f32], b: &[T], term: impl Fn(f32, T) -> f32) -> f32 {
     let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     let mut sums = [0.0; LANES];
     for (a, b) in a_blocks.iter().zip(b_blocks) {
@@ -55,16 +55,9 @@ pub(super) fn sum_pairs<T: Copy + Default>(a: &[f32], b: &[T], term: impl Fn(f32
             sums[lane] += term(a[lane], b[lane]);
         }
     }
-    // Without this the optimiser splits the lanes above to suit the additions below.
-    let mut total = add_lanes(std::hint::black_box(sums));
+    let mut total = merge_lanes(sums, |a, b| a + b);
     for (&a, &b) in a_rest.iter().zip(b_rest) {
         total += term(a, b);
     }
     total
-}
-
-#[inline(always)]
-fn add_lanes(lanes: [f32; LANES]) -> f32 {
-    let four: [f32; 4] = std::array::from_fn(|i| (lanes[i] + lanes[i + 8]) + (lanes[i + 4] + lanes[i + 12]));
-    (four[0] + four[2]) + (four[1] + four[3])
 }

@@ -8,6 +8,8 @@ pub trait Collector {
     fn limit(&self) -> f32;
     /// How many more hits it needs before its limit starts to fall.
     fn lacking(&self) -> usize;
+    /// Says that these rows are about to be scored, so that what an offer reads can be fetched meanwhile.
+    fn expect(&self, _segment: usize, _rows: &mut dyn Iterator<Item = usize>) {}
     fn offer(&mut self, segment: usize, row: usize, distance: f32);
 }
 

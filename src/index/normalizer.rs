@@ -3,9 +3,10 @@
 use itertools::izip;
 use serde::{Deserialize, Serialize};
 
-use super::matrix::{Matrix, nearest_integer};
+use super::matrix::Matrix;
 use super::metric::Metric;
 use crate::descriptor::Scaling;
+use crate::simd::nearest_integer;
 
 const FEW_IMAGES: usize = 16;
 

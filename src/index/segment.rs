@@ -1,19 +1,22 @@
 //! An immutable run of rows with a column per descriptor. A table is one large segment and a few small ones.
 
-use std::sync::Arc;
+use std::io;
+use std::sync::{Arc, OnceLock};
 
+use bytes::Bytes;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
-use super::CLUSTER_ROWS;
+use super::array::Shelf;
 use super::basis::Basis;
+use super::blend::{Blend, Weights};
 use super::clusters::{self, PARALLEL_ROWS};
-use super::codes::Codes;
+use super::column::Column;
 use super::matrix::Matrix;
 use super::metric::Metric;
 
-const FEW_CLUSTERS: usize = 4;
-
 /// The axes of each column. All segments of a table share them, so a query is coded once.
+#[derive(Serialize, Deserialize)]
 pub struct Schema {
     pub(super) columns: Vec<(Metric, Basis)>,
 }
@@ -31,40 +34,57 @@ impl Schema {
 
 pub struct Segment {
     schema: Arc<Schema>,
-    pub(super) columns: Vec<CodedMatrix>,
-}
-
-pub(super) struct CodedMatrix {
-    pub matrix: Matrix,
-    pub codes: Codes,
-    /// The same in clusters of this column's own. In the first column's, an embedding's near rows lie scattered, and
-    /// a search by it alone would read most of the codes.
-    pub own_codes: Option<Codes>,
-    pub missing: usize,
-    /// Otherwise it has no codes, and a search scores every row.
-    pub is_bounded: bool,
+    pub(super) columns: Vec<Column>,
+    pub(super) blend: OnceLock<Blend>,
 }
 
 impl Segment {
     /// With the rows in [`Schema::order`], which it returns too.
     pub fn build(schema: Arc<Schema>, matrices: Vec<Matrix>) -> (Self, Vec<u32>) {
         let order = schema.order(&matrices);
-        (Self::in_order(schema, matrices, &order), order)
+        let columns_to_a_task = if order.len() > PARALLEL_ROWS { 1 } else { matrices.len() };
+        let matrices = matrices.into_par_iter().zip(&schema.columns).with_min_len(columns_to_a_task);
+        let columns = matrices.map(|(matrix, (_, basis))| Column::new(matrix, basis, &order));
+        let columns = columns.collect();
+        (Self::of(schema, columns), order)
     }
 
-    pub fn in_order(schema: Arc<Schema>, matrices: Vec<Matrix>, order: &[u32]) -> Self {
-        let columns_to_a_task = if order.len() > PARALLEL_ROWS { 1 } else { matrices.len() };
-        let matrices = matrices.into_par_iter().zip(&schema.columns).enumerate().with_min_len(columns_to_a_task);
-        let columns = matrices.map(|(column, (mut matrix, (_, basis)))| {
-            matrix.reorder(order);
-            let is_bounded = matrix.is_bounded();
-            let none = Basis::none(matrix.dimensions);
-            let codes = Codes::build(&matrix, if is_bounded { basis } else { &none }, None);
-            let gains = column > 0 && is_bounded && basis.is_spread_out() && order.len() > FEW_CLUSTERS * CLUSTER_ROWS;
-            let own_codes = gains.then(|| Codes::build(&matrix, basis, Some(clusters::order(&matrix, basis))));
-            CodedMatrix { codes, own_codes, missing: matrix.count_missing(), is_bounded, matrix }
-        });
-        Self { columns: columns.collect(), schema }
+    /// As [`Self::build`], with no more than one column's codes on the heap at a time.
+    pub fn on_shelf(
+        shelf: &mut dyn Shelf,
+        schema: Arc<Schema>,
+        matrices: Vec<Matrix>,
+        order: &[u32],
+    ) -> io::Result<Self> {
+        let mut columns = Vec::new();
+        for (matrix, (_, basis)) in matrices.into_iter().zip(&schema.columns) {
+            columns.push(Column::on_shelf(shelf, matrix, basis, order)?);
+        }
+        Ok(Self::of(schema, columns))
+    }
+
+    /// From the arrays that [`Self::on_shelf`] put there, and an empty matrix of each column's kind.
+    pub fn from_shelf(
+        arrays: &mut dyn Iterator<Item = Bytes>,
+        schema: Arc<Schema>,
+        matrices: Vec<Matrix>,
+        rows: usize,
+    ) -> io::Result<Self> {
+        let columns = matrices.into_iter().zip(&schema.columns);
+        let columns = columns.map(|(matrix, (_, basis))| Column::from_shelf(arrays, matrix, basis, rows));
+        let columns = columns.collect::<io::Result<_>>()?;
+        Ok(Self::of(schema, columns))
+    }
+
+    fn of(schema: Arc<Schema>, columns: Vec<Column>) -> Self {
+        Self { schema, columns, blend: OnceLock::new() }
+    }
+
+    /// Speeds up the later queries that have about these weights. Only the first call counts.
+    pub fn blend(&self, weights: &Weights) {
+        if self.rows() > 0 && weights.iter().all(|&(column, _)| self.columns[column].is_bounded) {
+            let _ = self.blend.set(Blend::new(&self.columns, weights));
+        }
     }
 
     pub fn schema(&self) -> &Arc<Schema> {
@@ -75,9 +95,9 @@ impl Segment {
         self.columns[0].matrix.rows()
     }
 
-    /// Whether its codes are likely to come from main memory, so that prefetching them pays.
-    pub(super) fn outgrows_cache(&self) -> bool {
-        self.rows() > 50_000
+    /// For each column, the rows that lack its vector.
+    pub fn missing(&self) -> Vec<usize> {
+        self.columns.iter().map(|column| column.missing).collect()
     }
 
     pub fn vector(&self, column: usize, row: usize) -> Option<Vec<f32>> {
@@ -88,8 +108,7 @@ impl Segment {
         self.columns.iter().map(|column| column.matrix.row(row)).collect()
     }
 
-    pub fn bytes(&self) -> usize {
-        let codes = self.columns.iter().flat_map(|column| column.own_codes.iter().chain([&column.codes]));
-        codes.map(Codes::bytes).chain(self.columns.iter().map(|column| column.matrix.bytes())).sum()
+    pub fn heap_bytes(&self) -> usize {
+        self.columns.iter().map(Column::heap_bytes).sum()
     }
 }

@@ -1,142 +1,212 @@
-//! Reads one cluster's codes stage by stage, dropping each row as soon as its bound passes the cutoff.
+//! Reads the sketches of some clusters plane by plane, dropping each cluster as soon as all of its rows are too far.
 //!
-//! With D the squared distance between two coded points and e how far coding moved them, the real distance is at least
-//! (√D − e)². That curve is convex, so any tangent is a bound too: (1 − s) D − e² (1/s − 1), for a slack s in (0, 1].
-//! A tangent needs no square root, and lets all terms of a query add into one sum.
+//! Weighted, the terms lie side by side in one space. So their sums add up, in the unit of the coarsest, and so do the
+//! squares of their errors.
 
-use super::probe::{Probe, Weighted};
+use super::basis::{PLANES, ROUNDING};
+use super::blend::Blend;
+use super::probe::Probe;
 use super::segment::Segment;
-use super::simd::{Line, Simd, prefetch};
-use super::{CLUSTER_GROUPS, LANES};
+use super::sketch::{self, Boxes, Plane, PlaneQuery};
+use crate::simd::{Lanes, Simd, larger, prefetch, smaller};
 
-const LEAST_SLACK: f32 = 0.03;
-/// The first stages' groups have this many lines, and take most of the time.
-const NARROW_GROUP: usize = LANES / 4 + 1;
+/// A plane with less of the variance costs more than it rules out.
+const LEAST_SHARE: f64 = 0.03;
+const CLUSTERS_AHEAD: usize = 6;
+/// More clusters are likely to come from beyond a core's own cache, so that prefetching them pays.
+const CACHED_CLUSTERS: usize = 1500;
 
-/// A bit for each row of a cluster that is still a candidate.
-pub type Candidates = [u16; CLUSTER_GROUPS];
-
-#[derive(Default)]
-#[repr(align(64))]
-pub struct Sieve {
-    /// A row's bound is the sum of what later stages add to, what they replace, and what all rows share.
-    lasting: [[f32; LANES]; CLUSTER_GROUPS],
-    passing: [[f32; LANES]; CLUSTER_GROUPS],
-    shared: f32,
-    /// For each term, its slack in this cluster.
-    slacks: Vec<f32>,
+/// What a sieve reads.
+#[derive(Clone, Copy)]
+pub enum Sketches<'a> {
+    OfColumns(&'a Segment),
+    /// It stands in for the first column.
+    Blended(&'a Blend),
 }
 
-/// One term's turn in one stage.
-#[derive(Clone, Copy)]
+impl<'a> Sketches<'a> {
+    #[inline(always)]
+    fn boxes(self, pass: &Pass) -> &'a [Boxes] {
+        match self {
+            Self::OfColumns(segment) => &segment.columns[pass.column].boxes,
+            Self::Blended(blend) => &blend.boxes,
+        }
+    }
+
+    #[inline(always)]
+    fn planes(self, pass: &Pass) -> &'a [Plane] {
+        match self {
+            Self::OfColumns(segment) => &segment.columns[pass.column].planes[pass.plane],
+            Self::Blended(blend) => &blend.planes[pass.plane],
+        }
+    }
+
+    /// The segment's row.
+    #[inline(always)]
+    pub fn row_at(self, place: usize) -> u32 {
+        match self {
+            Self::OfColumns(_) => place as u32,
+            Self::Blended(blend) => blend.rows[place],
+        }
+    }
+}
+
+/// One term's turn on one plane.
 struct Pass {
-    is_first: bool,
-    /// The term has no further stage, so its rests stay in the bound.
-    settles: bool,
-    /// Set for the stage's last term, which completes the bounds.
-    cutoff: Option<f32>,
+    column: usize,
+    plane: usize,
+    query: PlaneQuery,
+    /// Its unit, in 2¹⁶ths of the common one.
+    share: u16,
+    /// Up to and including this pass.
+    error: f64,
+}
+
+pub struct Sieve {
+    /// The one that tells rows apart best is first, and is on its column's first plane.
+    passes: Vec<Pass>,
+    unit: f64,
+    /// The clusters that are left, each with a bit for the rows that are, and their sums so far.
+    pub clusters: Vec<u32>,
+    pub candidates: Vec<u32>,
+    pub sums: Vec<Lanes>,
 }
 
 impl Sieve {
-    /// The bound of a row that came through.
-    #[inline(always)]
-    pub fn bound(&self, group: usize, lane: usize) -> f32 {
-        self.lasting[group][lane] + self.passing[group][lane] + self.shared
-    }
-
-    #[inline(always)]
-    pub fn run(
-        &mut self,
-        simd: impl Simd,
-        probes: &[Probe],
-        segment: &Segment,
-        cluster: usize,
-        cutoff: f32,
-        candidates: &mut Candidates,
-    ) {
-        let codes_of = |probe: &Probe, stage: usize| &probe.codes(segment).stages[stage];
-        let error_of = |probe: &Probe, stage: usize| probe.stages[stage].error + codes_of(probe, stage).errors[cluster];
-        self.slacks.clear();
-        for probe in probes {
-            // The tangent touches where this term would take an equal share of the cutoff.
-            let error = if probe.stages.is_empty() { 0.0 } else { error_of(probe, 0) };
-            let reach = (cutoff / (probe.term.weight * probes.len() as f32)).sqrt();
-            self.slacks.push((error / (reach + error)).max(LEAST_SLACK));
-        }
-        (self.lasting, self.passing) = Default::default();
-        let mut groups =
-            candidates.iter().zip(0..).fold(0_u32, |groups, (&lanes, group)| groups | u32::from(lanes != 0) << group);
-        let mut lasting_share = 0.0;
-        for stage in 0.. {
-            let Some(last) = probes.iter().rposition(|probe| stage < probe.stages.len()).filter(|_| groups != 0) else {
-                return;
-            };
-            let (mut is_first, mut allowance) = (true, 0.0);
-            for (index, probe) in probes.iter().enumerate().filter(|(_, probe)| stage < probe.stages.len()) {
-                let (slack, error) = (self.slacks[index], error_of(probe, stage));
-                let weight = probe.term.weight * (1.0 - slack);
-                let (weighted, settles) = (probe.stages[stage].weighted(weight), stage + 1 == probe.stages.len());
-                lasting_share += weighted.own_energy;
-                if settles {
-                    lasting_share -= weight * error * error / slack
-                } else {
-                    allowance += weight * error * error / slack
-                }
-                self.shared = lasting_share - allowance;
-                let pass = Pass { is_first, settles, cutoff: (index == last).then_some(cutoff - self.shared) };
-                let codes = codes_of(probe, stage);
-                let lines = codes.cluster(cluster);
-                if stage > 0 && segment.outgrows_cache() {
-                    ones(groups)
-                        .for_each(|group| prefetch(&lines[group * codes.lines_per_group..][..codes.lines_per_group]));
-                }
-                // The same loop twice, so that the compiler can unroll the common one.
-                groups = match codes.lines_per_group {
-                    NARROW_GROUP => self.pass(simd, &weighted, (lines, NARROW_GROUP), pass, groups, candidates),
-                    width => self.pass(simd, &weighted, (lines, width), pass, groups, candidates),
-                };
-                is_first = false;
-            }
+    /// With room for so many clusters.
+    pub fn new(probes: &[Probe], room: usize) -> Self {
+        let weight = |probe: &Probe| f64::from(probe.term.weight);
+        let step = |probe: &Probe| f64::from(sketch::step(probe.basis));
+        let unit_of = |probe: &Probe| weight(probe) * step(probe).powi(2);
+        let unit = probes.iter().map(unit_of).fold(f64::MIN_POSITIVE, f64::max);
+        let variance =
+            |&(probe, plane): &(&Probe, usize)| weight(probe) * f64::from(probe.basis.plane_variances[plane]);
+        let mut planes = Vec::from_iter(itertools::iproduct!(probes, 0..PLANES));
+        planes.sort_by(|a, b| variance(b).total_cmp(&variance(a)));
+        // Rounding can put a later plane ahead, where variances are equal, and only the first has boxes.
+        let first = planes.iter().position(|&(_, plane)| plane == 0).unwrap_or(0);
+        planes.get_mut(..=first).unwrap_or_default().rotate_right(usize::from(first > 0));
+        let least = LEAST_SHARE * planes.first().map_or(0.0, variance);
+        let mut squared_error = 0.0;
+        let passes = planes.iter().take_while(|plane| variance(plane) >= least).map(|&(probe, plane)| {
+            let query = probe.planes[plane];
+            // A row that is near enough to matter was rounded about as the query was.
+            let error = f64::from(query.error) * step(probe) + 2.0 * f64::from(probe.rounding);
+            squared_error += weight(probe) * error * error;
+            let share = (unit_of(probe) / unit * 65536.0) as u16;
+            Pass { column: probe.term.column, plane, query, share, error: squared_error.sqrt() }
+        });
+        Self {
+            passes: passes.collect(),
+            unit,
+            clusters: Vec::with_capacity(room),
+            candidates: Vec::with_capacity(room),
+            sums: Vec::with_capacity(room),
         }
     }
 
-    /// Returns the groups that still have a candidate.
+    /// Whether near rows lie together: they are clustered by the first column alone.
+    pub fn follows_clusters(&self) -> bool {
+        self.passes[0].column == 0
+    }
+
+    /// A lower bound of the sums of each cluster's rows, after the first pass.
     #[inline(always)]
-    fn pass(
-        &mut self,
-        simd: impl Simd,
-        weighted: &Weighted,
-        (lines, width): (&[Line], usize),
-        pass: Pass,
-        groups: u32,
-        candidates: &mut Candidates,
-    ) -> u32 {
-        // Factors of 0 and 1 in place of branches, which would keep the lanes from vectorising.
-        let (carried, settled) = (f32::from(!pass.is_first), f32::from(pass.settles));
-        let mut left = groups;
-        for group in ones(groups).map(|group| group % CLUSTER_GROUPS) {
-            let (coded, rests) = weighted.compare(simd, &lines[group * width..][..width]);
-            let (lasting, passing, mut bounds) = (&mut self.lasting[group], &mut self.passing[group], [0.0; LANES]);
-            for lane in 0..LANES {
-                lasting[lane] += coded[lane] + settled * rests[lane];
-                passing[lane] = carried * passing[lane] + (1.0 - settled) * rests[lane];
-                bounds[lane] = lasting[lane] + passing[lane];
-            }
-            if let Some(cutoff) = pass.cutoff {
-                candidates[group] &= simd.not_above(&bounds, cutoff);
-                left ^= u32::from(candidates[group] == 0) << group;
+    pub fn survey(&self, simd: impl Simd, sketches: Sketches) -> Vec<Lanes> {
+        let pass = &self.passes[0];
+        let boxes = sketches.boxes(pass);
+        let mut sums = vec![Lanes::default(); boxes.len()];
+        for (sum, boxes) in sums.iter_mut().zip(boxes) {
+            *sum = simd.add_share(*sum, pass.query.to_boxes(boxes), pass.share);
+        }
+        sums
+    }
+
+    /// The largest sum, after this pass, of a row within `cutoff`.
+    fn threshold(&self, pass: &Pass, cutoff: f32) -> u16 {
+        let reach = f64::from(cutoff).sqrt() * f64::from(1.0 + 2.0 * ROUNDING) + pass.error;
+        (reach * reach / self.unit) as u16
+    }
+
+    pub fn box_threshold(&self, cutoff: f32) -> u16 {
+        self.threshold(&self.passes[0], cutoff)
+    }
+
+    pub fn last_threshold(&self, cutoff: f32) -> u16 {
+        self.passes.last().map_or(u16::MAX, |pass| self.threshold(pass, cutoff))
+    }
+
+    /// From a row's last sum to a bound of its distance along the axes of the columns' sketches.
+    pub fn bound(&self) -> impl Fn(u16) -> f32 + use<> {
+        let slack = f64::from(1.0 + 2.0 * ROUNDING);
+        let step = (self.unit.sqrt() / slack) as f32;
+        let error = self.passes.last().map_or(0.0, |pass| pass.error) as f32;
+        #[inline(always)]
+        move |sum| smaller(larger(f32::from(sum).sqrt() * step - error, 0.0).powi(2), f32::MAX)
+    }
+
+    pub fn clear(&mut self) {
+        self.clusters.clear();
+        self.candidates.clear();
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, cluster: usize, candidates: u32) {
+        self.clusters.push(cluster as u32);
+        self.candidates.push(candidates);
+    }
+
+    #[inline(always)]
+    pub fn run(&mut self, simd: impl Simd, sketches: Sketches, cutoff: f32) {
+        self.sums.clear();
+        self.sums.resize(self.clusters.len(), Lanes::default());
+        let mut count = self.clusters.len();
+        for pass in &self.passes {
+            let threshold = self.threshold(pass, cutoff);
+            let planes = sketches.planes(pass);
+            let is_uncached = planes.len() > CACHED_CLUSTERS || pass.column > 0;
+            let Pass { query, share, .. } = *pass;
+            let clusters = &mut self.clusters[..count];
+            let candidates = &mut self.candidates[..count];
+            let sums = &mut self.sums[..count];
+            count = 0;
+            for index in 0..clusters.len() {
+                if let Some(&next) = clusters.get(index + CLUSTERS_AHEAD).filter(|_| is_uncached) {
+                    prefetch(&planes[next as usize..][..1]);
+                }
+                let cluster = clusters[index];
+                let sum = simd.add_share(sums[index], query.to_rows(simd, &planes[cluster as usize]), share);
+                let left = candidates[index] & simd.not_above(sum, threshold);
+                // Written even if none is left, since a branch could not be foreseen.
+                clusters[count] = cluster;
+                candidates[count] = left;
+                sums[count] = sum;
+                count += usize::from(left != 0);
             }
         }
-        left
+        self.clusters.truncate(count);
+        self.candidates.truncate(count);
+        self.sums.truncate(count);
     }
 }
 
-/// The positions of the set bits.
+/// A threshold that lets through at least `count` of the lanes with a bit, or all of them, and seldom many more.
 #[inline(always)]
-pub fn ones(mut bits: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let position = (bits != 0).then(|| bits.trailing_zeros() as usize);
-        bits &= bits.wrapping_sub(1);
-        position
-    })
+pub fn lowest(simd: impl Simd, sums: &[Lanes], bits: &[u32], count: usize) -> u16 {
+    let mut low = 0;
+    let mut high = u16::MAX;
+    while low < high {
+        // Sums crowd at the low end, so the middle is taken on a logarithmic scale.
+        let middle = ((f32::from(low.max(16)) * f32::from(high)).sqrt() as u16).clamp(low, high - 1);
+        let mut passed = 0;
+        for (&sums, bits) in sums.iter().zip(bits) {
+            passed += (simd.not_above(sums, middle) & bits).count_ones() as usize;
+        }
+        match passed {
+            _ if passed < count => low = middle + 1,
+            _ if passed > count + count / 2 => high = middle,
+            _ => return middle,
+        }
+    }
+    high
 }

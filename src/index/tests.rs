@@ -5,6 +5,7 @@ use fixedbitset::FixedBitSet;
 use itertools::{Itertools, iproduct};
 
 use super::*;
+use crate::simd::Cpu;
 
 type Place = (usize, usize);
 
@@ -102,6 +103,10 @@ fn every_algorithm_on_every_cpu_equals_the_naive_scan() {
                     vector: sources[column].draw(random),
                 })
                 .collect();
+            if random.bool() {
+                let weights = query.iter().map(|term| (term.column, term.weight * (2.0 + 0.5 * random.f32())));
+                segments[0].0.blend(&weights.collect_vec());
+            }
             let all = naive(&sources, &scopes, &query);
             let k = random.choice([1, 2, 3, 16, 161, 10_000]).unwrap();
             let max_distance =
@@ -135,7 +140,7 @@ fn the_walk_scores_no_row_twice() {
     let (query, mut nearest) =
         ([Term { column: 0, weight: 1.0, vector: vec![1.0, 2.0] }], Nearest::new(2, f32::INFINITY));
     let scored =
-        search(Cpu::best(), Algorithm::Mean, &[Scope { segment: &segment, allowed: None }], &query, &mut nearest);
+        search(Cpu::chosen(), Algorithm::Mean, &[Scope { segment: &segment, allowed: None }], &query, &mut nearest);
     assert_eq!(nearest.into_sorted().iter().map(|hit| order[hit.key.1]).collect_vec(), [1, 2]);
     assert_eq!(scored, 2, "the mean bound rules out the other three");
 }

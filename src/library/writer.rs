@@ -156,7 +156,10 @@ impl Writer {
     }
 
     pub fn is_ready(&self) -> bool {
-        self.is_ready.load(SeqCst) && !self.storage.entries.cluster().is_some_and(|cluster| cluster.is_away())
+        let entries = &self.storage.entries;
+        self.is_ready.load(SeqCst)
+            && !entries.cluster().is_some_and(|cluster| cluster.is_away())
+            && !entries.table_files().is_some_and(|files| files.is_store_damaged())
     }
 
     pub fn rest(&self) -> &Rest {

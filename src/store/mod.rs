@@ -25,6 +25,7 @@ pub use error::{Result, StoreError};
 pub use key::{Change, Key, KeyRange, Part, Slot, decode, encode};
 
 use self::schema::directory::CollectionId;
+use crate::index::Shelf;
 use crate::record::ContentHash;
 
 /// The version of everything stored. See migrations/README.md.
@@ -58,7 +59,7 @@ pub trait Reader {
 
 /// A library's entries. Every method blocks.
 pub trait Entries: Reader + Send + Sync {
-    /// Up to `limit` keys, from the end of the range backwards.
+    /// Up to `limit` keys, from the end of the range backwards. It is not for marks, which a back end may pack.
     fn last_keys(&self, range: &KeyRange, limit: usize) -> Result<Vec<Key>>;
 
     /// Takes the library's one write lock, until the transaction is committed or dropped.
@@ -70,10 +71,35 @@ pub trait Entries: Reader + Send + Sync {
     /// Wipes out what is left of replaced and removed entries. After an `erasure`, what repairs set aside goes too.
     fn compact(&self, erasure: bool) -> Result<()>;
 
+    /// Present when a table may be kept in a file.
+    fn table_files(&self) -> Option<&dyn TableFiles> {
+        None
+    }
+
     /// Present when several servers may share the library.
     fn cluster(&self) -> Option<&dyn Cluster> {
         None
     }
+}
+
+/// Where a large table is kept from one start to the next. Every method blocks.
+pub trait TableFiles {
+    /// Its arrays, and the wanted changes since it was begun. `None` if there is none that can be trusted.
+    fn saved(&self, is_wanted: &dyn Fn(&Key) -> bool) -> Option<(Vec<Bytes>, Vec<Change>)>;
+
+    /// Begins one of the library as it is from now on, if the disk has room to spare for so many bytes.
+    fn draft(&self, bytes: u64) -> Result<Box<dyn TableDraft + '_>>;
+
+    /// A store with a saved table is not checked when it is opened, but now, or at its first write.
+    fn check_store(&self) -> Result<()>;
+
+    /// Whether that check has failed.
+    fn is_store_damaged(&self) -> bool;
+}
+
+/// Its file goes when it is dropped, and its arrays stay for as long as they are held.
+pub trait TableDraft: Shelf {
+    fn save(self: Box<Self>) -> Result<()>;
 }
 
 pub trait Transaction {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::base::{self, Build};
 use super::snapshot::Snapshot;
 use crate::catalog::refit::{QUIET, SMALL_LIBRARY};
 use crate::catalog::task::Task;
@@ -19,7 +20,10 @@ pub struct TableBackend {
 
 impl TableBackend {
     pub fn open(entries: Arc<dyn Entries>, fit: &Arc<Fit>, pool: Arc<rayon::ThreadPool>) -> Result<Self> {
-        let snapshot = Arc::new(Snapshot::load(&*entries, fit.clone(), fit.images())?);
+        let snapshot = Arc::new(match entries.table_files().and_then(|files| base::saved(files, fit)) {
+            Some(saved) => saved,
+            None => Build { entries: &*entries, fit: fit.clone(), earlier: None }.run()?,
+        });
         Ok(Self { entries, pool, snapshot, rebuilding: Task::idle(), backlog: Vec::new() })
     }
 
@@ -52,7 +56,7 @@ impl Backend for TableBackend {
     }
 
     fn reload(&mut self, fit: &Arc<Fit>) -> Result<()> {
-        self.replace(Snapshot::load(&*self.entries, fit.clone(), fit.images())?);
+        self.replace(Build { entries: &*self.entries, fit: fit.clone(), earlier: Some(&self.snapshot) }.run()?);
         Ok(())
     }
 
@@ -66,9 +70,9 @@ impl Backend for TableBackend {
         } else if self.rebuilding.may_start() && (self.is_busy(fit) || self.is_worn(pace)) {
             let entries = self.entries.clone();
             let fit = fit.clone();
-            let images = self.snapshot.summary.images;
+            let earlier = self.snapshot.clone();
             self.backlog = Vec::new();
-            self.rebuilding.start(&self.pool, move || Snapshot::load(&*entries, fit, images));
+            self.rebuilding.start(&self.pool, move || Build { entries: &*entries, fit, earlier: Some(&earlier) }.run());
         }
     }
 

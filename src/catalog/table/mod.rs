@@ -6,6 +6,7 @@
 
 mod annotations;
 mod backend;
+mod base;
 mod filtering;
 mod postings;
 mod segment;

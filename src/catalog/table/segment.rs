@@ -2,15 +2,21 @@
 
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Once, OnceLock};
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 use itertools::Itertools;
+use smallvec::SmallVec;
 
 use super::AnnotationSlot;
 use crate::catalog::Fit;
-use crate::index::{Matrix, Schema, Segment};
+use crate::descriptor::COMBINED;
+use crate::index::{Matrix, Query, Segment, blend_factor};
 use crate::record::{ContentHash, Image, ImageNumber};
+use crate::simd::prefetch;
+
+/// With fewer rows, the columns' own sketches stay in the cache and are about as quick.
+const BLENDED_ROWS: usize = 30_000;
 
 /// Rows on their way to a segment.
 pub struct NewRows {
@@ -20,19 +26,7 @@ pub struct NewRows {
 
 impl NewRows {
     pub fn new(fit: &Fit) -> Self {
-        let matrices = (0..fit.columns().len()).map(|column| fit.matrix(column)).collect();
-        Self { images: Vec::new(), matrices }
-    }
-
-    pub fn reserve(&mut self, rows: usize) {
-        self.matrices.iter_mut().for_each(|matrix| matrix.reserve(rows));
-    }
-
-    pub fn append(&mut self, other: Self) {
-        self.images.extend(other.images);
-        for (matrix, more) in self.matrices.iter_mut().zip(&other.matrices) {
-            matrix.append(more);
-        }
+        Self { images: Vec::new(), matrices: fit.matrices() }
     }
 
     pub fn push(&mut self, image: Arc<Image>, vectors: &[Option<Vec<f32>>]) {
@@ -55,21 +49,21 @@ pub struct ImageSegment {
     by_number: Vec<(ImageNumber, u32)>,
     /// Each key of each fingerprint, with its row. It is made when a copy is first looked for.
     by_fingerprint: OnceLock<Vec<(u32, u32)>>,
+    blending: Once,
     rows_of_ids: HashTable<u32>,
     hasher: DefaultHashBuilder,
     pub bytes: u64,
 }
 
 impl ImageSegment {
-    /// `order` is the schema's for these rows, and `slots` follow it.
-    pub fn new(schema: Arc<Schema>, rows: NewRows, order: &[u32], slots: Vec<AnnotationSlot>) -> Self {
-        let vectors = Segment::in_order(schema, rows.matrices, order);
+    /// `images` are as they came, `order` says where each row's is, and `slots` follow the rows.
+    pub fn new(vectors: Segment, images: Vec<Arc<Image>>, order: &[u32], slots: Vec<AnnotationSlot>) -> Self {
         let mut new_rows = vec![0; order.len()];
         for (&old, new) in order.iter().zip(0..) {
             new_rows[old as usize] = new;
         }
         // Going through the images as they came keeps memory access in order, and an import is nearly sorted by id.
-        let arrivals = || rows.images.iter().zip(new_rows.iter().copied());
+        let arrivals = || images.iter().zip(new_rows.iter().copied());
         let by_id = arrivals().sorted_by_key(|(image, _)| &image.id).map(|(_, row)| row).collect();
         let hashes = arrivals().map(|(image, row)| (hash_order(&image.original.hash), row));
         let by_hash = hashes.sorted_unstable().map(|(_, row)| row).collect();
@@ -80,25 +74,54 @@ impl ImageSegment {
             rows_of_ids.insert_unique(hasher.hash_one(&*image.id), row, |_| unreachable!("room was reserved"));
         }
         let image_bytes: usize =
-            rows.images.iter().map(|image| size_of::<Image>() + image.id.len() + image.original.held_bytes()).sum();
-        let mut unordered: Vec<_> = rows.images.into_iter().map(Some).collect();
+            images.iter().map(|image| size_of::<Image>() + image.id.len() + image.original.held_bytes()).sum();
+        let mut unordered: Vec<_> = images.into_iter().map(Some).collect();
         Self {
             images: order.iter().filter_map(|&old| unordered[old as usize].take()).collect(),
             slots,
             deaths: order.iter().map(|_| AtomicU32::new(u32::MAX)).collect(),
-            bytes: (vectors.bytes() + image_bytes) as u64,
+            bytes: (vectors.heap_bytes() + image_bytes) as u64,
             vectors,
             by_id,
             by_hash,
             by_number,
             by_fingerprint: OnceLock::new(),
+            blending: Once::new(),
             rows_of_ids,
             hasher,
         }
     }
 
+    /// From the first query by `combined` on, a large segment gets a sketch for its weights, in the background.
+    pub fn blend_meanwhile(self: &Arc<Self>, fit: &Fit, query: &Query) {
+        if self.rows() < BLENDED_ROWS || query.len() != COMBINED.len() || self.blending.is_completed() {
+            return;
+        }
+        let weight = |&(name, share): &(&str, f32)| {
+            fit.column_named(name).map(|column| (column, share / fit.typical_distance(column)))
+        };
+        let weights = COMBINED.iter().filter_map(weight).collect_vec();
+        if blend_factor(&weights, query).is_some() {
+            let segment = self.clone();
+            self.blending.call_once(|| rayon::spawn(move || segment.vectors.blend(&weights)));
+        }
+    }
+
     pub fn rows(&self) -> usize {
         self.images.len()
+    }
+
+    /// Each row's id is three steps away in memory, and all rows can take each step at once.
+    pub fn prefetch(&self, rows: &mut dyn Iterator<Item = usize>) {
+        let rows: SmallVec<[usize; 32]> = rows.collect();
+        for &row in &rows {
+            prefetch(&self.deaths[row..=row]);
+            prefetch(&self.slots[row..=row]);
+            prefetch(std::slice::from_ref(&*self.images[row]));
+        }
+        for &row in &rows {
+            prefetch(self.images[row].id.as_bytes());
+        }
     }
 
     pub fn is_alive(&self, row: usize, version: u32) -> bool {

@@ -12,11 +12,12 @@ use super::segment::{ImageSegment, NewRows, hash_order};
 use crate::catalog::selection::{Candidate, Selection};
 use crate::catalog::{Catalog, Fit, Found, NearestRequest, Summary};
 use crate::feedback::Point;
-use crate::index::{self, Collector, Cpu, Matrix, Schema, Scope};
+use crate::index::{self, Collector, Scope, Segment};
 use crate::record::{ContentHash, Filter, Holding, Image, ImageNumber, Label, Position, Record, Sorting};
-use crate::store::images::{self, Described, Parts, Update};
+use crate::simd::Cpu;
+use crate::store::images::{self, Update};
 use crate::store::schema::Counters;
-use crate::store::{Change, Entries, Part, Result};
+use crate::store::{Change, Part, Result};
 
 /// Segments are merged during a write up to this size, which takes some 20 ms.
 const MERGED_ROWS: usize = 2048;
@@ -47,30 +48,16 @@ impl LiveRow<'_> {
 }
 
 impl Snapshot {
-    /// Builds a table from every image; `expected` is a guess at their number.
-    pub fn load(entries: &dyn Entries, fit: Arc<Fit>, expected: usize) -> Result<Self> {
-        let revision = Counters::read(entries)?.revision;
-        let mut rows = NewRows::new(&fit);
-        // Room that stays unused is never touched, and growing a large matrix would copy it.
-        rows.reserve(2 * expected);
-        let mut arrived = Vec::new();
-        let descriptors = fit.descriptor_ids();
-        let prepare = |page| normalize_page(&fit, page);
-        images::for_each_page(entries, Parts::all(&descriptors), prepare, |(page, annotations)| {
-            rows.append(page);
-            arrived.extend(annotations);
-        })?;
-        let missing = rows.matrices.iter().map(Matrix::count_missing).collect();
-        let summary = Summary { revision, exact: true, images: rows.images.len(), missing, ..Summary::default() };
-        let schema = Schema::fit(&rows.matrices);
-        let order = schema.order(&rows.matrices);
-        let own_rows = (0..).take(order.len()).collect();
-        let in_order = order.iter().map(|&place| std::mem::take(&mut arrived[place as usize]));
-        let (annotations, base) =
-            rayon::join(|| Annotations::new(in_order), || ImageSegment::new(schema, rows, &order, own_rows));
+    pub fn new(fit: Arc<Fit>, revision: u64, base: ImageSegment, annotations: Annotations) -> Self {
+        let missing = base.vectors.missing();
+        let summary = Summary { revision, exact: true, images: base.rows(), missing, ..Summary::default() };
         let mut snapshot = Self { fit, segments: vec![Arc::new(base)], annotations, version: 0, summary, churn: 0 };
         snapshot.count_bytes();
-        Ok(snapshot)
+        snapshot
+    }
+
+    pub fn image(&self, number: ImageNumber) -> Option<&Arc<Image>> {
+        self.find(|segment| segment.row_of_number(number)).map(|LiveRow { segment, row }| &segment.images[row])
     }
 
     /// The next version.
@@ -116,9 +103,9 @@ impl Snapshot {
             self.summary.retired_bytes += segment.bytes;
         }
         let schema = self.segments[0].vectors.schema().clone();
-        let order = schema.order(&rows.matrices);
+        let (vectors, order) = Segment::build(schema, rows.matrices);
         let slots = order.iter().map(|&place| slots[place as usize]).collect();
-        self.segments.push(Arc::new(ImageSegment::new(schema, rows, &order, slots)));
+        self.segments.push(Arc::new(ImageSegment::new(vectors, rows.images, &order, slots)));
     }
 
     fn count_bytes(&mut self) {
@@ -158,19 +145,6 @@ impl Snapshot {
         let later = self.segments[1..].iter().map(rows_of).collect_vec();
         Ok(Some(std::iter::once(slots).chain(later).collect()))
     }
-}
-
-fn normalize_page(fit: &Fit, page: Vec<Described>) -> (NewRows, Vec<Annotation>) {
-    let mut rows = NewRows::new(fit);
-    rows.reserve(page.len());
-    let mut annotations = Vec::with_capacity(page.len());
-    for Described { record, vectors } in page {
-        let normalize = |(column, raw): (usize, &Option<_>)| Some(fit.normalize(column, raw.as_ref()?));
-        let exif = record.original.exif();
-        rows.push(record.image, &vectors.iter().enumerate().map(normalize).collect_vec());
-        annotations.push(Annotation { marks: record.marks, metadata: record.metadata, exif });
-    }
-    (rows, annotations)
 }
 
 fn count_row(summary: &mut Summary, vectors: &[Option<Vec<f32>>], step: isize) {
@@ -348,12 +322,15 @@ impl Catalog for Snapshot {
 
     fn nearest(&self, request: &NearestRequest) -> Result<Found> {
         let allowed = self.allowed(request.filter)?;
+        if allowed.is_none() {
+            self.segments[0].blend_meanwhile(&self.fit, request.query);
+        }
         let scopes = self.segments.iter().enumerate().map(|(index, segment)| Scope {
             segment: &segment.vectors,
             allowed: allowed.as_ref().map(|allowed| &allowed[index]),
         });
         let mut living = LivingRows { snapshot: self, selection: Selection::new(request) };
-        let scored = index::search(Cpu::best(), request.algorithm, &scopes.collect_vec(), request.query, &mut living);
+        let scored = index::search(Cpu::chosen(), request.algorithm, &scopes.collect_vec(), request.query, &mut living);
         Ok(Found { hits: living.selection.finish()?, scored })
     }
 }
@@ -370,6 +347,10 @@ impl Collector for LivingRows<'_> {
 
     fn lacking(&self) -> usize {
         self.selection.lacking()
+    }
+
+    fn expect(&self, segment: usize, rows: &mut dyn Iterator<Item = usize>) {
+        self.snapshot.segments[segment].prefetch(rows);
     }
 
     fn offer(&mut self, segment: usize, row: usize, distance: f32) {

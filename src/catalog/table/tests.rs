@@ -8,6 +8,7 @@ use hashbrown::HashSet;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
+use super::base::{self, Build};
 use super::snapshot::Snapshot;
 use crate::catalog::testing::{TestStore, record, vector};
 use crate::catalog::{Catalog, Column, Fit, Grouping, NearestRequest};
@@ -233,7 +234,10 @@ fn every_version_of_the_table_equals_the_naive_one() {
         let mut model: Model = images.map(|image| (image.record.id.clone(), image)).collect();
         store.commit(&model.values().flat_map(|image| insertion(image, &columns)).collect_vec());
         let fit = Arc::new(Fit::learn(&*store.entries, &columns).unwrap());
-        let mut versions = vec![(Snapshot::load(&*store.entries, fit, 0).unwrap(), model.clone())];
+        let files = store.entries.table_files().unwrap();
+        let build = Build { entries: &*store.entries, fit: fit.clone(), earlier: None };
+        let first = if seed % 2 == 0 { build.in_file(files) } else { build.run() }.unwrap();
+        let mut versions = vec![(first, model.clone())];
         let mut next_number = size;
         for _ in 0..60 {
             let writes = 0..random.choice([1, 1, 3, 60]).unwrap();
@@ -246,4 +250,98 @@ fn every_version_of_the_table_equals_the_naive_one() {
             check(snapshot, model, random, &probe);
         }
     }
+}
+
+/// A store with a saved table.
+fn saved_library(random: &mut Rng) -> (TestStore, Vec<Column>, Arc<Fit>, Model) {
+    let store = TestStore::new();
+    let columns = store.built_in_columns();
+    let images = (0..700).map(|number| image(random, &columns, number));
+    let model: Model = images.map(|image| (image.record.id.clone(), image)).collect();
+    store.commit(&model.values().flat_map(|image| insertion(image, &columns)).collect_vec());
+    let fit = Arc::new(Fit::learn(&*store.entries, &columns).unwrap());
+    let build = Build { entries: &*store.entries, fit: fit.clone(), earlier: None };
+    build.in_file(store.entries.table_files().unwrap()).unwrap();
+    (store, columns, fit, model)
+}
+
+fn saved(store: &TestStore, fit: &Arc<Fit>) -> Option<Snapshot> {
+    base::saved(store.entries.table_files().unwrap(), fit)
+}
+
+#[test]
+fn a_saved_table_takes_in_what_was_written_since() {
+    let random = &mut Rng::with_seed(1);
+    let (mut store, columns, fit, mut model) = saved_library(random);
+    let mut next_number = 700;
+    for _ in 0..4 {
+        store = store.reopened();
+        let snapshot = saved(&store, &fit).unwrap();
+        for _ in 0..20 {
+            let probe = image(random, &columns, 0);
+            check(&snapshot, &model, random, &probe);
+        }
+        for _ in 0..20 {
+            store.commit(&write(random, &mut model, &columns, &mut next_number));
+        }
+    }
+    let refitted = Arc::new(Fit::learn(&*store.entries, &columns).unwrap());
+    assert!(saved(&store, &refitted).is_none());
+}
+
+#[test]
+fn a_damaged_table_file_is_not_used() {
+    let random = &mut Rng::with_seed(2);
+    let (store, columns, fit, model) = saved_library(random);
+    let path = store.path().join("table");
+    let sound = std::fs::read(&path).unwrap();
+    let mut refused = 0;
+    for round in 0..200 {
+        let mut damaged = sound.clone();
+        let place = random.usize(if round % 4 == 0 { sound.len() - 400 } else { 0 }..sound.len());
+        if round % 10 == 1 {
+            damaged.truncate(place);
+        } else {
+            damaged[place] ^= 1 << random.u8(..8);
+        }
+        std::fs::write(&path, damaged).unwrap();
+        let probe = image(random, &columns, 0);
+        // The padding between arrays is never read.
+        saved(&store, &fit).map_or_else(|| refused += 1, |snapshot| check(&snapshot, &model, random, &probe));
+    }
+    assert!(refused > 190);
+}
+
+#[test]
+fn a_table_file_is_not_used_with_a_journal_that_went_another_way() {
+    let (store, _, fit, _) = saved_library(&mut Rng::with_seed(3));
+    let (other, ..) = saved_library(&mut Rng::with_seed(3));
+    std::fs::rename(other.path().join("table"), store.path().join("table")).unwrap();
+    assert!(saved(&store, &fit).is_none());
+}
+
+#[test]
+fn a_compaction_leaves_no_table_file_even_one_that_was_being_written() {
+    let (store, ..) = saved_library(&mut Rng::with_seed(4));
+    let mut draft = store.entries.table_files().unwrap().draft(0).unwrap();
+    draft.put(b"erased").unwrap();
+    store.entries.compact(true).unwrap();
+    draft.save().unwrap();
+    let names = store.path().read_dir().unwrap().map(|entry| entry.unwrap().file_name());
+    assert!(!names.into_iter().any(|name| name.to_string_lossy().starts_with("table")));
+}
+
+#[test]
+fn damage_behind_a_saved_table_is_found_before_anything_is_written() {
+    let (store, _, fit, model) = saved_library(&mut Rng::with_seed(5));
+    let journal = store.path().join("journal");
+    let mut bytes = std::fs::read(&journal).unwrap();
+    bytes[20_000] ^= 1;
+    std::fs::write(&journal, &bytes).unwrap();
+    let store = store.reopened();
+    assert_eq!(saved(&store, &fit).unwrap().summary.images, model.len());
+    assert!(store.entries.begin().err().unwrap().to_string().contains("damaged"));
+    assert!(store.entries.table_files().unwrap().is_store_damaged());
+    assert!(!store.path().join("table").exists());
+    assert!(std::fs::read(&journal).unwrap() == bytes);
 }

@@ -7,10 +7,10 @@
 use std::array;
 use std::sync::LazyLock;
 
-use multiversion::multiversion;
 use smallvec::SmallVec;
 
 use super::{COLOUR_NOISE, Fingerprint, Steps, dot, size};
+use crate::simd::vectorized;
 
 const SIGN_KEYS: usize = 4;
 const SIGN_BITS: usize = 24;
@@ -69,20 +69,21 @@ fn keys(fingerprint: &Fingerprint) -> SmallVec<[Key; SIGN_KEYS + 1]> {
     keys
 }
 
-#[multiversion(targets("x86_64+avx2"))]
-fn sign_key(steps: &Steps, index: usize) -> Key {
-    let mut bits = (index as u32 + 1) << SIGN_BITS;
-    // Each holds a projection's distance from zero, and below that the number of its bit.
-    let mut nearest = [u32::MAX; DOUBTFUL_BITS];
-    for (bit, projection) in (0..).zip(&PROJECTIONS[index]) {
-        let value = dot(steps, projection);
-        bits |= u32::from(value > 0) << bit;
-        let mut carried = value.unsigned_abs() * u32::BITS + bit;
-        for kept in &mut nearest {
-            (*kept, carried) = (carried.min(*kept), carried.max(*kept));
+vectorized! { narrow:
+    fn sign_key(steps: &Steps, index: usize) -> Key {
+        let mut bits = (index as u32 + 1) << SIGN_BITS;
+        // Each holds a projection's distance from zero, and below that the number of its bit.
+        let mut nearest = [u32::MAX; DOUBTFUL_BITS];
+        for (bit, projection) in (0..).zip(&PROJECTIONS[index]) {
+            let value = dot(steps, projection);
+            bits |= u32::from(value > 0) << bit;
+            let mut carried = value.unsigned_abs() * u32::BITS + bit;
+            for kept in &mut nearest {
+                (*kept, carried) = (carried.min(*kept), carried.max(*kept));
+            }
         }
+        Key { bits, flips: nearest.map(|kept| 1 << (kept % u32::BITS)) }
     }
-    Key { bits, flips: nearest.map(|kept| 1 << (kept % u32::BITS)) }
 }
 
 /// The box of colour space that holds the picture's middle, and on each axis the nearer box beside it.

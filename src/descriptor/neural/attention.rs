@@ -3,14 +3,13 @@
 use std::f32::consts::LOG2_E;
 
 use rayon::prelude::*;
-use rten_simd::SimdOp;
 use rten_tensor::Matrix;
 use rten_tensor::prelude::*;
 
 use super::linear::{Linear, Outputs};
-use super::simd::vectorized;
-use super::token_ops::SoftmaxNumerators;
+use super::token_ops::softmax_numerators;
 use crate::matrix_product::Factor;
+use crate::simd::widest;
 
 /// What each query gathered from the values.
 pub struct Attention {
@@ -32,7 +31,7 @@ impl Attention {
             let [queries, keys, values] =
                 [&queries, &keys, &values].map(|all| all.slice((.., head * depth..(head + 1) * depth)));
             Factor::new(keys.transposed()).multiply(queries, LOG2_E / (depth as f32).sqrt(), scores);
-            let totals = SoftmaxNumerators { rows: scores, width: sources }.dispatch();
+            let totals = softmax_numerators(scores, sources);
             let mut mixed = vec![0.0; count * depth];
             Factor::new(values).multiply(Matrix::from_data([count, sources], scores.as_slice()), 1.0, &mut mixed);
             Head { mixed, totals }
@@ -47,7 +46,7 @@ impl Attention {
 
     fn write_token(&self, index: usize, token: &mut [f32]) {
         let depth = token.len() / self.heads.len();
-        vectorized(
+        widest(
             #[inline(always)]
             || {
                 for (part, head) in token.chunks_exact_mut(depth).zip(&self.heads) {

@@ -9,7 +9,7 @@ use super::error::ModelError;
 use super::linear::WeightRange;
 use super::patches::PatchEmbedding;
 use super::scheduler::Turn;
-use super::simd::add;
+use super::token_ops::add;
 
 const NAMES: LayerNames = LayerNames {
     norms: ["norm1", "norm2"],

@@ -3,7 +3,6 @@
 //! Tokens are rows of one flat `Vec<f32>`.
 
 use rayon::prelude::*;
-use rten_simd::SimdUnaryOp;
 use rten_tensor::Matrix;
 use serde::Deserialize;
 
@@ -12,7 +11,7 @@ use super::checkpoint::Checkpoint;
 use super::error::ModelError;
 use super::linear::{FloatLinear, Linear, WeightRange};
 use super::scheduler::Turn;
-use super::token_ops::{Gelu, Norm};
+use super::token_ops::{Norm, gelu};
 
 /// A tower's part of `config.json`. That file leaves out what equals these defaults.
 #[derive(Deserialize)]
@@ -141,7 +140,7 @@ impl Perceptron {
         let wide = self.widen.apply_after(tokens, |token| self.norm.apply(token));
         let activated = |index, token: &mut [f32]| {
             wide.write_token(index, token);
-            Gelu.map_mut(token);
+            gelu(token);
         };
         self.narrow.apply_to(wide.count(), activated).add_to(tokens);
     }

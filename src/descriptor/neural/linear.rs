@@ -8,8 +8,8 @@ use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, PackedBMatrix, QuantParams
 use rten_tensor::NdTensorView;
 
 use super::quantize::{quantize_token, quantize_weights};
-use super::simd::vectorized;
 use super::token_ops::Norm;
+use crate::simd::widest;
 
 /// Made once, since asking the CPU for its features is slow in a virtual machine. Leaked because it is not `Send`.
 static GEMM: LazyLock<&GemmExecutor<u8, i8, i32>> = LazyLock::new(|| Box::leak(Box::default()));
@@ -170,7 +170,7 @@ impl Outputs<'_> {
         let Linear { scales, bias, .. } = self.layer;
         let tokens = self.sums.par_chunks_mut(bias.len()).zip(self.steps).with_min_len(TOKENS_PER_JOB);
         tokens.for_each(|(sums, step)| {
-            vectorized(
+            widest(
                 #[inline(always)]
                 || {
                     for ((sum, scale), bias) in sums.iter_mut().zip(scales).zip(bias) {
@@ -185,7 +185,7 @@ impl Outputs<'_> {
     fn merge_token(&self, index: usize, token: &mut [f32], merge: impl Fn(f32, f32) -> f32) {
         let Linear { scales, bias, .. } = self.layer;
         let (sums, step) = (&self.sums[index * bias.len()..][..bias.len()], self.steps[index]);
-        vectorized(
+        widest(
             #[inline(always)]
             || {
                 for (((value, sum), scale), bias) in token.iter_mut().zip(sums).zip(scales).zip(bias) {

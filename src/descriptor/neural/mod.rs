@@ -17,7 +17,6 @@ mod quantize;
 mod scheduler;
 mod sentencepiece;
 mod siglip;
-mod simd;
 mod token_ops;
 mod tokenizer;
 

@@ -11,7 +11,7 @@ use super::checkpoint::{Checkpoint, PREPROCESSOR, PROCESSOR};
 use super::encoder::Parts;
 use super::error::ModelError;
 use super::linear::FloatLinear;
-use super::simd::add;
+use super::token_ops::add;
 use crate::matrix_product::Factor;
 
 /// Attention takes memory by the square of the number of patches.

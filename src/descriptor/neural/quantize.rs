@@ -4,11 +4,7 @@
 //! levels. So inputs and weights both go through one Hadamard rotation first. It leaves their products as they were,
 //! and spreads each outlier over many channels, with no calibration data.
 
-use rten_simd::ops::{BitOps, NumOps};
-use rten_simd::{Isa, SimdOp};
-use rten_vecmath::MinMax;
-
-use super::simd::vectorized;
+use crate::simd::{fold, larger, smaller, vectorized};
 
 /// The rotation mixes whole groups of this many channels, so that it needs no shuffles within a register.
 const LANES: usize = 16;
@@ -19,8 +15,8 @@ pub fn quantize_weights(weights: &mut [f32], inputs: usize, limit: f32) -> (Vec<
     let gain = (rotation_block(inputs) / LANES).max(1) as f32;
     let scales = (weights.chunks_mut(inputs).zip(levels.chunks_mut(inputs)))
         .map(|(row, levels)| {
-            Rotate(row).dispatch();
-            let (min, max) = MinMax::new(row).dispatch();
+            rotate(row);
+            let (min, max) = range_with_zero(row);
             let step = (max.max(-min) / limit).max(f32::MIN_POSITIVE);
             round(row, step, 128, levels);
             step / gain
@@ -31,27 +27,29 @@ pub fn quantize_weights(weights: &mut [f32], inputs: usize, limit: f32) -> (Vec<
 
 /// Fills `levels`, and returns the distance between two levels and the level that stands for zero.
 pub fn quantize_token(token: &mut [f32], levels: &mut [u8]) -> (f32, u8) {
-    Rotate(token).dispatch();
-    let (min, max) = MinMax::new(token).dispatch();
-    let (min, max) = (min.min(0.0), max.max(0.0));
+    rotate(token);
+    let (min, max) = range_with_zero(token);
     let step = ((max - min) / 255.0).max(f32::MIN_POSITIVE);
     let zero_point = (-min / step).round() as u8;
     round(token, step, zero_point, levels);
     (step, zero_point)
 }
 
-fn round(values: &[f32], step: f32, zero_point: u8, levels: &mut [u8]) {
-    // Adding 2²³ leaves the nearest integer in a float's lowest bits. Unlike a cast, that is vectorised.
-    const SHIFT: f32 = 8_388_608.0;
-    let (scale, offset) = (step.recip(), SHIFT + f32::from(zero_point));
-    vectorized(
-        #[inline(always)]
-        || {
-            for (level, value) in levels.iter_mut().zip(values) {
-                *level = (value * scale + offset).to_bits().clamp(SHIFT.to_bits(), SHIFT.to_bits() + 255) as u8;
-            }
-        },
-    );
+vectorized! { widest:
+    fn range_with_zero(values: &[f32]) -> (f32, f32) {
+        (fold(values, 0.0, |value| value, smaller), fold(values, 0.0, |value| value, larger))
+    }
+}
+
+vectorized! { widest:
+    fn round(values: &[f32], step: f32, zero_point: u8, levels: &mut [u8]) {
+        // Adding 2²³ leaves the nearest integer in a float's lowest bits. Unlike a cast, that is vectorised.
+        const SHIFT: f32 = 8_388_608.0;
+        let (scale, offset) = (step.recip(), SHIFT + f32::from(zero_point));
+        for (level, value) in levels.iter_mut().zip(values) {
+            *level = (value * scale + offset).to_bits().clamp(SHIFT.to_bits(), SHIFT.to_bits() + 255) as u8;
+        }
+    }
 }
 
 /// The largest power of two that divides `width`.
@@ -59,52 +57,39 @@ fn rotation_block(width: usize) -> usize {
     1 << width.trailing_zeros()
 }
 
-/// An unnormalised Hadamard transform across the groups of each block.
-struct Rotate<'a>(&'a mut [f32]);
-
-impl SimdOp for Rotate<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn eval<I: Isa>(self, isa: I) {
-        let block = rotation_block(self.0.len());
-        let mut distance = LANES;
-        while 8 * distance <= block {
-            butterflies::<I, 8>(isa, self.0, distance);
-            distance *= 8;
+vectorized! { widest:
+    /// An unnormalised Hadamard transform across the groups of each block.
+    fn rotate(values: &mut [f32]) {
+        let block = rotation_block(values.len()) / LANES;
+        let (groups, _) = values.as_chunks_mut::<LANES>();
+        let mut distance = 1;
+        while 4 * distance <= block {
+            for span in groups.chunks_exact_mut(4 * distance) {
+                for first in 0..distance {
+                    let (a, b) = butterfly(span[first], span[first + distance]);
+                    let (c, d) = butterfly(span[first + 2 * distance], span[first + 3 * distance]);
+                    (span[first], span[first + 2 * distance]) = butterfly(a, c);
+                    (span[first + distance], span[first + 3 * distance]) = butterfly(b, d);
+                }
+            }
+            distance *= 4;
         }
-        match block / distance {
-            4 => butterflies::<I, 4>(isa, self.0, distance),
-            2 => butterflies::<I, 2>(isa, self.0, distance),
-            _ => {}
+        if 2 * distance <= block {
+            for span in groups.chunks_exact_mut(2 * distance) {
+                for first in 0..distance {
+                    (span[first], span[first + distance]) = butterfly(span[first], span[first + distance]);
+                }
+            }
         }
     }
 }
 
-/// Transforms, in registers, each `N` values that lie `distance` apart.
 #[inline(always)]
-fn butterflies<I: Isa, const N: usize>(isa: I, values: &mut [f32], distance: usize) {
-    let ops = isa.f32();
-    for span in values.chunks_exact_mut(N * distance) {
-        for offset in (0..distance).step_by(ops.len()) {
-            let mut vectors = [ops.zero(); N];
-            for (index, vector) in vectors.iter_mut().enumerate() {
-                *vector = ops.load(&span[index * distance + offset..]);
-            }
-            for stage in 0..N.ilog2() {
-                for low in 0..N {
-                    let high = low | 1 << stage;
-                    if high != low {
-                        let (a, b) = (vectors[low], vectors[high]);
-                        (vectors[low], vectors[high]) = (ops.add(a, b), ops.sub(a, b));
-                    }
-                }
-            }
-            for (index, vector) in vectors.into_iter().enumerate() {
-                ops.store(vector, &mut span[index * distance + offset..]);
-            }
-        }
+fn butterfly(mut a: [f32; LANES], mut b: [f32; LANES]) -> ([f32; LANES], [f32; LANES]) {
+    for lane in 0..LANES {
+        (a[lane], b[lane]) = (a[lane] + b[lane], a[lane] - b[lane]);
     }
+    (a, b)
 }
 
 #[cfg(test)]
@@ -116,9 +101,9 @@ mod tests {
         for (width, gain) in [(20, 1), (96, 2), (64, 4), (384, 8), (768, 16), (3072, 64)] {
             let mut values = vec![0.0; width];
             values[17] = 1.0;
-            Rotate(&mut values).dispatch();
+            rotate(&mut values);
             assert_eq!(values.iter().filter(|value| value.abs() == 1.0).count(), gain);
-            Rotate(&mut values).dispatch();
+            rotate(&mut values);
             assert_eq!((values[17], values.iter().map(|value| value.abs()).sum()), (gain as f32, gain as f32));
         }
     }

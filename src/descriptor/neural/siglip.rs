@@ -13,7 +13,7 @@ use super::error::ModelError;
 use super::linear::{FloatLinear, Linear, WeightRange};
 use super::patches::PatchEmbedding;
 use super::scheduler::Turn;
-use super::simd::add;
+use super::token_ops::add;
 use super::tokenizer::Tokenizer;
 
 const NAMES: LayerNames = LayerNames {

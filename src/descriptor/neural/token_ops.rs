@@ -2,10 +2,7 @@
 
 use std::f32::consts::{FRAC_2_SQRT_PI, LOG2_E, SQRT_2};
 
-use rten_simd::functional::simd_map;
-use rten_simd::ops::{BitOps, FloatOps, IntOps, NumOps};
-use rten_simd::{Isa, Simd, SimdIterable, SimdOp, SimdUnaryOp};
-use rten_vecmath::{Normalize, NormalizeOptions, Sum, SumSquareSub};
+use crate::simd::{self, fold, larger, smaller, sum, vectorized};
 
 pub struct Norm {
     pub gain: Vec<f32>,
@@ -15,105 +12,70 @@ pub struct Norm {
 
 impl Norm {
     pub fn apply(&self, token: &mut [f32]) {
-        let mean = Sum::new(token).dispatch() / token.len() as f32;
-        let variance = SumSquareSub::new(token, mean).dispatch() / token.len() as f32;
-        let options = NormalizeOptions {
-            pre_scale_bias: mean,
-            scale: (variance + self.epsilon).sqrt().recip(),
-            element_scale: Some(&self.gain),
-            bias: 0.0,
-            element_bias: Some(&self.bias),
-        };
-        Normalize::new_mut(token, options).dispatch();
+        normalize(token, &self.gain, &self.bias, self.epsilon);
     }
 }
 
-/// GELU in its tanh form. That is within 0.0005 of the exact one, far less than an int8 step, so it serves for both.
-pub struct Gelu;
+vectorized! { widest:
+    fn normalize(token: &mut [f32], gains: &[f32], biases: &[f32], epsilon: f32) {
+        let mean = sum(token, |value| value) / token.len() as f32;
+        let variance = sum(token, |value| (value - mean).powi(2)) / token.len() as f32;
+        let scale = (variance + epsilon).sqrt().recip();
+        for ((value, gain), bias) in token.iter_mut().zip(gains).zip(biases) {
+            *value = (*value - mean) * scale * gain + bias;
+        }
+    }
+}
 
-impl SimdUnaryOp<f32> for Gelu {
-    /// `x (1 + tanh u) / 2` is `x / (1 + exp(-2u))`.
-    #[inline(always)]
-    fn eval<I: Isa>(&self, isa: I, x: I::F32) -> I::F32 {
+vectorized! { widest:
+    pub fn add(sums: &mut [f32], terms: &[f32]) {
+        for (sum, term) in sums.iter_mut().zip(terms) {
+            *sum += term;
+        }
+    }
+}
+
+vectorized! { widest:
+    /// GELU in its tanh form, which is within 0.0005 of the exact one, far less than an int8 step, and serves for both.
+    pub fn gelu(token: &mut [f32]) {
         const LINEAR: f32 = -FRAC_2_SQRT_PI * SQRT_2 * LOG2_E;
         const CUBIC: f32 = 0.044715 * LINEAR;
-        let ops = isa.f32();
-        let slope = ops.mul_add(ops.mul(x, x), ops.splat(CUBIC), ops.splat(LINEAR));
-        ops.div(x, ops.add(ops.one(), exp2(isa, ops.mul(x, slope))))
+        for x in token {
+            // `x (1 + tanh u) / 2` is `x / (1 + exp(-2u))`.
+            *x /= 1.0 + exp2(*x * (*x * *x * CUBIC + LINEAR));
+        }
     }
 }
 
-/// A base-2 softmax of each row, short of the division: it returns what each row adds up to.
-pub struct SoftmaxNumerators<'a> {
-    pub rows: &'a mut [f32],
-    pub width: usize,
-}
-
-impl SimdOp for SoftmaxNumerators<'_> {
-    type Output = Vec<f32>;
-
-    #[inline(always)]
-    fn eval<I: Isa>(self, isa: I) -> Vec<f32> {
-        let ops = isa.f32();
+vectorized! { widest:
+    /// A base-2 softmax of each row, short of the division: it returns what each row adds up to.
+    pub fn softmax_numerators(rows: &mut [f32], width: usize) -> Vec<f32> {
         // One pass per step lets the CPU work on several rows at once.
-        let mut peaks = Vec::with_capacity(self.rows.len() / self.width);
-        for row in self.rows.chunks_exact(self.width) {
-            let lanes = row.simd_iter(ops).fold(
-                ops.splat(f32::MIN),
-                #[inline(always)]
-                |lanes, x| ops.max(lanes, x),
-            );
-            peaks.push(reduce(lanes.to_array().as_ref(), |a, b| if a > b { a } else { b }));
+        let mut peaks = Vec::with_capacity(rows.len() / width);
+        for row in rows.chunks_exact(width) {
+            peaks.push(fold(row, f32::MIN, |score| score, larger));
         }
-        for (row, peak) in self.rows.chunks_exact_mut(self.width).zip(&peaks) {
-            let peak = ops.splat(*peak);
-            simd_map(
-                ops,
-                row,
-                #[inline(always)]
-                |x| exp2(isa, ops.sub(x, peak)),
-            );
+        for (row, peak) in rows.chunks_exact_mut(width).zip(&peaks) {
+            for score in row {
+                *score = exp2(*score - peak);
+            }
         }
         let mut totals = peaks;
-        for (row, total) in self.rows.chunks_exact(self.width).zip(&mut totals) {
-            let sums = row.simd_iter(ops).fold(
-                ops.zero(),
-                #[inline(always)]
-                |sums, x| ops.add(sums, x),
-            );
-            *total = reduce(sums.to_array().as_ref(), |a, b| a + b);
+        for (row, total) in rows.chunks_exact(width).zip(&mut totals) {
+            *total = sum(row, |numerator| numerator);
         }
         totals
     }
 }
 
-/// Folds a register's lanes in halves, which is shorter than one after another.
-#[inline(always)]
-fn reduce(lanes: &[f32], merge: impl Fn(f32, f32) -> f32) -> f32 {
-    let (quads, _) = lanes.as_chunks::<4>();
-    let [a, b, c, d] = quads[1..].iter().fold(quads[0], |x, y| std::array::from_fn(|i| merge(x[i], y[i])));
-    merge(merge(a, c), merge(b, d))
-}
-
 /// `2^x` to one part in 10,000, in a third of the instructions that full precision takes.
 #[inline(always)]
-fn exp2<I: Isa>(isa: I, x: I::F32) -> I::F32 {
+fn exp2(x: f32) -> f32 {
     // Wide enough for softmax and GELU, and keeps later products from turning subnormal, which is slow.
     const LIMIT: f32 = 60.0;
-    // Adding this leaves the nearest integer, with an exponent's bias, in a float's lowest bits.
-    const SHIFT: f32 = 12_582_912.0 + 127.0;
-    // The cubic with the least relative error on [-0.5, 0.5], highest power first.
+    // The cubic with the least relative error.
     const CUBIC: [f32; 4] = [0.055_171_67, 0.242_611_12, 0.693_261, 0.999_928_06];
-
-    let ops = isa.f32();
-    let x = ops.clamp(x, ops.splat(-LIMIT), ops.splat(LIMIT));
-    let shifted = ops.add(x, ops.splat(SHIFT));
-    let fraction = ops.sub(x, ops.sub(shifted, ops.splat(SHIFT)));
-    let mut mantissa = ops.splat(CUBIC[0]);
-    for coefficient in &CUBIC[1..] {
-        mantissa = ops.mul_add(mantissa, fraction, ops.splat(*coefficient));
-    }
-    ops.mul(mantissa, isa.i32().shift_left::<23>(shifted.reinterpret_cast()).reinterpret_cast())
+    simd::exp2(smaller(larger(x, -LIMIT), LIMIT), CUBIC)
 }
 
 #[cfg(test)]
@@ -122,11 +84,13 @@ mod tests {
 
     #[test]
     fn gelu_is_close_to_the_exact_one() {
-        let mut exact: Vec<f32> = (-1000..1000).map(|step| step as f32 / 100.0).chain([-1e4, 1e4]).collect();
-        let mut approximate = exact.clone();
-        rten_vecmath::Gelu {}.map_mut(&mut exact);
-        Gelu.map_mut(&mut approximate);
-        assert!(exact.iter().zip(approximate).all(|(a, b)| (a - b).abs() < 5e-4));
+        // x Φ(x), from a table of the normal distribution.
+        let exact = [(-1e4, 0.0), (-2.7, -0.009_36), (-1.0, -0.158_66), (0.0, 0.0), (0.5, 0.345_73), (2.0, 1.954_5)];
+        for (x, expected) in exact.into_iter().chain([(1e4, 1e4)]) {
+            let mut token = [x; 37];
+            gelu(&mut token);
+            assert!(token.iter().all(|found| (found - expected).abs() < 5e-4), "{x}: {token:?}");
+        }
     }
 
     #[test]
@@ -136,7 +100,7 @@ mod tests {
             let scores: Vec<f32> =
                 (0..3 * width).map(|at| [-500.0, 0.0, 500.0][at / width] + 30.0 * random.f32()).collect();
             let mut rows = scores.clone();
-            let totals = SoftmaxNumerators { rows: &mut rows, width }.dispatch();
+            let totals = softmax_numerators(&mut rows, width);
             for ((scores, row), total) in scores.chunks(width).zip(rows.chunks(width)).zip(totals) {
                 let sum: f64 = scores.iter().map(|score| f64::from(*score).exp2()).sum();
                 for (score, numerator) in scores.iter().zip(row) {

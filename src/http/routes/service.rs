@@ -10,8 +10,8 @@ use crate::descriptor::CallerMetric;
 use crate::http::access::{Caller, Right};
 use crate::http::problem::{Code, Problem};
 use crate::http::{Scope, State};
-use crate::index::Cpu;
 use crate::library::FolderState;
+use crate::simd::Cpu;
 
 #[derive(Serialize, ToSchema)]
 pub struct Stats {
@@ -107,7 +107,7 @@ pub async fn stats(scope: Scope) -> Json<Stats> {
         watched_folder: library.folder_state(),
         limits: LimitStats { max_bytes: limits.max_bytes, max_pixels: limits.max_pixels, memory: scope.memory().total },
         read_only: scope.caller.right() == Right::Read,
-        cpu: Cpu::best().name(),
+        cpu: Cpu::chosen().name(),
         version: env!("CARGO_PKG_VERSION"),
     })
 }

@@ -1,7 +1,11 @@
 //! JPEG XL.
 
-use jxl_oxide::{
-    AllocTracker, EnumColourEncoding, InitializeResult, JxlImage, JxlThreadPool, PixelFormat, RenderingIntent,
+use std::io::Read;
+
+use jxl::api::{
+    Endianness, Event, ExtraChannel, JxlAuxBoxType, JxlBasicInfo, JxlColorEncoding, JxlColorProfile, JxlColorType,
+    JxlDataFormat, JxlDecoder, JxlDecoderOptions, JxlOutputBuffer, JxlPixelFormat, JxlPrimaries, JxlTransferFunction,
+    ProfileLevel,
 };
 
 use super::samples::narrowed;
@@ -10,64 +14,127 @@ use crate::picture::colour::{Model, Profile};
 use crate::picture::job::Job;
 use crate::picture::raster::{Alpha, Raster};
 
-/// The decoder works on whole planes of 32-bit samples, a few of each channel at once.
+/// With layers, the decoder holds whole planes of 32-bit samples, a few of each channel at once.
 const BYTES_PER_SAMPLE: u64 = 12;
-const HEADER_MEMORY: usize = 64 << 20;
-const CHUNK: usize = 64 << 10;
+/// A frame may reach past the picture, and the decoder counts a narrow one as wider than it is.
+const SPARE_SAMPLES: u64 = 1 << 20;
+const LARGEST_BOX: u64 = 16 << 20;
+
+/// A file and its decoder, which has read the header.
+struct Reading<'a> {
+    decoder: JxlDecoder,
+    rest: &'a [u8],
+    info: JxlBasicInfo,
+}
+
+impl<'a> Reading<'a> {
+    fn new(mut rest: &'a [u8], adjust: impl FnOnce(&mut JxlDecoderOptions)) -> Result<Self, PictureError> {
+        let mut options = JxlDecoderOptions::default();
+        options.max_profile_level = ProfileLevel::Main10;
+        adjust(&mut options);
+        let mut decoder = JxlDecoder::new(options);
+        decoder.process(&mut rest, None, None).map_err(PictureError::damaged)?;
+        let info = decoder.basic_info().ok_or_else(PictureError::cut_off)?.clone();
+        Ok(Self { decoder, rest, info })
+    }
+
+    fn step(&mut self, buffers: Option<&mut [JxlOutputBuffer]>) -> Result<Event, PictureError> {
+        self.decoder.process(&mut self.rest, buffers, None).map_err(PictureError::damaged)
+    }
+
+    fn extra_channel(&self, kind: ExtraChannel) -> Option<usize> {
+        self.info.extra_channels.iter().position(|channel| channel.ec_type == kind)
+    }
+
+    /// The colours of the first frame, and its opacity if it has that.
+    fn first_frame<T: bytemuck::Pod>(&mut self, model: Model, format: JxlDataFormat) -> Result<Vec<T>, PictureError> {
+        let (width, height) = self.info.size;
+        let alpha = self.extra_channel(ExtraChannel::Alpha);
+        let extras = 0..self.info.extra_channels.len();
+        let pixel_format = JxlPixelFormat {
+            color_type: match model {
+                Model::Grey => JxlColorType::Grayscale,
+                Model::Rgb => JxlColorType::Rgb,
+                Model::Cmyk => JxlColorType::Cmyk,
+            },
+            color_data_format: Some(format),
+            extra_channel_format: extras.map(|channel| (Some(channel) == alpha).then_some(format)).collect(),
+        };
+        self.decoder.set_pixel_format(pixel_format).map_err(PictureError::damaged)?;
+        let mut colours = vec![T::zeroed(); width * height * model.channels()];
+        let mut opacity = vec![T::zeroed(); alpha.map_or(0, |_| width * height)];
+        let planes = [&mut colours, &mut opacity].into_iter().filter(|plane| !plane.is_empty());
+        let mut buffers = Vec::from_iter(planes.map(|plane| {
+            let bytes: &mut [u8] = bytemuck::cast_slice_mut(plane);
+            let row = bytes.len() / height;
+            JxlOutputBuffer::new(bytes, height, row)
+        }));
+        let has_header = matches!(self.step(None)?, Event::FrameHeader);
+        if !has_header || !matches!(self.step(Some(&mut buffers))?, Event::FrameComplete { .. }) {
+            return Err(PictureError::cut_off());
+        }
+        drop(buffers);
+        if alpha.is_none() {
+            return Ok(colours);
+        }
+        let pixels = colours.chunks_exact(model.channels()).zip(&opacity);
+        Ok(pixels.flat_map(|(colour, opacity)| colour.iter().chain([opacity]).copied()).collect())
+    }
+}
 
 pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
-    let memory = AllocTracker::with_limit(HEADER_MEMORY);
-    let (mut image, header_length) = read_header(bytes, memory.clone())?;
-    let size = (image.width(), image.height());
-    let metadata = &image.image_header().metadata;
-    let expected = job.check(size)? * BYTES_PER_SAMPLE * (3 + metadata.ec_info.len().min(5) as u64);
-    job.reserve(expected)?;
-    // Layers and patches need more than the estimate, but a frame may not claim any size it likes.
-    memory.expand_limit(4 * expected as usize + bytes.len());
-    let is_wide = metadata.bit_depth.bits_per_sample() > 8;
-    let premultiplied = metadata.ec_info.iter().find_map(|channel| channel.alpha_associated()) == Some(true);
-    // The decoder converts from its own colour spaces, and tone maps HDR. Only samples under a profile are left to us.
-    let icc = image.original_icc().filter(|_| !metadata.xyb_encoded).map(<[u8]>::to_vec);
-    if icc.is_none() {
-        let srgb = if metadata.grayscale() { EnumColourEncoding::gray_srgb } else { EnumColourEncoding::srgb };
-        image.request_color_encoding(srgb(RenderingIntent::Relative));
-    }
-
-    image.feed_bytes(&bytes[header_length..]).map_err(PictureError::damaged)?;
-    if image.num_loaded_keyframes() == 0 {
-        return Err(PictureError::cut_off());
-    }
-    let format = image.pixel_format();
-    let model = match format {
-        PixelFormat::Gray | PixelFormat::Graya => Model::Grey,
-        PixelFormat::Rgb | PixelFormat::Rgba => Model::Rgb,
-        PixelFormat::Cmyk | PixelFormat::Cmyka => Model::Cmyk,
+    let JxlBasicInfo { size, extra_channels, bit_depth, .. } = Reading::new(bytes, |_| {})?.info;
+    let size = (size.0.try_into().unwrap_or(u32::MAX), size.1.try_into().unwrap_or(u32::MAX));
+    let samples = job.check(size)? * (3 + extra_channels.len() as u64);
+    job.reserve(samples * BYTES_PER_SAMPLE)?;
+    let mut reading =
+        Reading::new(bytes, |options| options.sample_limit = Some((2 * samples + SPARE_SAMPLES) as usize))?;
+    let model = match reading.decoder.embedded_color_profile() {
+        Some(profile) if profile.channels() == 1 => Model::Grey,
+        Some(profile) if profile.is_cmyk() && reading.extra_channel(ExtraChannel::Black).is_some() => Model::Cmyk,
+        _ => Model::Rgb,
     };
-    let render = image.render_frame(0).map_err(PictureError::damaged)?;
-    let count = size.0 as usize * size.1 as usize * format.channels();
-    let mut samples = if is_wide {
-        let mut wide = vec![0_u16; count];
-        render.stream().write_to_buffer(&mut wide);
-        narrowed(&wide, format.channels(), model)
+    let alpha = match reading.extra_channel(ExtraChannel::Alpha) {
+        None => Alpha::None,
+        Some(channel) if extra_channels[channel].alpha_associated => Alpha::Premultiplied,
+        Some(_) => Alpha::Straight,
+    };
+    let channels = model.channels() + usize::from(!matches!(alpha, Alpha::None));
+    let mut samples = if bit_depth.bits_per_sample() > 8 {
+        let wide = JxlDataFormat::U16 { endianness: Endianness::native(), bit_depth: 16 };
+        narrowed(&reading.first_frame(model, wide)?, channels, model)
     } else {
-        let mut samples = vec![0_u8; count];
-        render.stream().write_to_buffer(&mut samples);
-        samples
+        reading.first_frame(model, JxlDataFormat::U8 { bit_depth: 8 })?
     };
     if model == Model::Cmyk {
-        samples.chunks_exact_mut(format.channels()).flat_map(|pixel| &mut pixel[..4]).for_each(|ink| *ink = !*ink);
+        samples.chunks_exact_mut(channels).flat_map(|pixel| &mut pixel[..4]).for_each(|ink| *ink = !*ink);
     }
-    let alpha = match format.has_alpha() {
-        false => Alpha::None,
-        true if premultiplied => Alpha::Premultiplied,
-        true => Alpha::Straight,
-    };
-    Ok(Raster { alpha, profile: icc.map(Profile::Icc), ..Raster::new(samples, size, model) })
+    let profile = reading.decoder.output_color_profile().and_then(profile);
+    Ok(Raster { alpha, profile, ..Raster::new(samples, size, model) })
+}
+
+/// `None` for sRGB. HDR goes by its code points, to be shown as it is in HEIC and AVIF.
+fn profile(profile: &JxlColorProfile) -> Option<Profile> {
+    use JxlTransferFunction::{HLG, PQ, SRGB};
+    if let JxlColorProfile::Simple(JxlColorEncoding::RgbColorSpace { primaries, transfer_function, .. }) = profile {
+        let primaries = match primaries {
+            JxlPrimaries::SRGB => 1,
+            JxlPrimaries::BT2100 => 9,
+            JxlPrimaries::P3 => 12,
+            JxlPrimaries::Chromaticities { .. } => 2,
+        };
+        match transfer_function {
+            SRGB if primaries == 1 => return None,
+            PQ => return Some(Profile::Coded { primaries, transfer: 16 }),
+            HLG => return Some(Profile::Coded { primaries, transfer: 18 }),
+            _ => {}
+        }
+    }
+    profile.try_as_icc().map(|icc| Profile::Icc(icc.into_owned()))
 }
 
 pub fn is_animated(bytes: &[u8]) -> Result<bool, PictureError> {
-    let (image, _) = read_header(bytes, AllocTracker::with_limit(HEADER_MEMORY))?;
-    Ok(image.image_header().metadata.animation.is_some())
+    Ok(Reading::new(bytes, |_| {})?.info.animation.is_some())
 }
 
 /// Their boxes may follow the pixels.
@@ -76,26 +143,28 @@ pub fn exif_and_xmp(bytes: &[u8]) -> Result<[Option<Vec<u8>>; 2], PictureError> 
     if is_bare_codestream {
         return Ok([None, None]);
     }
-    let (mut image, header_length) = read_header(bytes, AllocTracker::with_limit(HEADER_MEMORY + 2 * bytes.len()))?;
-    image.feed_bytes(&bytes[header_length..]).map_err(PictureError::damaged)?;
-    image.finalize().map_err(PictureError::damaged)?;
-    let exif = image.aux_boxes().first_exif().map_err(PictureError::damaged)?;
-    let exif = exif.map(|exif| exif.payload().get(exif.tiff_header_offset() as usize..));
-    Ok([exif, image.aux_boxes().first_xml().map(Some)].map(|found| found.unwrap_or(None).map(<[u8]>::to_vec)))
-}
-
-/// The image with its header parsed, and how many bytes that took.
-fn read_header(bytes: &[u8], memory: AllocTracker) -> Result<(JxlImage, usize), PictureError> {
-    let mut pending = JxlImage::builder().pool(JxlThreadPool::none()).alloc_tracker(memory).build_uninit();
-    let (mut fed, mut offered) = (0, 0);
-    while offered < bytes.len() {
-        // Each attempt starts from the first byte, so doubling keeps the total linear.
-        offered = (2 * offered).max(CHUNK).min(bytes.len());
-        fed += pending.feed_bytes(&bytes[fed..offered]).map_err(PictureError::damaged)?;
-        match pending.try_init().map_err(PictureError::damaged)? {
-            InitializeResult::Initialized(image) => return Ok((image, fed)),
-            InitializeResult::NeedMoreData(still_pending) => pending = still_pending,
-        }
-    }
-    Err(PictureError::cut_off())
+    let kinds = [JxlAuxBoxType::EXIF, JxlAuxBoxType::XMP];
+    let mut reading = Reading::new(bytes, |options| {
+        options.scan_frames_only = true;
+        options.request_aux_boxes = kinds.to_vec();
+    })?;
+    while !matches!(reading.step(None)?, Event::Complete | Event::NeedMoreInput { .. }) {}
+    let Reading { decoder, rest, .. } = reading;
+    let [exif, xmp] = kinds.map(|kind| {
+        let whole = decoder.aux_boxes(kind).first().map(|found| (found, &[][..]));
+        let (found, rest) =
+            whole.or_else(|| Some((decoder.trailing_box().filter(|last| last.box_type() == kind)?, rest)))?;
+        let stored = found.raw_data().chain(rest);
+        let content: Box<dyn Read> = match found.is_compressed() {
+            true => Box::new(brotli_decompressor::Decompressor::new(stored, 4096)),
+            false => Box::new(stored),
+        };
+        let mut bytes = Vec::new();
+        content.take(LARGEST_BOX).read_to_end(&mut bytes).ok().map(|_| bytes)
+    });
+    let exif = exif.and_then(|exif| {
+        let (offset, rest) = exif.split_first_chunk()?;
+        rest.get(u32::from_be_bytes(*offset) as usize..).map(<[u8]>::to_vec)
+    });
+    Ok([exif, xmp])
 }

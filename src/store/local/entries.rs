@@ -1,20 +1,25 @@
 //! The journal and sled, kept in step.
 
-use std::fs;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
+use std::{fs, io};
 
+use bytes::Bytes;
 use parking_lot::{Mutex, MutexGuard, RwLock};
 
+use super::aside;
 use super::files::{self, remove_if_present, sync_parent};
 use super::folder::Folder;
 use super::frames::{Frames, refuse_gaps};
-use super::inspection::{Inspection, Standing};
 use super::journal::{self, Journal};
+use super::opening::{self, Opened};
 use super::site::Awake;
+use super::table_file::{Bookmark, Draft, Saved};
 use super::tree::Tree;
-use super::{aside, verify};
-use crate::store::{Change, Entries, Key, KeyRange, Part, Reader, Result, StoreError, Transaction, Visitor};
+use crate::index::Shelf;
+use crate::store::{
+    Change, Entries, Key, KeyRange, Part, Reader, Result, StoreError, TableDraft, TableFiles, Transaction, Visitor,
+};
 
 /// The journal is rewritten once it is this much longer than twice what it needs.
 const JOURNAL_SLACK: u64 = 256 << 10;
@@ -24,6 +29,8 @@ const LARGEST_NAPPING: u64 = 16 << 20;
 
 /// Its locks are waited for in the order of its fields.
 pub struct LocalEntries {
+    /// What came of comparing the journal and sled.
+    checked: OnceLock<Result<()>>,
     /// Held through a rewrite of the journal. It holds the earliest time for the next one.
     rewriting: Mutex<Instant>,
     /// The write lock. It holds the size of the keys and values that are in force.
@@ -40,43 +47,35 @@ impl LocalEntries {
     pub fn open(folder: Folder) -> Result<Self> {
         files::need_room(folder.path(), 0)?;
         folder.remove_drafts()?;
-        let open_and_sum = || Tree::open(&folder.sled()).map(|tree| (tree.contents(), tree));
-        let (inspection, opened) = rayon::join(|| Inspection::of(&folder.journal()), open_and_sum);
-        let inspection = inspection?;
-        let end = inspection.sound_end()?;
-        let (contents, mut tree) = opened?;
-        let summed_at = tree.position();
-        match inspection.standing(summed_at) {
-            Standing::Empty | Standing::Following => {}
-            Standing::Outdated => {
-                tracing::warn!("sled is older than the journal; it is set aside and built again");
-                drop(tree);
-                aside::move_aside(&folder.sled())?;
-                tree = Tree::open(&folder.sled())?;
-            }
-            Standing::Ahead => return Err(StoreError::damaged(verify::AHEAD)),
-            Standing::Unrelated => return Err(StoreError::damaged(verify::UNRELATED)),
-        }
-        if let Some(tail) = inspection.tail() {
-            let bytes = tail.end - tail.start;
-            let kept = aside::copy_aside(&folder.journal(), tail)?;
-            tracing::warn!(bytes, kept = %kept.display(), "cut an unfinished or damaged write off the journal's end");
-        }
-        let journal = Journal::resume(&folder.journal(), end)?;
-        tree.follow(end.header, &journal.freeze()?)?;
-        let contents = if tree.position() == summed_at { contents } else { tree.contents() };
-        // After a flipped bit sled can open without complaint, and lack entries or hold old ones.
-        if contents? != inspection.contents {
-            return Err(StoreError::damaged(verify::DIFFERS));
-        }
+        let Opened { tree, journal, live_bytes } = opening::open(&folder)?;
         Ok(Self {
+            checked: live_bytes.map_or_else(OnceLock::new, |_| Ok(()).into()),
             rewriting: Mutex::new(Instant::now()),
-            live_bytes: Mutex::new(inspection.contents.bytes),
+            live_bytes: Mutex::new(live_bytes.unwrap_or(u64::MAX)),
             tree: RwLock::new(Some(tree)),
             journal: Mutex::new(journal),
             folder,
             awake: None,
         })
+    }
+
+    /// Nothing is written before this has passed.
+    fn check(&self) -> Result<()> {
+        let check = || {
+            let _no_nap = self.rewriting.lock();
+            *self.live_bytes.lock() = self.with_tree(|tree| opening::check(&self.folder, tree))?;
+            Ok(())
+        };
+        let checked = self.checked.get_or_init(|| {
+            // On a thread of its own, since a pool's would take up other work while it waits, which may come here too.
+            let checked = std::thread::scope(|scope| scope.spawn(check).join());
+            checked.unwrap_or_else(|panic| std::panic::resume_unwind(panic)).inspect_err(|error| {
+                tracing::error!(%error, "the library takes no more writes");
+                // The next start then checks first, and mends what it can.
+                let _ = self.folder.remove_table();
+            })
+        });
+        checked.clone()
     }
 
     pub fn napping_among(self, awake: Arc<Awake>) -> Arc<Self> {
@@ -101,6 +100,9 @@ impl LocalEntries {
 
     /// Any use can meet the failure of one of sled's own background writes, which lasts until sled is opened again.
     fn with_tree<T>(&self, work: impl FnOnce(&Tree) -> Result<T>) -> Result<T> {
+        if let Some(Err(damage)) = self.checked.get() {
+            return Err(damage.clone());
+        }
         let result = loop {
             if let Some(tree) = &*self.tree.read() {
                 break work(tree);
@@ -159,6 +161,7 @@ impl LocalEntries {
                 let journal = draft.install(&self.folder.journal())?;
                 let end = journal.end();
                 *self.journal.lock() = journal;
+                self.folder.remove_table()?;
                 tree.apply(Vec::new(), end)?;
                 tree.sync()
             })
@@ -189,6 +192,7 @@ impl LocalEntries {
         sync_parent(&self.folder.sled())?;
         *self.journal.lock() = journal.install(&self.folder.journal())?;
         fs::rename(self.folder.sled_draft(), self.folder.sled())?;
+        self.folder.remove_table()?;
         drop((slot, no_writes));
         self.reopen()
     }
@@ -210,6 +214,7 @@ impl Entries for LocalEntries {
     }
 
     fn begin(&self) -> Result<Box<dyn Transaction + '_>> {
+        self.check()?;
         let live_bytes = self.live_bytes.lock();
         self.with_tree(|_| Ok(()))?;
         Ok(Box::new(LocalTransaction { entries: self, live_bytes }))
@@ -220,12 +225,77 @@ impl Entries for LocalEntries {
     }
 
     fn compact(&self, erasure: bool) -> Result<()> {
+        self.check()?;
         let _rewriting = self.rewriting.lock();
         let rebuilt = self.rebuild();
         self.folder.remove_drafts()?;
         rebuilt?;
         if erasure {
             aside::erase(self.folder.path())?;
+        }
+        Ok(())
+    }
+
+    fn table_files(&self) -> Option<&dyn TableFiles> {
+        Some(self)
+    }
+}
+
+impl TableFiles for LocalEntries {
+    fn saved(&self, is_wanted: &dyn Fn(&Key) -> bool) -> Option<(Vec<Bytes>, Vec<Change>)> {
+        let saved = Saved::open(self.folder.path())?;
+        let offset = saved.bookmark().offset;
+        let header = self.journal.lock().end().header;
+        let frames = self.frozen().ok()?;
+        // Taking in more would be no quicker than building it again.
+        let is_recent = frames.end.checked_sub(offset)? <= (offset / 3).max(JOURNAL_SLACK);
+        if !is_recent || Bookmark::at(header, offset, &frames).ok()? != saved.bookmark() {
+            return None;
+        }
+        let changes = journal::changes_from(&frames, offset, is_wanted).ok()?;
+        Some((saved.arrays()?, changes))
+    }
+
+    fn draft(&self, bytes: u64) -> Result<Box<dyn TableDraft + '_>> {
+        self.check()?;
+        files::need_room(self.folder.path(), 2 * files::RESERVE + bytes)?;
+        // Under the write lock, sled has all that the journal has.
+        let _no_writes = self.live_bytes.lock();
+        let end = self.journal.lock().end();
+        let bookmark = Bookmark::at(end.header, end.offset, &self.frozen()?)?;
+        Ok(Box::new(LocalDraft { entries: self, draft: Draft::new(self.folder.path(), bookmark)? }))
+    }
+
+    fn check_store(&self) -> Result<()> {
+        self.check()
+    }
+
+    fn is_store_damaged(&self) -> bool {
+        matches!(self.checked.get(), Some(Err(_)))
+    }
+}
+
+struct LocalDraft<'a> {
+    entries: &'a LocalEntries,
+    draft: Draft,
+}
+
+impl Shelf for LocalDraft<'_> {
+    fn extend(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.draft.extend(bytes)
+    }
+
+    fn finish(&mut self) -> io::Result<Bytes> {
+        self.draft.finish()
+    }
+}
+
+impl TableDraft for LocalDraft<'_> {
+    /// One that was begun before the journal was rewritten is of no use, and may hold what has been erased.
+    fn save(self: Box<Self>) -> Result<()> {
+        let _no_rewrite = self.entries.rewriting.lock();
+        if self.entries.journal.lock().end().header == self.draft.bookmark().header {
+            self.draft.install(self.entries.folder.path())?;
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::files::{create_private_folder, remove_if_present, sync_parent};
 use super::journal::{Header, Journal};
+use super::table_file::{self, TABLE_FILE};
 use super::tree::Tree;
 use super::upgrade;
 use crate::store::{FORMAT, Result, StoreError};
@@ -100,6 +101,14 @@ impl Folder {
             if remove_if_present(&draft)? {
                 sync_parent(&draft)?;
             }
+        }
+        table_file::remove_drafts(&self.path)
+    }
+
+    pub fn remove_table(&self) -> Result<()> {
+        let table = self.path.join(TABLE_FILE);
+        if remove_if_present(&table)? {
+            sync_parent(&table)?;
         }
         Ok(())
     }

@@ -166,6 +166,18 @@ impl Journal {
     }
 }
 
+/// The wanted changes of the commits from `offset` on, in order.
+pub fn changes_from(frames: &Frames, offset: u64, is_wanted: &dyn Fn(&Key) -> bool) -> Result<Vec<Change>> {
+    let mut changes = Vec::new();
+    let gaps = frames.read_from(offset, |frame| {
+        let keyed = changes_in(&frame)?.into_iter().map(|(key, value)| (Key::from_bytes(key), value));
+        let wanted = keyed.filter(|(key, _)| is_wanted(key));
+        changes.extend(wanted.map(|(key, value)| Change { key, value: value.map(<[u8]>::to_vec) }));
+        Ok(())
+    })?;
+    frames::refuse_gaps(&gaps).map(|()| changes)
+}
+
 /// Visits the latest value of each key that has one, and returns the stretches that could not be read.
 pub fn latest(frames: &Frames, visit: Visitor) -> Result<Vec<Range<u64>>> {
     latest_with(frames, |_| {}, visit)

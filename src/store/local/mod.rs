@@ -11,10 +11,12 @@ mod folder;
 mod frames;
 mod inspection;
 mod journal;
+mod opening;
 mod pieces;
 mod restore;
 mod salvage;
 mod site;
+mod table_file;
 #[cfg(test)]
 mod tests;
 mod tree;

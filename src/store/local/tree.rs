@@ -48,6 +48,9 @@ impl Tree {
 
     /// Applies the readable commits after its position, which must be one in this journal.
     pub fn follow(&self, header: Header, frames: &Frames) -> Result<()> {
+        if self.position().offset == frames.end {
+            return Ok(());
+        }
         frames.read_from(self.position().offset.max(FIRST_COMMIT), |frame| {
             let position = Position { header, offset: frame.span.end, checksum: frame.checksum };
             self.apply(changes_in(&frame)?, position).map(drop)
