@@ -15,91 +15,12 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 import crops
+from libraries import COREL, LARGE, MEDIUM, PHOTOS, SMALL, Report, Work, some_ids
 from running import BINARY, ROOT, Server, lookalike, median_ms, run_sections, seconds, started, times_ms
-
-DATA = ROOT.parent / "shared/data"
-PHOTOS, COREL = DATA / "photos20k", DATA / "corel1k"
-SMALL, MEDIUM, LARGE = 20_000, 200_000, 1_000_000
-Report = dict[str, Any]
-
-
-class Work:
-    """The libraries that the sections share. The smallest is photos20k itself, and the others are crops of it."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        folder.mkdir(parents=True, exist_ok=True)
-
-    def pictures(self, size: int) -> Path:
-        folder = PHOTOS if size == SMALL else self.folder / f"crops{size}"
-        if not folder.exists():
-            crops.write(PHOTOS, folder.with_suffix(".part"), size)
-            folder.with_suffix(".part").rename(folder)
-        return folder
-
-    def queries(self, size: int) -> Path:
-        """Photos that are not in the library of this size, and gave none of its crops."""
-        folder = COREL if size == SMALL else self.folder / "held-out"
-        if not folder.exists():
-            folder.mkdir()
-            for number, photo in enumerate(crops.queries(PHOTOS)):
-                (folder / f"{number:03}.jpg").symlink_to(photo)
-        return folder
-
-    def library(self, size: int, *model: str) -> Path:
-        data = self.folder / f"library{size}{''.join(model[1:])}"
-        if not data.exists():
-            with lookalike(data.with_suffix(".part"), self.pictures(size), *model) as server:
-                server.settle()
-            data.with_suffix(".part").rename(data)
-        return data
-
-    def matrices(self, size: int, *model: str) -> list[str]:
-        folder = self.folder / f"matrices{size}{''.join(model[1:])}"
-        if not (folder / "queries.npy").exists():
-            rust_bench("--data", self.library(size, *model), "--pictures", self.queries(size), "--save", folder, *model)
-        return ["--table", str(folder / "table.npy"), "--queries", str(folder / "queries.npy")]
-
-
-def rust_bench(*arguments: str | Path) -> None:
-    subprocess.run(
-        ["cargo", "bench", "-q", "--bench", "search", "--", *arguments], cwd=ROOT, check=True, stdout=sys.stderr
-    )
-
-
-def beside_faiss(matrices: list[str], k: int = 16, avx2: bool = False) -> Report:
-    with tempfile.NamedTemporaryFile() as out:
-        rust_bench(*matrices, "--k", str(k), "--out", out.name, *(["--cpu", "avx2"] if avx2 else []))
-        peer = [sys.executable, str(ROOT / "benches/faiss_peer.py"), *matrices, "--k", str(k), "--ours", out.name]
-        peer += ["--flat-only"] if avx2 or k != 16 else []
-        environment = os.environ | ({"FAISS_SIMD_LEVEL": "AVX2"} if avx2 else {})
-        report: Report = json.loads(subprocess.check_output(peer, env=environment))
-    ratios = {
-        f"times_{name}": report[f"{name}_ms"] / report["ours_ms"]
-        for name in ("flat", "panorama")
-        if f"{name}_ms" in report
-    }
-    return report | ratios
-
-
-def search(work: Work) -> Report:
-    report = {f"{size}": beside_faiss(work.matrices(size)) for size in (SMALL, MEDIUM, LARGE)}
-    for size in (SMALL, LARGE):
-        report[f"{size}, k = 160"] = beside_faiss(work.matrices(size), k=160)
-        report[f"{size}, AVX2"] = beside_faiss(work.matrices(size), avx2=True)
-    return report
-
-
-def neural(work: Work) -> Report:
-    return beside_faiss(work.matrices(SMALL, "--model", "dinov2"))
-
-
-def some_ids(folder: Path, count: int) -> list[str]:
-    return [path.relative_to(folder).as_posix() for path in random.Random(0).sample(crops.photos(folder), count)]
+from searching import classic, descriptors, neural, plot
 
 
 def http(work: Work) -> Report:
@@ -167,19 +88,6 @@ def during_import(work: Work) -> Report:
                 time.sleep(0.01)
             importing.terminate()
     return {"images_at_end": images, "p99_ms": statistics.quantiles(times, n=100)[-1], "slowest_ms": max(times)}
-
-
-def descriptors(work: Work) -> Report:
-    pictures, report = [path.read_bytes() for path in crops.photos(work.queries(MEDIUM))], {}
-    with lookalike(work.library(MEDIUM)) as server:
-        for name in ("classic", "regions", "mth", "layout", "combined"):
-            paths = [f"/query?descriptor={name}&algorithm={algorithm}" for algorithm in ("efvqcs", "full")]
-            fast, full = (
-                statistics.mean(server.call("POST", path, picture)["stats"]["search_ms"] for picture in pictures)
-                for path in paths
-            )
-            report[name] = {"efvqcs_ms": fast, "full_ms": full, "times": full / fast}
-    return report
 
 
 def add_facts(server: Server, folder: Path) -> None:
@@ -303,12 +211,22 @@ def list_all(server: Server) -> None:
 def growth(work: Work) -> Report:
     uploads, report = [path.read_bytes() for path in crops.photos(COREL)[:200]], {}
     for size in (SMALL, MEDIUM, LARGE):
-        data, began = work.library(size), time.perf_counter()
-        with lookalike(data) as server:
-            row = {"start_s": time.perf_counter() - began}
+        data = work.library(size)
+        # The first start after many writes has sled read them all, and may have to build the table's file.
+        row: Report = {}
+        began = time.perf_counter()
+        with lookalike(data, "--matching", "off") as server:
+            row["first_start_s"] = time.perf_counter() - began
+            server.settle()
+        began = time.perf_counter()
+        with lookalike(data, "--matching", "off") as server:
+            server.call("POST", "/query", uploads[0])
+            row["start_s"] = time.perf_counter() - began
+            server.call("PUT", "/images/new0", uploads[0])
+            row["first_write_s"] = time.perf_counter() - began
             server.settle()
             time.sleep(2)
-            row["memory_bytes_per_image"] = server.memory_bytes() / size
+            row["unpageable_bytes_per_image"] = server.unpageable_bytes() / size
             thumbnails = [
                 image["thumbnail"] + "?size=128" for image in server.call("GET", "/images?limit=200")["images"]
             ]
@@ -321,42 +239,43 @@ def growth(work: Work) -> Report:
                 server, [("PUT", f"/images/new{n}", picture) for n, picture in enumerate(uploads)]
             )
             server.call("POST", "/refit")
-            began, times = time.perf_counter(), []
+            began, times, held = time.perf_counter(), [], [0]
             while server.call("GET", "/stats")["pending"]:
                 times += times_ms(server, [("POST", "/query", {"id": f"new{random.randrange(200)}"})])
+                held.append(server.unpageable_bytes())
                 time.sleep(0.005)
             row |= {"refit_s": time.perf_counter() - began, "slowest_query_in_refit_ms": max(times, default=0)}
-            time.sleep(8)
-            row["memory_bytes_per_image_after_refit"] = server.memory_bytes() / size
+            row["unpageable_bytes_per_image_in_refit"] = max(held) / size
             times_ms(server, [("DELETE", f"/images/new{n}", None) for n in range(len(uploads))])
         report[f"{size}"] = row
     return report
 
 
-def plot(report: Report, path: Path) -> None:
-    from matplotlib import pyplot
+def cargo_bench(name: str) -> Report:
+    """Those that time a part of the library beside a Python peer, and print a table."""
+    command = ["cargo", "bench", "-q", "--bench", name]
+    table = subprocess.check_output(command, cwd=ROOT, env={"PYTHON": sys.executable} | dict(os.environ), text=True)
+    return {"table": table.splitlines()}
 
-    sizes = (SMALL, MEDIUM, LARGE)
-    figure, axes = pyplot.subplots(figsize=(6, 3.6), layout="constrained")
-    for key, name in (("flat_ms", "FAISS Flat"), ("panorama_ms", "FAISS Panorama"), ("ours_ms", "Lookalike")):
-        axes.loglog(sizes, [report[f"{size}"][key] for size in sizes], marker="o", label=name)
-    axes.set(xlabel="images", ylabel="ms a query (k = 16, one thread)")
-    axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
-    axes.yaxis.set_major_formatter("{x:g}")
-    axes.grid(alpha=0.3)
-    axes.legend(frameon=False)
-    figure.savefig(path, dpi=110)
+
+def decoding(_: Work) -> Report:
+    return cargo_bench("decode")
+
+
+def embedding(_: Work) -> Report:
+    return cargo_bench("neural")
 
 
 def main() -> None:
-    searching = (search, neural, descriptors, http, rounds, wide_filters)
+    searching = (classic, neural, descriptors, http, rounds, wide_filters)
     writing = (imports, during_import, label_edits, bulk_edits)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--plot", type=Path, help="where to draw search time against library size")
-    subprocess.run(["cargo", "build", "-q", "--release"], cwd=ROOT, check=True)
-    reports = run_sections(parser, Work, (*searching, *writing, growth))
-    if "search" in reports and (path := parser.parse_args().plot):
-        plot(reports["search"], path)
+    if "LOOKALIKE_BIN" not in os.environ:
+        subprocess.run(["cargo", "build", "-q", "--release"], cwd=ROOT, check=True)
+    reports = run_sections(parser, Work, (*searching, *writing, growth, decoding, embedding))
+    if "classic" in reports and (path := parser.parse_args().plot):
+        plot(reports["classic"], path)
 
 
 if __name__ == "__main__":

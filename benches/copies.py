@@ -21,7 +21,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 import copies_peers
 import crops
-from compare import COREL, DATA, MEDIUM, PHOTOS, SMALL, Report, Work
+from libraries import COREL, DATA, MEDIUM, PHOTOS, SMALL, Report, Work
 from running import ROOT, Server, lookalike, median_ms, seconds
 
 EDITED_PHOTOS = 200

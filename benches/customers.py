@@ -13,6 +13,8 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,15 +22,17 @@ import chromadb
 import numpy as np
 
 import crops
-from compare import DATA, PHOTOS, SMALL, Report, Work
+from libraries import DATA, PHOTOS, SMALL, Report, Work
 from running import BINARY, Server, lookalike, median_ms, run_sections, seconds, started, times_ms
 
 COLLECTIONS, IMAGES_EACH = 1000, 100
-QUERIES = 1000
+QUERIES, TURNS = 1000, 5
 CHROMA_ROUTES = "/api/v2/tenants/default_tenant/databases/default_database/collections"
 
 
-def chroma_beside(folder: Path, ids: list[str], table: Any, queries: Any) -> tuple[Report, list[list[str]]]:
+@contextmanager
+def chroma(folder: Path, ids: list[str], table: Any) -> Iterator[tuple[Server, str, float]]:
+    """A loaded server, the path of its queries, and the seconds that the load took."""
     program = str(Path(sys.executable).with_name("chroma"))
     options = ["run", "--path", str(folder), "--host", "127.0.0.1", "--port"]
     with started(lambda port: [program, *options, str(port)], ANONYMIZED_TELEMETRY="False") as server:
@@ -38,12 +42,7 @@ def chroma_beside(folder: Path, ids: list[str], table: Any, queries: Any) -> tup
         began = time.perf_counter()
         for start in range(0, len(ids), size):
             collection.add(ids[start : start + size], table[start : start + size])
-        load = time.perf_counter() - began
-        path = f"{CHROMA_ROUTES}/{collection.id}/query"
-        asked = [{"query_embeddings": [row.tolist()], "n_results": 16, "include": ["distances"]} for row in queries]
-        bodies = [json.dumps(one).encode() for one in asked]
-        hits = [server.call("POST", path, body)["ids"][0] for body in bodies]
-        return {"load_s": load, "query_ms": median_ms(server, (("POST", path, body) for body in bodies))}, hits
+        yield server, f"{CHROMA_ROUTES}/{collection.id}/query", time.perf_counter() - began
 
 
 def vectors(work: Work) -> Report:
@@ -52,9 +51,14 @@ def vectors(work: Work) -> Report:
     chance = np.random.default_rng(0)
     queries = table[chance.choice(len(table), QUERIES, replace=False)]
     queries = queries + chance.normal(0, queries.std() / 2, queries.shape).astype(np.float32)
-    with tempfile.TemporaryDirectory(dir=work.folder) as name:
+    with (
+        tempfile.TemporaryDirectory(dir=work.folder) as name,
+        chroma(Path(name) / "chroma", ids, table) as (peer, path, load),
+    ):
         folder = Path(name)
-        theirs, their_hits = chroma_beside(folder / "chroma", ids, table, queries)
+        for_peer = [{"query_embeddings": [row.tolist()], "n_results": 16, "include": ["distances"]} for row in queries]
+        their_calls = [("POST", path, json.dumps(one).encode()) for one in for_peer]
+        their_hits = [peer.call(*call)["ids"][0] for call in their_calls]
         np.save(folder / "table.npy", table)
         (folder / "ids.jsonl").write_text("".join(json.dumps({"id": one}) + "\n" for one in ids))
         with lookalike(shutil.copytree(work.library(SMALL), folder / "data")) as server:
@@ -66,9 +70,11 @@ def vectors(work: Work) -> Report:
             ours = {"load_s": seconds(lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True))}
             ours["then_settling_s"] = seconds(server.settle)
             asked = [{"vector": row.tolist(), "descriptor": "own"} for row in queries]
-            bodies = [json.dumps(one).encode() for one in asked]
-            hits = [[hit["id"] for hit in server.call("POST", "/query", body)["hits"]] for body in bodies]
-            ours["query_ms"] = median_ms(server, (("POST", "/query", body) for body in bodies))
+            calls = [("POST", "/query", json.dumps(one).encode()) for one in asked]
+            hits = [[hit["id"] for hit in server.call(*call)["hits"]] for call in calls]
+            turns = [(median_ms(server, calls), median_ms(peer, their_calls)) for _ in range(TURNS)]
+            ours["query_ms"], their_query = map(statistics.median, zip(*turns, strict=True))
+            theirs = {"load_s": load, "query_ms": their_query}
             packed = [{"vector": base64.b64encode(row.tobytes()).decode(), "descriptor": "own"} for row in queries]
             batches = {"numbers": batch_beside_singles(server, asked), "base64": batch_beside_singles(server, packed)}
     unit = table.astype(np.float64) / np.linalg.norm(table, axis=1, keepdims=True)

@@ -13,6 +13,10 @@ use std::{env, fs};
 use lookalike::picture::{Decoder, Limits, PictureError};
 use rustix::time::{ClockId, clock_gettime};
 
+// The allocator that the service runs with.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> Result<(), Box<dyn Error>> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let mut photos: Vec<PathBuf> = env::args().skip(1).filter(|word| word != "--bench").map(PathBuf::from).collect();

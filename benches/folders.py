@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from PIL import Image
 
-from compare import DATA, MEDIUM, Report, Work
+from libraries import DATA, MEDIUM, Report, Work
 from running import Server, lookalike, run_sections, seconds
 
 LARGE_PHOTOS = 120

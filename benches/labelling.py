@@ -20,7 +20,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 import crops
-from compare import DATA, MEDIUM, PHOTOS, SMALL, Report, Work
+from libraries import DATA, MEDIUM, PHOTOS, SMALL, Report, Work
 from running import BINARY, Server, lookalike, run_sections, seconds
 
 ANSWERS = (200, 400)

@@ -1,7 +1,7 @@
-//! Times both models beside PyTorch in `bf16`, with the same number of threads.
+//! Times both models beside ONNX Runtime with int8 weights, with the same number of threads.
 //!
-//! `PYTHON=/path/to/python cargo bench --bench neural [-- siglip|dinov2]`, where that Python has `torch`,
-//! `torchvision`, `transformers`, `pillow`, `sentencepiece` and `protobuf`. `THREADS` defaults to every core.
+//! `PYTHON=/path/to/python cargo bench --bench neural [-- siglip|dinov2]`, where that Python has the packages
+//! of `benches/requirements-models.txt`. `THREADS` defaults to every core.
 
 use std::error::Error;
 use std::hint::black_box;
@@ -25,7 +25,7 @@ type Outcome<T> = Result<T, Box<dyn Error>>;
 const ROUNDS: usize = 6;
 const PICTURES_PER_THREAD: usize = 4;
 const TEXT: &str = "a red double-decker bus";
-/// PyTorch's threads spin for a while after their work.
+/// The peer's threads spin for a while after their work.
 const SETTLE: Duration = Duration::from_millis(250);
 
 struct Peer {
@@ -37,7 +37,7 @@ impl Peer {
     fn start(model: &str, threads: NonZeroUsize) -> Outcome<Self> {
         let mut process = Command::new(env::var_os("PYTHON").unwrap_or("python3".into()))
             .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/neural_peer.py"))
-            .args([model, &threads.to_string()])
+            .args([model, &threads.to_string(), env!("CARGO_TARGET_TMPDIR")])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()?;
@@ -111,6 +111,6 @@ fn main() -> Outcome<()> {
     if specs.is_empty() {
         specs = vec!["siglip".into(), "dinov2".into()];
     }
-    println!("| ms each, {threads} threads | Lookalike | PyTorch bf16 | Speed-up |\n|---|---|---|---|");
+    println!("| ms each, {threads} threads | Lookalike | ONNX Runtime int8 | Speed-up |\n|---|---|---|---|");
     specs.iter().try_for_each(|spec| measure(spec, threads))
 }

@@ -68,11 +68,21 @@ class Server:
         while self.call("GET", "/stats")["pending"]:
             time.sleep(0.01)
 
+    def wait_until_idle(self) -> None:
+        """A start leaves a check of the store running, which nothing reports."""
+        used = -1
+        while used != (used := sum(map(int, Path(f"/proc/{self.process.pid}/stat").read_text().split()[13:15])) // 5):
+            time.sleep(1.2)
+
     def memory_bytes(self) -> int:
         return 1024 * int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(self.process.pid)]))
 
     def counter(self, file: str, name: str) -> int:
         return int(Path(f"/proc/{self.process.pid}/{file}").read_text().split(f"{name}:")[1].split()[0])
+
+    def unpageable_bytes(self) -> int:
+        """The memory that no file stands behind."""
+        return 1024 * self.counter("status", "RssAnon")
 
     def written_bytes(self) -> int:
         """All that it has handed to the system, to files and sockets alike."""
@@ -127,9 +137,9 @@ def is_listening(port: int) -> bool:
 
 
 @contextmanager
-def lookalike(data: Path, *options: str | Path) -> Iterator[Server]:
+def lookalike(data: Path, *options: str | Path, **environment: str) -> Iterator[Server]:
     arguments = ["--data", str(data), *map(str, options)]
-    with started(lambda port: [BINARY, "serve", "--listen", f"127.0.0.1:{port}", *arguments]) as server:
+    with started(lambda port: [BINARY, "serve", "--listen", f"127.0.0.1:{port}", *arguments], **environment) as server:
         yield server
 
 

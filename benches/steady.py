@@ -16,7 +16,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from compare import COREL, SMALL, Report, Work
+from libraries import COREL, SMALL, Report, Work
 from running import BINARY, Server, lookalike, run_sections, seconds, started, times_ms
 
 CAP = 1 << 30
