@@ -1,6 +1,7 @@
 //! What is refused, and with which cause.
 
 use image::{Rgb, RgbImage};
+use lookalike::memory::Budget;
 use lookalike::picture::{Decoder, Format, Limits, PictureError};
 
 use crate::making::*;
@@ -132,4 +133,28 @@ fn corrupt_files_cost_only_their_own_request() {
         assert!(refused.count() > 0, "{format:?}");
         assert_eq!(decoder.decode(&bytes, None).unwrap().picture, before);
     }
+}
+
+#[test]
+fn a_jpeg_xl_header_cannot_ask_for_a_huge_colour_profile() {
+    // As (value, bits). An 8 × 8 picture with a profile, whose 272 packed bytes are each 0x7F or 0xFF.
+    let header = [(0x0AFF, 16), (1, 1), (0, 5), (1, 3), (0, 5), (1, 1), (0, 2), (1, 1), (0b10, 2), (0, 4), (1, 1)];
+    let coding = [(2, 2), (255, 8), (0b0010, 4), (1, 1), (15, 4), (1, 1), (7, 4), (127, 7), (1, 2), (1, 2)];
+    let size_of_256_mb = [(0x7F, 8), (0xFF, 8), (0b0111, 4)];
+    let mut bytes = vec![0_u8; 64];
+    let fields = header.into_iter().chain(coding).chain(size_of_256_mb);
+    for (at, bit) in fields.flat_map(|(value, bits)| (0..bits).map(move |bit| value >> bit & 1)).enumerate() {
+        bytes[at / 8] |= (bit as u8) << (at % 8);
+    }
+    let error = decode(&bytes).unwrap_err();
+    assert!(error.to_string().contains("a colour profile of more than 4 MB"), "{error}");
+}
+
+#[test]
+fn jpeg_xl_frames_that_are_kept_for_others_count_against_the_memory() {
+    let within = |bytes| Decoder::within(Limits::default(), Budget::new(bytes));
+    assert!(within(8 << 20).decode(&fixture("card.jxl"), None).is_ok());
+    let error = within(8 << 20).decode(&fixture("patches.jxl"), None).unwrap_err();
+    assert!(error.to_string().contains("--memory"), "{error}");
+    assert_eq!(within(20 << 20).decode(&fixture("patches.jxl"), None).unwrap().width, 320);
 }

@@ -8,16 +8,22 @@ use jxl::api::{
     ProfileLevel,
 };
 
+use super::jxl_profile;
 use super::samples::narrowed;
 use crate::picture::PictureError;
 use crate::picture::colour::{Model, Profile};
 use crate::picture::job::Job;
 use crate::picture::raster::{Alpha, Raster};
 
-/// With layers, the decoder holds whole planes of 32-bit samples, a few of each channel at once.
-const BYTES_PER_SAMPLE: u64 = 12;
-/// A frame may reach past the picture, and the decoder counts a narrow one as wider than it is.
-const SPARE_SAMPLES: u64 = 1 << 20;
+/// For the frame that is being decoded and the result: twice what the costliest files of libjxl take.
+const BYTES_PER_SAMPLE: u64 = 8;
+/// Layers and patches are kept in up to four frames of 32-bit samples.
+const KEPT_BYTES_PER_SAMPLE: u64 = 16;
+/// A layer may reach past the picture, until it has this many times the pixels.
+const LARGEST_LAYER: u64 = 4;
+/// The decoder counts a narrow frame as this wide.
+const NARROWEST: u32 = 16;
+const SPARE_SAMPLES: u64 = 1 << 18;
 const LARGEST_BOX: u64 = 16 << 20;
 
 /// A file and its decoder, which has read the header.
@@ -29,6 +35,7 @@ struct Reading<'a> {
 
 impl<'a> Reading<'a> {
     fn new(mut rest: &'a [u8], adjust: impl FnOnce(&mut JxlDecoderOptions)) -> Result<Self, PictureError> {
+        jxl_profile::check_size(rest)?;
         let mut options = JxlDecoderOptions::default();
         options.max_profile_level = ProfileLevel::Main10;
         adjust(&mut options);
@@ -82,13 +89,33 @@ impl<'a> Reading<'a> {
     }
 }
 
+/// Whether the first picture is made of several frames. Fails if one of them has more samples than the limit.
+fn is_layered(bytes: &[u8], sample_limit: u64) -> Result<bool, PictureError> {
+    let mut reading = Reading::new(bytes, |options| {
+        options.scan_frames_only = true;
+        options.sample_limit = Some(sample_limit as usize);
+    })?;
+    reading.step(None)?;
+    let first = reading.decoder.scanned_frames().first().ok_or_else(PictureError::cut_off)?.clone();
+    let needed_from = reading.decoder.start_new_frame(first.seek_target).map_err(PictureError::damaged)?;
+    Ok(needed_from != first.file_offset)
+}
+
+/// Reserves memory, and returns the most samples that a frame may have.
+fn admit(bytes: &[u8], size: (u32, u32), channels: u64, job: &mut Job) -> Result<u64, PictureError> {
+    job.check(size)?;
+    let samples = u64::from(size.0.max(NARROWEST)) * u64::from(size.1.max(NARROWEST)) * channels + SPARE_SAMPLES;
+    let within = |limit: u64| is_layered(bytes, limit).map(|is_layered| (limit, is_layered));
+    let (limit, is_layered) = within(samples).or_else(|_| within(LARGEST_LAYER * samples))?;
+    job.reserve(limit * (BYTES_PER_SAMPLE + if is_layered { KEPT_BYTES_PER_SAMPLE } else { 0 }))?;
+    Ok(limit)
+}
+
 pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
     let JxlBasicInfo { size, extra_channels, bit_depth, .. } = Reading::new(bytes, |_| {})?.info;
     let size = (size.0.try_into().unwrap_or(u32::MAX), size.1.try_into().unwrap_or(u32::MAX));
-    let samples = job.check(size)? * (3 + extra_channels.len() as u64);
-    job.reserve(samples * BYTES_PER_SAMPLE)?;
-    let mut reading =
-        Reading::new(bytes, |options| options.sample_limit = Some((2 * samples + SPARE_SAMPLES) as usize))?;
+    let sample_limit = admit(bytes, size, 3 + extra_channels.len() as u64, job)?;
+    let mut reading = Reading::new(bytes, |options| options.sample_limit = Some(sample_limit as usize))?;
     let model = match reading.decoder.embedded_color_profile() {
         Some(profile) if profile.channels() == 1 => Model::Grey,
         Some(profile) if profile.is_cmyk() && reading.extra_channel(ExtraChannel::Black).is_some() => Model::Cmyk,

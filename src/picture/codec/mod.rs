@@ -11,6 +11,7 @@ mod heif;
 mod jpeg;
 mod jpeg_outline;
 mod jxl;
+mod jxl_profile;
 mod png_rows;
 mod raw;
 mod samples;
