@@ -1,7 +1,7 @@
 //! Finds the spots that stand out at some scale: the peaks of the Hessian's determinant, over place and blur.
 
 use super::grey::{Point, blurred};
-use crate::descriptor::plane::Plane;
+use crate::descriptor::plane::{Patch, Plane, map_patches};
 use crate::simd::{larger, vectorized};
 
 const LEVELS_PER_OCTAVE: usize = 3;
@@ -42,16 +42,23 @@ impl ScaleSpace {
 
     pub fn blobs(&self) -> Vec<Blob> {
         let mut blobs = Vec::new();
+        // Three at a time stay in the cache, and every level uses the same memory.
+        let largest = self.0.first().map_or(0, |levels| levels[0].values.len());
+        let mut responses = [(); 3].map(|()| vec![0.0; largest]);
+        let mut marks = vec![0; largest];
         for (octave, levels) in self.0.iter().enumerate() {
-            // Three at a time stay in the cache.
-            let response = |level: usize| hessian(&levels[level], blur_at(level as f32));
-            let mut around = [0, 1, 2].map(response);
-            for level in 1..=LEVELS_PER_OCTAVE {
-                if level > 1 {
-                    around.rotate_left(1);
-                    around[2] = response(level + 1);
+            let Plane { width, height, .. } = levels[0];
+            for (level, plane) in levels.iter().enumerate() {
+                responses.rotate_left(1);
+                hessian(plane, blur_at(level as f32), &mut responses[2]);
+                if level < 2 {
+                    continue;
                 }
-                blobs.extend(peaks(&around[1]).into_iter().filter_map(|pixel| refine(&around, pixel, octave, level)));
+                let around = responses.each_ref().map(|response| &response[..width * (height - 2) - 2]);
+                let marks = &mut marks[..width * (height - 4) - 4];
+                mark_peaks(around, width, marks);
+                let inside = memchr::memchr_iter(1, marks).filter(|at| at % width < width - 4);
+                blobs.extend(inside.filter_map(|at| refine(around, width, at, octave, level - 1)));
             }
         }
         blobs
@@ -67,53 +74,61 @@ fn blur_at(level: f32) -> f32 {
     FIRST_BLUR * (level / LEVELS_PER_OCTAVE as f32).exp2()
 }
 
+/// The responses at a finer level, at one's own and at a coarser one. They keep their planes' width, so that one loop
+/// runs through all rows, and the last two of each row mean nothing.
+type Around<'a> = [&'a [f32]; 3];
+
 vectorized! { widest:
-    /// It lacks a pixel on every side.
-    fn hessian(plane: &Plane, blur: f32) -> Plane {
+    fn hessian(plane: &Plane, blur: f32, response: &mut [f32]) {
         let gain = blur.powi(4);
-        plane.filter_inside(|[above, level, below]| {
+        let count = plane.width * (plane.height - 2) - 2;
+        map_patches(&plane.values, plane.width, &mut response[..count], |[above, level, below]| {
             let across = level[0] + level[2] - 2.0 * level[1];
             let down = above[1] + below[1] - 2.0 * level[1];
             let diagonal = 0.25 * (above[0] + below[2] - above[2] - below[0]);
             gain * (across * down - diagonal * diagonal)
-        })
+        });
     }
 }
 
 vectorized! { widest:
-    /// The column and row of each pixel that is higher than its neighbours.
-    fn peaks(response: &Plane) -> Vec<(usize, usize)> {
-        let is_peak = response.filter_inside(|[[a, b, c], [d, own, f], [g, h, i]]| {
+    /// Marks each patch whose middle is higher than its neighbours, and than the same place on the other two levels.
+    fn mark_peaks(around: Around, width: usize, marks: &mut [u8]) {
+        map_patches(around[1], width, marks, |[[a, b, c], [d, own, f], [g, h, i]]| {
             let earlier = larger(larger(a, b), larger(c, d));
             let later = larger(larger(f, g), larger(h, i));
             u8::from((own > earlier) & (own >= later) & (own > WEAKEST))
         });
-        memchr::memchr_iter(1, &is_peak.values).map(|at| (at % is_peak.width + 1, at / is_peak.width + 1)).collect()
+        let [finer, own, coarser] = around.map(|response| &response[width + 1..][..marks.len()]);
+        for at in 0..marks.len() {
+            marks[at] &= u8::from(own[at] > larger(finer[at], coarser[at]));
+        }
     }
 }
 
-/// `None` unless the peak is also higher than the levels on either side.
-fn refine([finer, own, coarser]: &[Plane; 3], (x, y): (usize, usize), octave: usize, level: usize) -> Option<Blob> {
-    let strength = own.row(y)[x];
-    let highest_near = |plane: &Plane| {
-        let in_row = |y: usize| {
-            let three = &plane.row(y)[x - 1..x + 2];
-            larger(larger(three[0], three[1]), three[2])
-        };
-        larger(larger(in_row(y - 1), in_row(y)), in_row(y + 1))
-    };
-    if finer.row(y)[x] >= strength || coarser.row(y)[x] >= strength {
-        return None;
-    }
-    let before = highest_near(finer);
-    let after = highest_near(coarser);
+/// For the patch that begins `at`; `None` unless its middle is also higher than those patches on the other two levels.
+fn refine(around: Around, width: usize, at: usize, octave: usize, level: usize) -> Option<Blob> {
+    let finer = patch_at(around[0], width, at);
+    let own = patch_at(around[1], width, at);
+    let coarser = patch_at(around[2], width, at);
+    let strength = own[1][1];
+    let highest_of = |[a, b, c]: [f32; 3]| larger(larger(a, b), c);
+    let highest = |[a, b, c]: Patch<f32>| highest_of([highest_of(a), highest_of(b), highest_of(c)]);
+    let before = highest(finer);
+    let after = highest(coarser);
     if before >= strength || after >= strength {
         return None;
     }
     let vertex = |before: f32, after: f32| 0.5 * (after - before) / (2.0 * strength - before - after);
-    let across = x as f32 + 1.5 + vertex(own.row(y)[x - 1], own.row(y)[x + 1]);
-    let down = y as f32 + 1.5 + vertex(own.row(y - 1)[x], own.row(y + 1)[x]);
+    let across = (at % width) as f32 + 2.5 + vertex(own[1][0], own[1][2]);
+    let down = (at / width) as f32 + 2.5 + vertex(own[0][1], own[2][1]);
     let span = (1 << octave) as f32;
     let scale = blur_at(level as f32 + vertex(before, after));
     Some(Blob { centre: [span * across, span * down], scale: span * scale, strength, octave, level })
+}
+
+#[inline(always)]
+fn patch_at(values: &[f32], width: usize, at: usize) -> Patch<f32> {
+    let three = |start: usize| *values[start..].first_chunk().expect("the patch lies inside");
+    [three(at), three(at + width), three(at + 2 * width)]
 }

@@ -55,24 +55,36 @@ pub fn size_with_area((width, height): (u32, u32), area: f32) -> (u32, u32) {
 vectorized! { widest:
     /// Gaussian. Beyond the border lies the nearest pixel.
     pub fn blurred(plane: &Plane, sigma: f32) -> Plane {
-        let Plane { width, height, .. } = *plane;
         let weights = half_kernel(sigma);
-        let radius = weights.len() - 1;
-        let mut values = Vec::with_capacity(width * height);
-        let mut padded = vec![0.0; width + 2 * radius];
-        let mut row = vec![0.0; width];
-        for y in 0..height {
-            let rows_at = |step: usize| (plane.row(y.saturating_sub(step)), plane.row((y + step).min(height - 1)));
-            convolve(&mut padded[radius..][..width], &weights, rows_at);
-            let first = padded[radius];
-            let last = padded[radius + width - 1];
-            padded[..radius].fill(first);
-            padded[radius + width..].fill(last);
-            convolve(&mut row, &weights, |step| (&padded[radius - step..], &padded[radius + step..]));
-            values.extend_from_slice(&row);
+        // The same loops several times, so that the compiler can unroll the common ones.
+        match weights.len() {
+            3 => blurred_by(plane, &weights[..3]),
+            4 => blurred_by(plane, &weights[..4]),
+            5 => blurred_by(plane, &weights[..5]),
+            6 => blurred_by(plane, &weights[..6]),
+            _ => blurred_by(plane, &weights),
         }
-        Plane { width, height, values }
     }
+}
+
+#[inline(always)]
+fn blurred_by(plane: &Plane, weights: &[f32]) -> Plane {
+    let Plane { width, height, .. } = *plane;
+    let radius = weights.len() - 1;
+    let mut values = Vec::with_capacity(width * height);
+    let mut padded = vec![0.0; width + 2 * radius];
+    let mut row = vec![0.0; width];
+    for y in 0..height {
+        let rows_at = |step: usize| (plane.row(y.saturating_sub(step)), plane.row((y + step).min(height - 1)));
+        convolve(&mut padded[radius..][..width], weights, rows_at);
+        let first = padded[radius];
+        let last = padded[radius + width - 1];
+        padded[..radius].fill(first);
+        padded[radius + width..].fill(last);
+        convolve(&mut row, weights, |step| (&padded[radius - step..][..width], &padded[radius + step..][..width]));
+        values.extend_from_slice(&row);
+    }
+    Plane { width, height, values }
 }
 
 /// From the middle outwards. The middle weight is halved, since it is applied from both sides like the others.
@@ -87,7 +99,7 @@ fn half_kernel(sigma: f32) -> Vec<f32> {
 #[inline(always)]
 fn convolve<'a>(sums: &mut [f32], weights: &[f32], pair_at: impl Fn(usize) -> (&'a [f32], &'a [f32])) {
     match sums.len() {
-        48.. => convolve_by::<48>(sums, weights, pair_at),
+        32.. => convolve_by::<32>(sums, weights, pair_at),
         16.. => convolve_by::<16>(sums, weights, pair_at),
         _ => convolve_by::<1>(sums, weights, pair_at),
     }

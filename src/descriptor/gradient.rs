@@ -36,7 +36,8 @@ vectorized! { narrow:
     pub(super) fn sobel(plane: &Plane) -> [Plane; 2] {
         let across = |[[a, _, c], [d, _, f], [g, _, i]]: Patch<f32>| ((c - a) + 2.0 * (f - d) + (i - g)) * 0.125;
         let down = |[[a, b, c], _, [g, h, i]]: Patch<f32>| ((g - a) + 2.0 * (h - b) + (i - c)) * 0.125;
-        [plane.filter(None, across), plane.filter(None, down)]
+        let framed = plane.framed(None);
+        [framed.filter_inside(across), framed.filter_inside(down)]
     }
 }
 

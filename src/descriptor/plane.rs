@@ -2,6 +2,8 @@
 //!
 //! The loops are always inlined, so that they take the instruction set of the `vectorized!` function that calls them.
 
+use std::mem::MaybeUninit;
+
 /// Red, green and blue, from 0 to 255.
 pub(crate) type Rgb = [Plane; 3];
 
@@ -47,31 +49,38 @@ impl<T: Copy + Default> Plane<T> {
     pub fn filter_inside<U: Copy + Default>(&self, patch: impl Fn(Patch<T>) -> U) -> Plane<U> {
         let width = self.width - 2;
         let height = self.height - 2;
-        let mut result = Plane::filled(width, height, U::default());
-        for (y, row) in result.values.chunks_exact_mut(width).enumerate() {
-            let (above, level, below) = (self.row(y), self.row(y + 1), self.row(y + 2));
-            let (a, b, c) = (&above[..width], &above[1..][..width], &above[2..][..width]);
-            let (d, e, f) = (&level[..width], &level[1..][..width], &level[2..][..width]);
-            let (g, h, i) = (&below[..width], &below[1..][..width], &below[2..][..width]);
-            for x in 0..width {
-                row[x] = patch([[a[x], b[x], c[x]], [d[x], e[x], f[x]], [g[x], h[x], i[x]]]);
-            }
+        let mut values = Vec::with_capacity(width * height);
+        for (y, row) in values.spare_capacity_mut()[..width * height].chunks_exact_mut(width).enumerate() {
+            map_patches(
+                &self.values[y * self.width..],
+                self.width,
+                row,
+                #[inline(always)]
+                |around| MaybeUninit::new(patch(around)),
+            );
         }
-        result
+        // SAFETY: each row was filled. Clearing planes first would take a tenth of an import's time.
+        unsafe { values.set_len(width * height) };
+        Plane { width, height, values }
     }
 
+    /// With one more pixel on every side: `outside`, or if that is `None`, the nearest.
     #[inline(always)]
-    fn framed(&self, outside: Option<T>) -> Self {
-        let mut framed = Self::filled(self.width + 2, self.height + 2, outside.unwrap_or_default());
-        for (y, row) in framed.values.chunks_exact_mut(self.width + 2).enumerate() {
+    pub fn framed(&self, outside: Option<T>) -> Self {
+        let width = self.width + 2;
+        let height = self.height + 2;
+        let mut values = Vec::with_capacity(width * height);
+        for y in 0..height {
             let source = self.row(y.clamp(1, self.height) - 1);
-            if outside.is_none() || (1..=self.height).contains(&y) {
-                row[0] = outside.unwrap_or(source[0]);
-                row[1..=self.width].copy_from_slice(source);
-                row[self.width + 1] = outside.unwrap_or(source[self.width - 1]);
+            if let Some(outside) = outside.filter(|_| y == 0 || y == height - 1) {
+                values.resize(values.len() + width, outside);
+            } else {
+                values.push(outside.unwrap_or(source[0]));
+                values.extend_from_slice(source);
+                values.push(outside.unwrap_or(source[self.width - 1]));
             }
         }
-        framed
+        Self { width, height, values }
     }
 }
 
@@ -113,27 +122,35 @@ impl Plane {
     }
 }
 
+/// Fills `results` from the 3×3 patches that begin at each of the first values, in rows of this width.
+#[inline(always)]
+pub(crate) fn map_patches<T: Copy, U>(values: &[T], width: usize, results: &mut [U], patch: impl Fn(Patch<T>) -> U) {
+    let count = results.len();
+    let (above, level, below) = (values, &values[width..], &values[2 * width..]);
+    let (a, b, c) = (&above[..count], &above[1..][..count], &above[2..][..count]);
+    let (d, e, f) = (&level[..count], &level[1..][..count], &level[2..][..count]);
+    let (g, h, i) = (&below[..count], &below[1..][..count], &below[2..][..count]);
+    for x in 0..count {
+        results[x] = patch([[a[x], b[x], c[x]], [d[x], e[x], f[x]], [g[x], h[x], i[x]]]);
+    }
+}
+
 /// Maps the pixels of planes of one size to a new plane.
 #[inline(always)]
 pub(crate) fn combine<T: Copy + Default, U: Copy + Default, const N: usize>(
     planes: [&Plane<T>; N],
     pixel: impl Fn([T; N]) -> U,
 ) -> Plane<U> {
-    let mut result = Plane::filled(planes[0].width, planes[0].height, U::default());
-    let count = result.values.len();
-    let mut inputs: [&[T]; N] = [&[]; N];
-    for (input, plane) in inputs.iter_mut().zip(planes) {
-        *input = &plane.values[..count];
+    let Plane { width, height, .. } = *planes[0];
+    let count = width * height;
+    let inputs = parts_of(planes, 0, count);
+    let mut values = Vec::with_capacity(count);
+    for (at, value) in (0..count).zip(&mut values.spare_capacity_mut()[..count]) {
+        value.write(pixel(values_at(inputs, at)));
     }
-    let output = &mut result.values[..count];
-    for at in 0..count {
-        let mut values = [T::default(); N];
-        for plane in 0..N {
-            values[plane] = inputs[plane][at];
-        }
-        output[at] = pixel(values);
-    }
-    result
+    // SAFETY: all were written.
+    unsafe { values.set_len(count) };
+    Plane { width, height, values }
 }
 
 /// Sums a term over the pixels of planes of one size.
@@ -141,15 +158,36 @@ pub(crate) fn combine<T: Copy + Default, U: Copy + Default, const N: usize>(
 pub(crate) fn sum<const N: usize>(planes: [&Plane; N], term: impl Fn([f32; N]) -> f32) -> f32 {
     // Separate running sums fix the order of additions, whatever the width of the CPU's vectors.
     const LANES: usize = 32;
-    let terms = combine(planes, term);
-    let (chunks, rest) = terms.values.as_chunks::<LANES>();
+    let count = planes[0].values.len();
     let mut lanes = [0.0; LANES];
-    for chunk in chunks {
-        for (lane, term) in lanes.iter_mut().zip(chunk) {
-            *lane += term;
+    for chunk in 0..count / LANES {
+        let inputs = parts_of(planes, chunk * LANES, LANES);
+        for (at, lane) in lanes.iter_mut().enumerate() {
+            *lane += term(values_at(inputs, at));
         }
     }
-    lanes.iter().chain(rest).sum()
+    let inputs = parts_of(planes, 0, count);
+    let rest = (count / LANES * LANES..count).map(|at| term(values_at(inputs, at)));
+    // Without this the optimiser splits the lanes to suit the sum.
+    std::hint::black_box(lanes).into_iter().chain(rest).sum()
+}
+
+#[inline(always)]
+fn parts_of<T, const N: usize>(planes: [&Plane<T>; N], start: usize, count: usize) -> [&[T]; N] {
+    let mut parts: [&[T]; N] = [&[]; N];
+    for (part, plane) in parts.iter_mut().zip(planes) {
+        *part = &plane.values[start..][..count];
+    }
+    parts
+}
+
+#[inline(always)]
+fn values_at<T: Copy + Default, const N: usize>(parts: [&[T]; N], at: usize) -> [T; N] {
+    let mut values = [T::default(); N];
+    for part in 0..N {
+        values[part] = parts[part][at];
+    }
+    values
 }
 
 /// A whole number from 0 to 255. Unlike `as`, which saturates, this vectorises: the sum's lowest bits are the number.
