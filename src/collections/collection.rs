@@ -28,9 +28,9 @@ impl Collection {
         Self { library: library.into(), ..Self::new(CollectionId::DEFAULT, super::DEFAULT.into()) }
     }
 
-    /// It does not block.
+    /// It does not block. One that has turned out to be damaged counts as not open, except for `default`.
     pub fn opened(&self) -> Option<Arc<Library>> {
-        self.library.get().cloned()
+        self.library.get().filter(|library| self.id == CollectionId::DEFAULT || !library.is_damaged()).cloned()
     }
 
     pub(super) fn open(&self, engine: &Arc<Engine>, site: &dyn Site) -> Result<Arc<Library>> {
@@ -41,9 +41,20 @@ impl Collection {
         if let Some(library) = self.opened() {
             return Ok(library);
         }
+        if let Some(damaged) = self.library.get() {
+            return damaged.check_store().map(|()| damaged.clone());
+        }
         let library = Library::open(engine, site.open(self.id)?, Searched::InMemory)?;
         library.allow_rest();
         Ok(self.library.get_or_init(|| library).clone())
+    }
+
+    /// Damage is logged where it is found, and any other failure is met again by the next write.
+    pub(super) fn check(&self) {
+        let is_closed = self.is_closed.lock();
+        if let Some(library) = self.library.get().filter(|_| !*is_closed && self.id != CollectionId::DEFAULT) {
+            let _ = library.check_store();
+        }
     }
 
     /// Waits for a write that is under way, and refuses all later ones.

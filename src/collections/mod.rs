@@ -58,22 +58,29 @@ impl Collections {
         Ok(collections)
     }
 
+    /// Opens them all, and then checks their stores, one at a time.
     fn open_all_meanwhile(self: &Arc<Self>) -> Result<()> {
-        let waiting = Arc::new(Mutex::new(self.all()));
-        // Each waits for the disk about half of the time.
-        for _ in 0..2 * std::thread::available_parallelism().map_or(1, usize::from) {
-            let collections = self.clone();
-            let waiting = waiting.clone();
-            std::thread::Builder::new().name("open".into()).spawn(move || {
-                let next = || waiting.lock().pop();
-                while let Some(collection) = next() {
-                    if let Err(error) = collections.library(&collection) {
-                        tracing::error!(collection = &*collection.name, %error, "a collection could not be opened");
-                    }
-                }
-            })?;
-        }
+        let collections = self.clone();
+        std::thread::Builder::new().name("open".into()).spawn(move || {
+            collections.open_all();
+            collections.all().iter().for_each(|collection| collection.check());
+        })?;
         Ok(())
+    }
+
+    fn open_all(&self) {
+        let waiting = Mutex::new(self.all());
+        let next = || waiting.lock().pop();
+        let open_some = || {
+            while let Some(collection) = next() {
+                if let Err(error) = self.library(&collection) {
+                    tracing::error!(collection = &*collection.name, %error, "a collection could not be opened");
+                }
+            }
+        };
+        // Each waits for the disk about half of the time.
+        let threads = 2 * std::thread::available_parallelism().map_or(1, usize::from);
+        std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(open_some))));
     }
 
     pub fn default_library(&self) -> &Arc<Library> {

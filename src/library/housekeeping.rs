@@ -43,7 +43,7 @@ impl Housekeeping {
         }
         let retention = Retention { now, max_bytes: library.engine.settings.history_bytes };
         let results = [
-            library.storage.entries.table_files().map_or(Ok(()), |files| Ok(files.check_store()?)),
+            library.check_store(),
             self.expire_trash(library, now.minus(KEPT_FOR)),
             trim_history(library, retention),
             remove_originals_if_worth_trying(library),

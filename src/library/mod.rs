@@ -51,8 +51,8 @@ use crate::engine::{Chore, Engine, HasChores};
 use crate::error::{Error, Result};
 use crate::record::{ImageNumber, Record, Time};
 use crate::search::SearchRate;
-use crate::store::Storage;
 use crate::store::schema::copies::Stage;
+use crate::store::{Storage, TableFiles};
 
 /// For each image, in the index that matching reads.
 const KEYPOINT_BYTES: u64 = 1024;
@@ -180,6 +180,16 @@ impl Library {
     /// Shows as pending until it is dropped.
     pub fn begin_import(&self) -> Activity {
         self.imports.begin()
+    }
+
+    /// Makes up for a check that the start has put off.
+    pub fn check_store(&self) -> Result<()> {
+        Ok(self.storage.entries.table_files().map_or(Ok(()), TableFiles::check_store)?)
+    }
+
+    /// Whether that check has failed.
+    pub fn is_damaged(&self) -> bool {
+        self.storage.entries.table_files().is_some_and(TableFiles::is_store_damaged)
     }
 
     /// Whether the store answered when it was last asked, and the catalog agrees with it.

@@ -90,8 +90,11 @@ pub trait TableFiles {
     /// Begins one of the library as it is from now on, if the disk has room to spare for so many bytes.
     fn draft(&self, bytes: u64) -> Result<Box<dyn TableDraft + '_>>;
 
-    /// A store with a saved table is not checked when it is opened, but now, or at its first write.
+    /// A store with a saved table, or a small collection's, is not checked when it is opened, but now, or at its first write.
     fn check_store(&self) -> Result<()>;
+
+    /// Checks as much as it takes to trust what is read.
+    fn check_reads(&self) -> Result<()>;
 
     /// Whether that check has failed.
     fn is_store_damaged(&self) -> bool;

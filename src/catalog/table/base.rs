@@ -87,7 +87,7 @@ pub struct Build<'a> {
 impl Build<'_> {
     pub fn run(&self) -> Result<Snapshot> {
         let Some(files) = self.entries.table_files() else { return self.on_heap() };
-        files.check_store()?;
+        files.check_reads()?;
         if self.expected_rows() < FILED_ROWS {
             return self.on_heap();
         }

@@ -56,6 +56,11 @@ pub enum Standing {
 
 impl Inspection {
     pub fn of(path: &Path) -> Result<Self> {
+        Self::showing(path, &mut |_, _| {})
+    }
+
+    /// Shows the latest value of each key meanwhile.
+    pub fn showing(path: &Path, show: &mut dyn FnMut(&[u8], &[u8])) -> Result<Self> {
         if !path.exists() {
             return Err(StoreError::damaged("the journal is missing"));
         }
@@ -65,6 +70,7 @@ impl Inspection {
         let mut counters = Counters::default();
         let note_end = |frame: &frames::Frame| ends.push((frame.span.end, frame.checksum));
         let gaps = journal::latest_with(&frames, note_end, &mut |key, value| {
+            show(key, value);
             contents.add(key, value);
             if key == [Part::Counters as u8] {
                 counters = decode(value)?;

@@ -89,6 +89,10 @@ impl Journal {
         Ok(Self { path: path.to_owned(), file, end })
     }
 
+    pub fn read_only(path: &Path, end: Position) -> Result<Self> {
+        Ok(Self { path: path.to_owned(), file: File::open(path)?, end })
+    }
+
     /// Replaces the file at `path`, all at once, with the entries that `fill` gives.
     pub fn write(path: &Path, header: Header, fill: impl FnOnce(Visitor) -> Result<()>) -> Result<Self> {
         Self::draft(path, header, fill)?.install(path)

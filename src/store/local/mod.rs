@@ -13,6 +13,7 @@ mod inspection;
 mod journal;
 mod opening;
 mod pieces;
+mod preview;
 mod restore;
 mod salvage;
 mod site;

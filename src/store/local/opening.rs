@@ -1,6 +1,7 @@
 //! What a start does to the journal and sled: it reads both in full, brings sled up to date, and compares them.
 //!
 //! That takes seconds for a million images. So where the table is saved and nothing is left to mend, it is put off.
+//! So it is for small collections, which may be thousands.
 
 use super::folder::Folder;
 use super::frames::Frames;
@@ -8,7 +9,7 @@ use super::inspection::{Contents, Inspection, Standing};
 use super::journal::{Header, Journal, MARKER};
 use super::table_file::TABLE_FILE;
 use super::tree::Tree;
-use super::{aside, verify};
+use super::{aside, files, verify};
 use crate::store::{Result, StoreError};
 
 pub struct Opened {
@@ -19,6 +20,8 @@ pub struct Opened {
 }
 
 pub fn open(folder: &Folder) -> Result<Opened> {
+    files::need_room(folder.path(), 0)?;
+    folder.remove_drafts()?;
     if !folder.path().join(TABLE_FILE).exists() || !folder.journal().exists() {
         return open_and_check(folder, None);
     }

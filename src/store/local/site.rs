@@ -41,7 +41,7 @@ impl Site for LocalSite {
         if !holds_library(&path) && !path.join("journal").exists() {
             return Err(StoreError::damaged(format!("the folder {} is missing", path.display())));
         }
-        let entries = LocalEntries::open(Folder::open_or_create(&path)?)?.napping_among(self.awake.clone());
+        let entries = LocalEntries::open_among(Folder::open_or_create(&path)?, self.awake.clone())?;
         Ok(Storage { entries, blobs: Arc::new(Files::open(&path)?) })
     }
 
@@ -50,7 +50,13 @@ impl Site for LocalSite {
     }
 }
 
-/// The stores whose sled is open, the earliest first.
+pub enum Nap {
+    Taken,
+    Needless,
+    Busy,
+}
+
+/// The stores whose sled or preview is open, the earliest first.
 #[derive(Default)]
 pub struct Awake(Mutex<VecDeque<Weak<LocalEntries>>>);
 
@@ -63,9 +69,15 @@ impl Awake {
         let earliest = Vec::from_iter(awake.drain(..excess));
         awake.push_back(entries);
         drop(awake);
-        let busy = Vec::from_iter(earliest.into_iter().filter(|one| one.upgrade().is_some_and(|one| !one.nap())));
-        self.0.lock().extend(busy);
-        if excess > 0 {
+        let mut has_closed_any = false;
+        for one in earliest {
+            match one.upgrade().map(|one| one.nap()) {
+                Some(Nap::Taken) => has_closed_any = true,
+                Some(Nap::Busy) => self.0.lock().push_back(one),
+                Some(Nap::Needless) | None => {}
+            }
+        }
+        if has_closed_any {
             // The allocator would keep their buffers for a second, in which hundreds more can be opened.
             mimalloc::collect(true);
         }

@@ -1,7 +1,10 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use crate::store::{Change, Entries, Key, KeyRange, Part};
+use super::LocalSite;
+use super::files::collection_folder;
+use crate::store::schema::directory::CollectionId;
+use crate::store::{Change, Entries, Key, KeyRange, Part, Site, StoreError};
 
 type Model = BTreeMap<Key, Vec<u8>>;
 
@@ -87,4 +90,49 @@ fn writes_go_on_during_a_compaction_and_none_is_lost() {
     });
     drop(entries);
     check(&*super::open(folder.path()).unwrap().entries, &model);
+}
+
+#[test]
+fn small_collections_are_read_without_sled_until_a_write_or_a_nap() {
+    let root = tempfile::tempdir().unwrap();
+    let mut random = fastrand::Rng::with_seed(3);
+    let mut models = Vec::from_iter((1..=34).map(|id| (CollectionId(id), Model::new())));
+    for round in 0..3 {
+        let site = LocalSite::new(root.path());
+        let mut stores = Vec::new();
+        for (id, model) in &models {
+            let sled = collection_folder(root.path(), *id).join("sled");
+            match round {
+                0 => site.create(*id).unwrap(),
+                1 => std::fs::remove_dir_all(&sled).unwrap(),
+                _ => {}
+            }
+            stores.push(site.open(*id).unwrap().entries);
+            check(&**stores.last().unwrap(), model);
+            assert_eq!(sled.exists(), round == 2);
+        }
+        for (entries, (_, model)) in stores.iter().zip(&mut models).rev() {
+            check(&**entries, model);
+            write_at_random(&**entries, model, &mut random);
+            check(&**entries, model);
+        }
+    }
+}
+
+#[test]
+fn a_small_collection_whose_journal_has_lost_a_commit_is_found_damaged_and_takes_no_write() {
+    let root = tempfile::tempdir().unwrap();
+    let site = LocalSite::new(root.path());
+    let id = CollectionId(1);
+    site.create(id).unwrap();
+    let journal = collection_folder(root.path(), id).join("journal");
+    let earlier = std::fs::read(&journal).unwrap();
+    write_at_random(&*site.open(id).unwrap().entries, &mut Model::new(), &mut fastrand::Rng::with_seed(4));
+    std::fs::write(&journal, &earlier).unwrap();
+
+    let entries = site.open(id).unwrap().entries;
+    assert!(matches!(entries.begin().err(), Some(StoreError::Damaged { .. })));
+    assert!(entries.table_files().unwrap().is_store_damaged());
+    assert!(entries.last_keys(&KeyRange::everything(), 1).is_err());
+    assert_eq!(std::fs::read(&journal).unwrap(), earlier);
 }

@@ -1,10 +1,12 @@
 //! The journal and sled, kept in step.
 
+mod checking;
+mod tables;
+
+use std::fs;
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
-use std::{fs, io};
 
-use bytes::Bytes;
 use parking_lot::{Mutex, MutexGuard, RwLock};
 
 use super::aside;
@@ -13,12 +15,11 @@ use super::folder::Folder;
 use super::frames::{Frames, refuse_gaps};
 use super::journal::{self, Journal};
 use super::opening::{self, Opened};
-use super::site::Awake;
-use super::table_file::{Bookmark, Draft, Saved};
+use super::preview::Preview;
+use super::site::{Awake, Nap};
 use super::tree::Tree;
-use crate::index::Shelf;
 use crate::store::{
-    Change, Entries, Key, KeyRange, Part, Reader, Result, StoreError, TableDraft, TableFiles, Transaction, Visitor,
+    Change, Entries, Key, KeyRange, Part, Reader, Result, StoreError, TableFiles, Transaction, Visitor,
 };
 
 /// The journal is rewritten once it is this much longer than twice what it needs.
@@ -38,6 +39,9 @@ pub struct LocalEntries {
     /// `None` after a failed write, since sled then refuses all others until it is opened again, and during a nap.
     tree: RwLock<Option<Tree>>,
     journal: Mutex<Journal>,
+    /// Stands in for a sled that has never been open, until the first nap.
+    preview: Mutex<Option<Arc<Preview>>>,
+    began_without_sled: bool,
     folder: Folder,
     /// For one of many collections: those among which it counts while its sled is open.
     awake: Option<(Arc<Awake>, Weak<Self>)>,
@@ -45,43 +49,43 @@ pub struct LocalEntries {
 
 impl LocalEntries {
     pub fn open(folder: Folder) -> Result<Self> {
-        files::need_room(folder.path(), 0)?;
-        folder.remove_drafts()?;
         let Opened { tree, journal, live_bytes } = opening::open(&folder)?;
-        Ok(Self {
+        Ok(Self::new(folder, journal, Some(tree), live_bytes))
+    }
+
+    /// For one of many. A small one leaves sled closed until it is checked.
+    pub fn open_among(folder: Folder, awake: Arc<Awake>) -> Result<Arc<Self>> {
+        let entries = match Preview::of(&folder) {
+            Some((preview, end)) => {
+                let journal = Journal::read_only(&folder.journal(), end)?;
+                Self { preview: Mutex::new(Some(Arc::new(preview))), ..Self::new(folder, journal, None, None) }
+            }
+            None => Self::open(folder)?,
+        };
+        let entries = Arc::new_cyclic(|own| Self { awake: Some((awake, own.clone())), ..entries });
+        entries.note_awake();
+        Ok(entries)
+    }
+
+    fn new(folder: Folder, journal: Journal, tree: Option<Tree>, live_bytes: Option<u64>) -> Self {
+        Self {
             checked: live_bytes.map_or_else(OnceLock::new, |_| Ok(()).into()),
             rewriting: Mutex::new(Instant::now()),
-            live_bytes: Mutex::new(live_bytes.unwrap_or(u64::MAX)),
-            tree: RwLock::new(Some(tree)),
+            live_bytes: Mutex::new(live_bytes.unwrap_or(journal.end().offset)),
+            began_without_sled: tree.is_none(),
+            tree: RwLock::new(tree),
             journal: Mutex::new(journal),
+            preview: Mutex::default(),
             folder,
             awake: None,
-        })
+        }
     }
 
-    /// Nothing is written before this has passed.
-    fn check(&self) -> Result<()> {
-        let check = || {
-            let _no_nap = self.rewriting.lock();
-            *self.live_bytes.lock() = self.with_tree(|tree| opening::check(&self.folder, tree))?;
-            Ok(())
-        };
-        let checked = self.checked.get_or_init(|| {
-            // On a thread of its own, since a pool's would take up other work while it waits, which may come here too.
-            let checked = std::thread::scope(|scope| scope.spawn(check).join());
-            checked.unwrap_or_else(|panic| std::panic::resume_unwind(panic)).inspect_err(|error| {
-                tracing::error!(%error, "the library takes no more writes");
-                // The next start then checks first, and mends what it can.
-                let _ = self.folder.remove_table();
-            })
-        });
-        checked.clone()
-    }
-
-    pub fn napping_among(self, awake: Arc<Awake>) -> Arc<Self> {
-        let entries = Arc::new_cyclic(|own| Self { awake: Some((awake, own.clone())), ..self });
-        entries.note_awake();
-        entries
+    fn read<T>(&self, work: impl FnOnce(&dyn Reader) -> Result<T>) -> Result<T> {
+        match self.preview()? {
+            Some(preview) => work(&*preview),
+            None => self.with_tree(|tree| work(tree)),
+        }
     }
 
     fn note_awake(&self) {
@@ -90,12 +94,20 @@ impl LocalEntries {
         }
     }
 
-    /// Closes sled until it is next needed, unless that would take long to open. Returns false if it is in use.
-    pub fn nap(&self) -> bool {
+    /// Closes sled until it is next needed, unless that would take long to open.
+    pub fn nap(&self) -> Nap {
+        *self.preview.lock() = None;
         let Some((_rewriting, live_bytes)) = self.rewriting.try_lock().zip(self.live_bytes.try_lock()) else {
-            return false;
+            return Nap::Busy;
         };
-        *live_bytes > LARGEST_NAPPING || self.tree.try_write().map(|mut tree| *tree = None).is_some()
+        if *live_bytes > LARGEST_NAPPING {
+            return Nap::Needless;
+        }
+        match self.tree.try_write().map(|mut tree| tree.take()) {
+            Some(Some(_)) => Nap::Taken,
+            Some(None) => Nap::Needless,
+            None => Nap::Busy,
+        }
     }
 
     /// Any use can meet the failure of one of sled's own background writes, which lasts until sled is opened again.
@@ -200,17 +212,20 @@ impl LocalEntries {
 
 impl Reader for LocalEntries {
     fn get_bytes(&self, keys: &[&Key]) -> Result<Vec<Option<Vec<u8>>>> {
-        self.with_tree(|tree| tree.get_bytes(keys))
+        self.read(|reader| reader.get_bytes(keys))
     }
 
     fn scan(&self, range: &KeyRange, limit: usize, visit: Visitor) -> Result<()> {
-        self.with_tree(|tree| tree.scan(range, limit, visit))
+        self.read(|reader| reader.scan(range, limit, visit))
     }
 }
 
 impl Entries for LocalEntries {
     fn last_keys(&self, range: &KeyRange, limit: usize) -> Result<Vec<Key>> {
-        self.with_tree(|tree| tree.last_keys(range, limit))
+        match self.preview()? {
+            Some(preview) => Ok(preview.last_keys(range, limit)),
+            None => self.with_tree(|tree| tree.last_keys(range, limit)),
+        }
     }
 
     fn begin(&self) -> Result<Box<dyn Transaction + '_>> {
@@ -238,66 +253,6 @@ impl Entries for LocalEntries {
 
     fn table_files(&self) -> Option<&dyn TableFiles> {
         Some(self)
-    }
-}
-
-impl TableFiles for LocalEntries {
-    fn saved(&self, is_wanted: &dyn Fn(&Key) -> bool) -> Option<(Vec<Bytes>, Vec<Change>)> {
-        let saved = Saved::open(self.folder.path())?;
-        let offset = saved.bookmark().offset;
-        let header = self.journal.lock().end().header;
-        let frames = self.frozen().ok()?;
-        // Taking in more would be no quicker than building it again.
-        let is_recent = frames.end.checked_sub(offset)? <= (offset / 3).max(JOURNAL_SLACK);
-        if !is_recent || Bookmark::at(header, offset, &frames).ok()? != saved.bookmark() {
-            return None;
-        }
-        let changes = journal::changes_from(&frames, offset, is_wanted).ok()?;
-        Some((saved.arrays()?, changes))
-    }
-
-    fn draft(&self, bytes: u64) -> Result<Box<dyn TableDraft + '_>> {
-        self.check()?;
-        files::need_room(self.folder.path(), 2 * files::RESERVE + bytes)?;
-        // Under the write lock, sled has all that the journal has.
-        let _no_writes = self.live_bytes.lock();
-        let end = self.journal.lock().end();
-        let bookmark = Bookmark::at(end.header, end.offset, &self.frozen()?)?;
-        Ok(Box::new(LocalDraft { entries: self, draft: Draft::new(self.folder.path(), bookmark)? }))
-    }
-
-    fn check_store(&self) -> Result<()> {
-        self.check()
-    }
-
-    fn is_store_damaged(&self) -> bool {
-        matches!(self.checked.get(), Some(Err(_)))
-    }
-}
-
-struct LocalDraft<'a> {
-    entries: &'a LocalEntries,
-    draft: Draft,
-}
-
-impl Shelf for LocalDraft<'_> {
-    fn extend(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.draft.extend(bytes)
-    }
-
-    fn finish(&mut self) -> io::Result<Bytes> {
-        self.draft.finish()
-    }
-}
-
-impl TableDraft for LocalDraft<'_> {
-    /// One that was begun before the journal was rewritten is of no use, and may hold what has been erased.
-    fn save(self: Box<Self>) -> Result<()> {
-        let _no_rewrite = self.entries.rewriting.lock();
-        if self.entries.journal.lock().end().header == self.draft.bookmark().header {
-            self.draft.install(self.entries.folder.path())?;
-        }
-        Ok(())
     }
 }
 
