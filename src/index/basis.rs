@@ -23,10 +23,13 @@ const VERY_WIDE_EFFORT: (usize, usize) = (1024, 256);
 const ENOUGH_VARIANCE: f64 = 0.97;
 
 pub const PLANE_AXES: usize = 16;
-pub const PLANES: usize = 3;
-pub const SKETCH_AXES: usize = PLANES * PLANE_AXES;
-/// A sketch's codes reach this many deviations of the first axis.
-const SKETCH_REACH: f32 = 2.5;
+const PLANES: usize = 3;
+/// Where it takes more axes than this to tell rows apart, as in embeddings, a sketch has more planes.
+const SPREAD_OUT_AXES: usize = 176;
+const SPREAD_OUT_PLANES: usize = 7;
+/// A plane's codes reach this many deviations of its first axis, and no further than those of the first plane.
+const FIRST_REACH: f64 = 2.5;
+const LATER_REACH: f64 = 3.5;
 /// What a stage's lines hold beside codes.
 pub const STAGE_FACTS: usize = 8;
 /// Allows for `f32` rounding in projections and norms, as a share of a vector's distance from the centre.
@@ -42,11 +45,18 @@ pub struct Basis {
     /// The axes of the sketch and then of the stages, in blocks that each run through all dimensions. Those of the
     /// sketch are orthonormal or zero, and so are all the others together.
     axes: Vec<[f32; BLOCK]>,
-    pub sketch_reach: f32,
-    /// The variance along each of the sketch's planes.
-    pub plane_variances: [f32; PLANES],
+    pub planes: Vec<Spread>,
     /// Each one's coordinates.
     pub stages: Vec<Range<usize>>,
+}
+
+/// How rows lie on one plane of the sketch.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Spread {
+    /// The largest coordinate that its codes tell.
+    pub reach: f32,
+    /// Never more than the plane before has, whatever rounding says.
+    pub variance: f32,
 }
 
 impl Basis {
@@ -65,7 +75,7 @@ impl Basis {
         let centre = centre(&mut sample);
         let fit = |covered: usize| {
             let stages = stage_ranges(covered);
-            let count = stages.last().map_or(0, |stage| stage.end - SKETCH_AXES);
+            let count = stages.last().map_or(0, |stage| stage.end - stages[0].start);
             (PrincipalAxes::of(sample.view(), count), stages)
         };
         // Under half of the axes usually hold nearly all of the variance. Where they do not, as in embeddings, many
@@ -81,18 +91,27 @@ impl Basis {
     /// One without stages, from a sample of embedded rows.
     pub fn of_sketch(mut sample: Array2<f32>) -> Self {
         let centre = centre(&mut sample);
-        Self::new(centre, &PrincipalAxes::of(sample.view(), SKETCH_AXES), Vec::new())
+        Self::new(centre, &PrincipalAxes::of(sample.view(), PLANES * PLANE_AXES), Vec::new())
     }
 
     fn new(centre: Vec<f32>, PrincipalAxes { axes, variances }: &PrincipalAxes, stages: Vec<Range<usize>>) -> Self {
-        let of_plane = |plane: usize| variances.slice(s![plane * PLANE_AXES..(plane + 1) * PLANE_AXES]).sum() as f32;
-        Self {
-            centre,
-            axes: in_blocks(&arranged(axes, &stages)),
-            sketch_reach: SKETCH_REACH * variances[0].sqrt() as f32,
-            plane_variances: std::array::from_fn(of_plane),
-            stages,
+        let sketch_axes = stages.first().map_or(axes.nrows(), |stage| stage.start);
+        let mut planes = Vec::new();
+        let mut variance = f64::MAX;
+        for along in variances.slice(s![..sketch_axes]).exact_chunks(PLANE_AXES) {
+            let reach = f64::min(FIRST_REACH * variances[0].sqrt(), LATER_REACH * along[0].sqrt());
+            variance = variance.min(along.sum());
+            planes.push(Spread { reach: reach as f32, variance: variance as f32 });
         }
+        Self { centre, axes: in_blocks(&arranged(axes, sketch_axes, &stages)), planes, stages }
+    }
+
+    pub fn sketch_axes(&self) -> usize {
+        self.planes.len() * PLANE_AXES
+    }
+
+    pub fn is_spread_out(&self) -> bool {
+        self.planes.len() > PLANES
     }
 
     /// As it is for a table without bounds.
@@ -195,16 +214,19 @@ fn mean_squares(rows: &Array2<f32>) -> Array1<f64> {
     rows.fold_axis(Axis(0), 0.0, |sum, &value| sum + f64::from(value).powi(2)) / rows.nrows() as f64
 }
 
-/// A line, then two at a time, and then half as many as all before, until they cover this many axes.
+/// Lines enough for the sketch's axes, then two at a time, and then half as many as all before, until they cover this
+/// many axes.
 fn stage_ranges(axes: usize) -> Vec<Range<usize>> {
+    let start = PLANE_AXES * if axes > SPREAD_OUT_AXES { SPREAD_OUT_PLANES } else { PLANES };
+    let lines_for = |axes: usize| (axes + STAGE_FACTS).div_ceil(size_of::<Line>());
     let mut stages = Vec::new();
     let mut covered = 0;
     let mut all_lines = 0;
     while covered < axes.max(1) {
-        let most = if stages.is_empty() { 1 } else { (all_lines / 2).max(2) };
-        let lines = (axes - covered + STAGE_FACTS).div_ceil(size_of::<Line>()).min(most);
+        let most = if stages.is_empty() { lines_for(start) } else { (all_lines / 2).max(2) };
+        let lines = lines_for(axes.max(1) - covered).min(most);
         let width = lines * size_of::<Line>() - STAGE_FACTS;
-        stages.push(SKETCH_AXES + covered..SKETCH_AXES + covered + width);
+        stages.push(start + covered..start + covered + width);
         covered += width;
         all_lines += lines;
     }
@@ -212,12 +234,12 @@ fn stage_ranges(axes: usize) -> Vec<Range<usize>> {
 }
 
 /// The sketch's axes, and then each stage's, turned at random so that one step suits all of its codes.
-fn arranged(principal: &Array2<f64>, stages: &[Range<usize>]) -> Array2<f64> {
-    let mut axes = principal.slice(s![..SKETCH_AXES, ..]).to_owned();
+fn arranged(principal: &Array2<f64>, sketch_axes: usize, stages: &[Range<usize>]) -> Array2<f64> {
+    let mut axes = principal.slice(s![..sketch_axes, ..]).to_owned();
     for stage in stages {
         let mut turn = random_rows(stage.len(), stage.len());
         orthonormalise(turn.view_mut());
-        let own = principal.slice(s![stage.start - SKETCH_AXES..stage.end - SKETCH_AXES, ..]);
+        let own = principal.slice(s![stage.start - sketch_axes..stage.end - sketch_axes, ..]);
         axes.append(Axis(0), turn.dot(&own).view()).expect("the axes are equally long");
     }
     axes

@@ -3,19 +3,21 @@
 //! Descriptors of one picture say much the same, so their joint axes tell rows apart with far fewer codes than their
 //! own do. It bounds any query that weighs each of its columns at least as much.
 
-use bytemuck::Zeroable;
 use ndarray::{Array2, s};
 
-use super::CLUSTER_ROWS;
-use super::basis::{Basis, PLANE_AXES, PLANES, SKETCH_AXES, embedded};
+use super::array::Array;
+use super::basis::{Basis, embedded};
 use super::clusters::{self, map_blocks, numbered};
 use super::column::Column;
 use super::probe::{Query, Term};
-use super::sketch::{self, Boxes, Plane};
+use super::sketch::{self, Sketches};
 
 const SAMPLE_ROWS: usize = 4096;
 /// For a query whose weights are further from its own, its bounds are too low to pay.
 const LEAST_LIKENESS: f32 = 0.8;
+
+/// The most that it takes for a row, which is while it is built. Half of that stays.
+pub const BYTES_PER_ROW: usize = 128;
 
 /// Columns, each with a positive weight.
 pub type Weights = [(usize, f32)];
@@ -25,8 +27,7 @@ pub struct Blend {
     pub basis: Basis,
     /// The segment's row at each place.
     pub rows: Vec<u32>,
-    pub planes: [Vec<Plane>; PLANES],
-    pub boxes: Vec<Boxes>,
+    pub sketches: Sketches,
 }
 
 /// The largest factor by which the weights stay within the query's; `None` unless they are much alike.
@@ -44,21 +45,21 @@ impl Blend {
         let count = columns[0].matrix.rows();
         let sample = numbered((0..count).step_by(count.div_ceil(SAMPLE_ROWS)));
         let basis = Basis::of_sketch(side_by_side(columns, weights, &sample));
-        let projector = basis.projector(count, SKETCH_AXES);
-        let mut coordinates: Vec<[[f32; PLANE_AXES]; PLANES]> = Vec::with_capacity(count);
-        let project = |rows| projector.project(&mut side_by_side(columns, weights, &numbered(rows)));
-        for block in map_blocks(count, project) {
-            coordinates.extend_from_slice(bytemuck::cast_slice(block.as_slice().expect("contiguous")));
-        }
-        let rows = clusters::order_of_positions(coordinates.iter().map(|planes| planes[0]));
-        let step = sketch::step(&basis);
-        let mut planes = [(); PLANES].map(|()| vec![Plane::zeroed(); count.div_ceil(CLUSTER_ROWS)]);
-        for (place, &row) in rows.iter().enumerate() {
-            for (planes, coordinates) in planes.iter_mut().zip(&coordinates[row as usize]) {
-                planes[place / CLUSTER_ROWS].set(place % CLUSTER_ROWS, coordinates, step);
+        let projector = basis.projector(count, basis.sketch_axes());
+        let width = basis.planes.len();
+        let code = |rows| {
+            let mut codes = Vec::new();
+            for coordinates in projector.project(&mut side_by_side(columns, weights, &numbered(rows))).rows() {
+                sketch::code_row(coordinates.as_slice().expect("contiguous"), &basis, &mut codes);
             }
-        }
-        Self { weights: weights.to_vec(), boxes: Boxes::around(&planes[0], count), basis, rows, planes }
+            codes
+        };
+        let mut codes = Vec::with_capacity(count * width);
+        codes.extend(map_blocks(count, code).flatten());
+        let rows = clusters::order_of_positions(codes.iter().step_by(width).map(|first| first.map(f32::from)));
+        let planes = sketch::planes_of(rows.iter().map(|&row| &codes[row as usize * width..][..width]), &basis);
+        let sketches = Sketches::new(planes.into_iter().map(Array::Heap).collect(), count);
+        Self { weights: weights.to_vec(), basis, rows, sketches }
     }
 
     /// The query as a single term of this sketch, if that suits it.

@@ -8,20 +8,18 @@ use ndarray::Array2;
 
 use super::CLUSTER_ROWS;
 use super::array::{Array, Shelf};
-use super::basis::{Basis, PLANES, Projector, embedded};
+use super::basis::{Basis, Projector, embedded};
 use super::clusters::{map_blocks, mean};
 use super::codes::{code_row, lines_for};
 use super::matrix::Matrix;
 use super::probe::length;
-use super::sketch::{self, Boxes, Plane};
+use super::sketch::{self, Plane, Sketches};
 use crate::simd::{Line, vectorized};
 
 pub struct Column {
     pub matrix: Matrix,
     pub means: Array<f32>,
-    pub boxes: Vec<Boxes>,
-    /// Each has an entry for each cluster.
-    pub planes: [Array<Plane>; PLANES],
+    pub sketches: Sketches,
     /// Each has the same number of lines for each row.
     pub stages: Vec<Array<Line>>,
     pub missing: usize,
@@ -33,18 +31,20 @@ pub struct Column {
 #[derive(Default)]
 struct Coded {
     means: Vec<f32>,
-    planes: [Vec<Plane>; PLANES],
+    planes: Vec<Vec<Plane>>,
     stages: Vec<Vec<Line>>,
+    is_bounded: bool,
 }
 
 impl Coded {
     fn new(matrix: &Matrix, basis: &Basis, order: &[u32]) -> Self {
         let rows = order.len();
-        let axes = basis.stages.last().filter(|_| matrix.is_bounded()).map(|stage| stage.end);
+        let is_bounded = matrix.is_bounded();
+        let axes = basis.stages.last().filter(|_| is_bounded).map(|stage| stage.end);
         let projector = axes.map(|axes| basis.projector(rows, axes));
-        let mut all = Self { means: Vec::with_capacity(rows), ..Self::default() };
+        let mut all = Self { means: Vec::with_capacity(rows), is_bounded, ..Self::default() };
         if projector.is_some() {
-            all.planes = std::array::from_fn(|_| Vec::with_capacity(rows.div_ceil(CLUSTER_ROWS)));
+            all.planes = basis.planes.iter().map(|_| Vec::with_capacity(rows.div_ceil(CLUSTER_ROWS))).collect();
             all.stages = basis.stages.iter().map(|stage| Vec::with_capacity(rows * lines_for(stage.len()))).collect();
         }
         let code = |places| code_block(&mut embedded(matrix, &order[places]), basis, projector.as_ref());
@@ -74,12 +74,11 @@ impl Column {
 
     fn of(matrix: Matrix, coded: Coded) -> Self {
         Self {
-            boxes: Boxes::around(&coded.planes[0], matrix.rows()),
+            sketches: Sketches::new(coded.planes.into_iter().map(Array::Heap).collect(), matrix.rows()),
             means: Array::Heap(coded.means),
-            planes: coded.planes.map(Array::Heap),
             stages: coded.stages.into_iter().map(Array::Heap).collect(),
             missing: matrix.count_missing(),
-            is_bounded: matrix.is_bounded(),
+            is_bounded: coded.is_bounded,
             matrix,
         }
     }
@@ -89,10 +88,8 @@ impl Column {
         shelf.put(bytemuck::cast_slice(&Vec::from_iter(self.matrix.missing.ones().map(|row| row as u32))))?;
         shelf.put(&[u8::from(self.is_bounded)])?;
         self.means.shelve(shelf)?;
-        if !self.stages.is_empty() {
-            self.planes.iter_mut().try_for_each(|planes| planes.shelve(shelf))?;
-            self.stages.iter_mut().try_for_each(|lines| lines.shelve(shelf))?;
-        }
+        self.sketches.planes.iter_mut().try_for_each(|planes| planes.shelve(shelf))?;
+        self.stages.iter_mut().try_for_each(|lines| lines.shelve(shelf))?;
         Ok(self)
     }
 
@@ -109,17 +106,14 @@ impl Column {
         let mut column = Self {
             is_bounded: *next()? == [1],
             means: Array::shelved(next()?, rows)?,
-            boxes: Vec::new(),
-            planes: Default::default(),
+            sketches: Sketches::default(),
             stages: Vec::new(),
             missing: matrix.count_missing(),
             matrix,
         };
-        if column.is_bounded && !basis.is_empty() {
-            for planes in &mut column.planes {
-                *planes = Array::shelved(next()?, rows.div_ceil(CLUSTER_ROWS))?;
-            }
-            column.boxes = Boxes::around(&column.planes[0], rows);
+        if column.is_bounded {
+            let planes = basis.planes.iter().map(|_| Array::shelved(next()?, rows.div_ceil(CLUSTER_ROWS)));
+            column.sketches = Sketches::new(planes.collect::<io::Result<_>>()?, rows);
             for axes in &basis.stages {
                 column.stages.push(Array::shelved(next()?, rows * lines_for(axes.len()))?);
             }
@@ -128,9 +122,8 @@ impl Column {
     }
 
     pub fn heap_bytes(&self) -> usize {
-        let planes: usize = self.planes.iter().map(Array::heap_bytes).sum();
         let stages: usize = self.stages.iter().map(Array::heap_bytes).sum();
-        self.matrix.heap_bytes() + self.means.heap_bytes() + size_of_val(&self.boxes[..]) + planes + stages
+        self.matrix.heap_bytes() + self.means.heap_bytes() + self.sketches.heap_bytes() + stages
     }
 }
 
@@ -143,20 +136,18 @@ vectorized! { widest:
         }
         let Some(projector) = projector else { return coded };
         let projected = projector.project(vectors);
-        coded.planes = std::array::from_fn(|_| vec![Plane::zeroed(); rows.div_ceil(CLUSTER_ROWS)]);
+        let mut sketches = Vec::with_capacity(rows * basis.planes.len());
         coded.stages = basis.stages.iter().map(|axes| vec![Line::zeroed(); rows * lines_for(axes.len())]).collect();
-        let step = sketch::step(basis);
         for (row, (centred, coordinates)) in vectors.rows().into_iter().zip(projected.rows()).enumerate() {
             let coordinates = coordinates.as_slice().expect("contiguous");
-            for (planes, coordinates) in coded.planes.iter_mut().zip(coordinates.as_chunks().0) {
-                planes[row / CLUSTER_ROWS].set(row % CLUSTER_ROWS, coordinates, step);
-            }
+            sketch::code_row(coordinates, basis, &mut sketches);
             let length = length(centred.as_slice().expect("contiguous"));
             for (lines, axes) in coded.stages.iter_mut().zip(&basis.stages) {
                 let width = lines_for(axes.len());
                 code_row(&coordinates[axes.clone()], length, &mut lines[row * width..][..width]);
             }
         }
+        coded.planes = sketch::planes_of(sketches.chunks_exact(basis.planes.len()), basis);
         coded
     }
 }

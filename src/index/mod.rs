@@ -27,7 +27,7 @@ mod tests;
 mod walk;
 
 pub use array::Shelf;
-pub use blend::factor as blend_factor;
+pub use blend::{BYTES_PER_ROW as BLEND_BYTES_PER_ROW, factor as blend_factor};
 pub use matrix::Matrix;
 pub use metric::Metric;
 pub use nearest::{Collector, Hit, Nearest};

@@ -1,6 +1,6 @@
 //! A query, and its form for one table: each term projected and coded once.
 
-use super::basis::{Basis, PLANES, ROUNDING};
+use super::basis::{Basis, ROUNDING};
 use super::clusters::mean;
 use super::codes::StageQuery;
 use super::metric::Metric;
@@ -50,7 +50,7 @@ impl<'a> MeanProbe<'a> {
 pub struct Probe<'a> {
     pub term: &'a Term,
     pub basis: &'a Basis,
-    pub planes: [PlaneQuery; PLANES],
+    pub planes: Vec<PlaneQuery>,
     pub stages: Vec<StageQuery>,
     /// How far `f32` rounding may have moved its coordinates.
     pub rounding: f32,
@@ -65,20 +65,15 @@ impl<'a> Probe<'a> {
         vector.iter_mut().zip(&basis.centre).for_each(|(value, centre)| *value -= centre);
         rounding += ROUNDING * length(&vector);
         let coordinates = basis.project(&vector);
-        let planes = std::array::from_fn(
-            #[inline(always)]
-            |plane| PlaneQuery::new(&coordinates.as_chunks().0[plane], sketch::step(basis)),
-        );
+        let mut planes = Vec::with_capacity(basis.planes.len());
+        for (&spread, coordinates) in basis.planes.iter().zip(coordinates.as_chunks().0) {
+            planes.push(PlaneQuery::new(coordinates, sketch::step(spread)));
+        }
         let mut stages = Vec::with_capacity(basis.stages.len());
         for axes in &basis.stages {
             stages.push(StageQuery::new(&coordinates[axes.clone()], rounding));
         }
         Self { term, basis, planes, stages, rounding }
-    }
-
-    /// Whether no few axes tell its rows apart, as in embeddings.
-    pub fn is_spread_out(&self) -> bool {
-        self.stages.len() > 2
     }
 }
 

@@ -58,7 +58,7 @@ impl<'a> Scorer<'a> {
     #[inline(always)]
     pub fn refine(&mut self, simd: impl Simd, probes: &[Probe], segment: &Segment) {
         let count = probes.iter().map(|probe| probe.stages.len()).max().unwrap_or(0);
-        let first = usize::from(probes[0].is_spread_out());
+        let first = usize::from(probes[0].basis.is_spread_out());
         for stage in (first..count).chain(0..first) {
             if stage == 0 {
                 for queued in &mut self.queue {

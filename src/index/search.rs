@@ -10,8 +10,8 @@ use super::nearest::Collector;
 use super::probe::{MeanProbe, Probe, Query, Term};
 use super::scoring::Scorer;
 use super::segment::Segment;
-use super::sieve::{Sieve, Sketches};
-use super::walk::{SIEVE_ROOM, Walk};
+use super::sieve::{Sieve, Source};
+use super::walk::Walk;
 use crate::simd::{Cpu, Kernel, Simd};
 
 /// Which bounds a search uses. All give the same hits.
@@ -65,12 +65,12 @@ impl Kernel for Search<'_> {
             }
         }
         // The term that varies most rules out the most.
-        let spread = |probe: &Probe| probe.term.weight * probe.basis.plane_variances[0];
+        let spread = |probe: &Probe| probe.term.weight * probe.basis.planes[0].variance;
         probes.sort_by(|a, b| spread(b).total_cmp(&spread(a)));
         let uses_means = probes.is_empty() && self.algorithm != Algorithm::Full;
         let with_means = self.query.iter().filter(|_| uses_means);
         let means = Vec::from_iter(with_means.map(|term| MeanProbe::new(term, columns[term.column].0)));
-        let mut sieve = Sieve::new(&probes, SIEVE_ROOM);
+        let mut sieve = Sieve::new(&probes);
         let mut scorer = Scorer::new(self.query, self.collector);
         for (scope, &Scope { segment, allowed }) in self.scopes.iter().enumerate() {
             let eligible = Eligible::new(segment, allowed, self.query);
@@ -81,13 +81,13 @@ impl Kernel for Search<'_> {
                 && let Some(term) = blend.term(&segment.columns, self.query)
             {
                 let probe = Probe::new(&term, Metric::SquaredEuclidean, &blend.basis);
-                blended = Some((Sketches::Blended(blend), Sieve::new(&[probe], SIEVE_ROOM)));
+                blended = Some((Source::Blend(blend), Sieve::new(&[probe])));
             }
-            let (sketches, sieve) = match &mut blended {
-                Some((sketches, sieve)) => (*sketches, sieve),
-                None => (Sketches::OfColumns(segment), &mut sieve),
+            let (source, sieve) = match &mut blended {
+                Some((source, sieve)) => (*source, sieve),
+                None => (Source::Columns(segment), &mut sieve),
             };
-            let mut walk = Walk { scope, segment, sketches, eligible, probes: &probes, sieve, scorer: &mut scorer };
+            let mut walk = Walk { scope, segment, source, eligible, probes: &probes, sieve, scorer: &mut scorer };
             if probes.is_empty() { walk.by_means(&means) } else { walk.by_sketches(simd) }
         }
         scorer.scored

@@ -3,41 +3,36 @@
 //! Weighted, the terms lie side by side in one space. So their sums add up, in the unit of the coarsest, and so do the
 //! squares of their errors.
 
-use super::basis::{PLANES, ROUNDING};
+use super::basis::ROUNDING;
 use super::blend::Blend;
 use super::probe::Probe;
 use super::segment::Segment;
-use super::sketch::{self, Boxes, Plane, PlaneQuery};
+use super::sketch::{self, PlaneQuery, Sketches};
 use crate::simd::{Lanes, Simd, larger, prefetch, smaller};
 
 /// A plane with less of the variance costs more than it rules out.
 const LEAST_SHARE: f64 = 0.03;
+/// So many are gathered before it is run, and a word of bits may bring some more.
+pub const CLUSTERS_AT_ONCE: usize = 128;
+const ROOM: usize = CLUSTERS_AT_ONCE + Lanes::COUNT;
 const CLUSTERS_AHEAD: usize = 6;
-/// More clusters are likely to come from beyond a core's own cache, so that prefetching them pays.
-const CACHED_CLUSTERS: usize = 1500;
+/// More are likely to come from beyond a core's own cache, so that prefetching them pays.
+const CACHED_PLANES: usize = 3000;
 
 /// What a sieve reads.
 #[derive(Clone, Copy)]
-pub enum Sketches<'a> {
-    OfColumns(&'a Segment),
+pub enum Source<'a> {
+    Columns(&'a Segment),
     /// It stands in for the first column.
-    Blended(&'a Blend),
+    Blend(&'a Blend),
 }
 
-impl<'a> Sketches<'a> {
+impl<'a> Source<'a> {
     #[inline(always)]
-    fn boxes(self, pass: &Pass) -> &'a [Boxes] {
+    fn sketches(self, pass: &Pass) -> &'a Sketches {
         match self {
-            Self::OfColumns(segment) => &segment.columns[pass.column].boxes,
-            Self::Blended(blend) => &blend.boxes,
-        }
-    }
-
-    #[inline(always)]
-    fn planes(self, pass: &Pass) -> &'a [Plane] {
-        match self {
-            Self::OfColumns(segment) => &segment.columns[pass.column].planes[pass.plane],
-            Self::Blended(blend) => &blend.planes[pass.plane],
+            Self::Columns(segment) => &segment.columns[pass.column].sketches,
+            Self::Blend(blend) => &blend.sketches,
         }
     }
 
@@ -45,8 +40,8 @@ impl<'a> Sketches<'a> {
     #[inline(always)]
     pub fn row_at(self, place: usize) -> u32 {
         match self {
-            Self::OfColumns(_) => place as u32,
-            Self::Blended(blend) => blend.rows[place],
+            Self::Columns(_) => place as u32,
+            Self::Blend(blend) => blend.rows[place],
         }
     }
 }
@@ -73,35 +68,32 @@ pub struct Sieve {
 }
 
 impl Sieve {
-    /// With room for so many clusters.
-    pub fn new(probes: &[Probe], room: usize) -> Self {
+    pub fn new(probes: &[Probe]) -> Self {
         let weight = |probe: &Probe| f64::from(probe.term.weight);
-        let step = |probe: &Probe| f64::from(sketch::step(probe.basis));
-        let unit_of = |probe: &Probe| weight(probe) * step(probe).powi(2);
-        let unit = probes.iter().map(unit_of).fold(f64::MIN_POSITIVE, f64::max);
+        let step = |probe: &Probe, plane: usize| f64::from(sketch::step(probe.basis.planes[plane]));
+        let unit_of = |probe: &Probe, plane: usize| weight(probe) * step(probe, plane).powi(2);
+        let unit = probes.iter().map(|probe| unit_of(probe, 0)).fold(f64::MIN_POSITIVE, f64::max);
         let variance =
-            |&(probe, plane): &(&Probe, usize)| weight(probe) * f64::from(probe.basis.plane_variances[plane]);
-        let mut planes = Vec::from_iter(itertools::iproduct!(probes, 0..PLANES));
+            |&(probe, plane): &(&Probe, usize)| weight(probe) * f64::from(probe.basis.planes[plane].variance);
+        let planes = probes.iter().flat_map(|probe| (0..probe.planes.len()).map(move |plane| (probe, plane)));
+        let mut planes = Vec::from_iter(planes);
         planes.sort_by(|a, b| variance(b).total_cmp(&variance(a)));
-        // Rounding can put a later plane ahead, where variances are equal, and only the first has boxes.
-        let first = planes.iter().position(|&(_, plane)| plane == 0).unwrap_or(0);
-        planes.get_mut(..=first).unwrap_or_default().rotate_right(usize::from(first > 0));
         let least = LEAST_SHARE * planes.first().map_or(0.0, variance);
         let mut squared_error = 0.0;
         let passes = planes.iter().take_while(|plane| variance(plane) >= least).map(|&(probe, plane)| {
             let query = probe.planes[plane];
             // A row that is near enough to matter was rounded about as the query was.
-            let error = f64::from(query.error) * step(probe) + 2.0 * f64::from(probe.rounding);
+            let error = f64::from(query.error) * step(probe, plane) + 2.0 * f64::from(probe.rounding);
             squared_error += weight(probe) * error * error;
-            let share = (unit_of(probe) / unit * 65536.0) as u16;
+            let share = (unit_of(probe, plane) / unit * 65536.0) as u16;
             Pass { column: probe.term.column, plane, query, share, error: squared_error.sqrt() }
         });
         Self {
             passes: passes.collect(),
             unit,
-            clusters: Vec::with_capacity(room),
-            candidates: Vec::with_capacity(room),
-            sums: Vec::with_capacity(room),
+            clusters: Vec::with_capacity(ROOM),
+            candidates: Vec::with_capacity(ROOM),
+            sums: Vec::with_capacity(ROOM),
         }
     }
 
@@ -112,9 +104,9 @@ impl Sieve {
 
     /// A lower bound of the sums of each cluster's rows, after the first pass.
     #[inline(always)]
-    pub fn survey(&self, simd: impl Simd, sketches: Sketches) -> Vec<Lanes> {
+    pub fn survey(&self, simd: impl Simd, source: Source) -> Vec<Lanes> {
         let pass = &self.passes[0];
-        let boxes = sketches.boxes(pass);
+        let boxes = &source.sketches(pass).boxes;
         let mut sums = vec![Lanes::default(); boxes.len()];
         for (sum, boxes) in sums.iter_mut().zip(boxes) {
             *sum = simd.add_share(*sum, pass.query.to_boxes(boxes), pass.share);
@@ -136,13 +128,19 @@ impl Sieve {
         self.passes.last().map_or(u16::MAX, |pass| self.threshold(pass, cutoff))
     }
 
-    /// From a row's last sum to a bound of its distance along the axes of the columns' sketches.
-    pub fn bound(&self) -> impl Fn(u16) -> f32 + use<> {
+    /// From rows' last sums to bounds of their distances along the axes of the columns' sketches.
+    pub fn bounds(&self) -> impl Fn(Lanes) -> [f32; Lanes::COUNT] + use<> {
         let slack = f64::from(1.0 + 2.0 * ROUNDING);
         let step = (self.unit.sqrt() / slack) as f32;
         let error = self.passes.last().map_or(0.0, |pass| pass.error) as f32;
         #[inline(always)]
-        move |sum| smaller(larger(f32::from(sum).sqrt() * step - error, 0.0).powi(2), f32::MAX)
+        move |sums| {
+            let mut bounds = [0.0; Lanes::COUNT];
+            for (bound, sum) in bounds.iter_mut().zip(sums.0) {
+                *bound = smaller(larger(f32::from(sum).sqrt() * step - error, 0.0).powi(2), f32::MAX);
+            }
+            bounds
+        }
     }
 
     pub fn clear(&mut self) {
@@ -157,14 +155,14 @@ impl Sieve {
     }
 
     #[inline(always)]
-    pub fn run(&mut self, simd: impl Simd, sketches: Sketches, cutoff: f32) {
+    pub fn run(&mut self, simd: impl Simd, source: Source, cutoff: f32) {
         self.sums.clear();
         self.sums.resize(self.clusters.len(), Lanes::default());
         let mut count = self.clusters.len();
         for pass in &self.passes {
             let threshold = self.threshold(pass, cutoff);
-            let planes = sketches.planes(pass);
-            let is_uncached = planes.len() > CACHED_CLUSTERS || pass.column > 0;
+            let planes = &*source.sketches(pass).planes[pass.plane];
+            let is_uncached = planes.len() * self.passes.len() > CACHED_PLANES;
             let Pass { query, share, .. } = *pass;
             let clusters = &mut self.clusters[..count];
             let candidates = &mut self.candidates[..count];

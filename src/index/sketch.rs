@@ -7,7 +7,8 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::CLUSTER_ROWS;
-use super::basis::{Basis, PLANE_AXES, step_for};
+use super::array::Array;
+use super::basis::{Basis, PLANE_AXES, Spread, step_for};
 use super::clusters::rows_of;
 use crate::simd::{Lanes, Line, Simd, nearest_integer};
 
@@ -34,8 +35,49 @@ pub struct Boxes {
     high: [[u8; CLUSTER_ROWS]; PLANE_AXES],
 }
 
-pub fn step(basis: &Basis) -> f32 {
-    step_for(basis.sketch_reach, LARGEST_QUERY_CODE)
+/// The sketches of rows that lie in clusters.
+#[derive(Default)]
+pub struct Sketches {
+    /// Each has an entry for each cluster.
+    pub planes: Vec<Array<Plane>>,
+    pub boxes: Vec<Boxes>,
+}
+
+impl Sketches {
+    pub fn new(planes: Vec<Array<Plane>>, rows: usize) -> Self {
+        Self { boxes: planes.first().map(|first| Boxes::around(first, rows)).unwrap_or_default(), planes }
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        size_of_val(&self.boxes[..]) + self.planes.iter().map(Array::heap_bytes).sum::<usize>()
+    }
+}
+
+/// One row on one plane.
+pub type RowCodes = [i8; PLANE_AXES];
+
+/// Appends a row's codes on each plane.
+#[inline(always)]
+pub fn code_row(coordinates: &[f32], basis: &Basis, codes: &mut Vec<RowCodes>) {
+    for (&spread, coordinates) in basis.planes.iter().zip(coordinates.as_chunks().0) {
+        codes.push(in_steps(coordinates, step(spread)).map(|value| nearest_integer(2.0 * value) as i8));
+    }
+}
+
+/// Lays out rows, each with its codes on all planes, in the order in which they come.
+#[inline(always)]
+pub fn planes_of<'a>(rows: impl ExactSizeIterator<Item = &'a [RowCodes]>, basis: &Basis) -> Vec<Vec<Plane>> {
+    let mut planes = vec![vec![Plane::zeroed(); rows.len().div_ceil(CLUSTER_ROWS)]; basis.planes.len()];
+    for (row, codes) in rows.enumerate() {
+        for (planes, codes) in planes.iter_mut().zip(codes) {
+            planes[row / CLUSTER_ROWS].set(row % CLUSTER_ROWS, codes);
+        }
+    }
+    planes
+}
+
+pub fn step(spread: Spread) -> f32 {
+    step_for(spread.reach, LARGEST_QUERY_CODE)
 }
 
 #[inline(always)]
@@ -54,11 +96,11 @@ fn unsigned(code: i8) -> u8 {
 
 impl Plane {
     #[inline(always)]
-    pub fn set(&mut self, lane: usize, coordinates: &[f32; PLANE_AXES], step: f32) {
-        let codes = in_steps(coordinates, step).map(|value| nearest_integer(2.0 * value));
+    fn set(&mut self, lane: usize, codes: &RowCodes) {
         for (line, pair) in self.pairs.iter_mut().zip(codes.as_chunks::<2>().0) {
-            line.0.as_chunks_mut().0[lane] = pair.map(|code| code as i8);
+            line.0.as_chunks_mut().0[lane] = *pair;
         }
+        let codes = codes.map(i32::from);
         let energy: i32 = codes.iter().map(|code| code * code).sum();
         self.constants.0[lane] = (energy / 4 + QUERY_OFFSET * codes.iter().sum::<i32>()) as u16;
     }
@@ -66,7 +108,7 @@ impl Plane {
 
 impl Boxes {
     /// Takes the first plane of each cluster of so many rows.
-    pub fn around(planes: &[Plane], rows: usize) -> Vec<Self> {
+    fn around(planes: &[Plane], rows: usize) -> Vec<Self> {
         let mut boxes = vec![Self::zeroed(); rows.div_ceil(CLUSTER_ROWS * Lanes::COUNT)];
         for (cluster, plane) in planes.iter().enumerate() {
             boxes[cluster / Lanes::COUNT].set(cluster % Lanes::COUNT, plane, rows_of(cluster, rows).len());

@@ -6,23 +6,21 @@ use super::eligible::Eligible;
 use super::probe::{MeanProbe, Probe};
 use super::scoring::{Queued, Scorer};
 use super::segment::Segment;
-use super::sieve::{Sieve, Sketches, lowest};
+use super::sieve::{CLUSTERS_AT_ONCE, Sieve, Source, lowest};
 use crate::simd::{Lanes, Simd, ones};
 
 /// The first limit comes from the rows with the lowest sums in the nearest clusters: so many of each beyond the hits.
-const SEED_CLUSTERS: usize = 48;
-const SEED_ROWS: usize = 48;
+const SEED_CLUSTERS: usize = 32;
+const SEED_ROWS: usize = 32;
 /// Where the near rows lie scattered, it comes from one in so many clusters.
 const SCATTERED_SHARE: usize = 8;
-/// Clusters and rows are gathered up to these numbers before the next step, and the limit falls between such steps.
-const CLUSTERS_AT_ONCE: usize = 128;
+/// So many are gathered before they are scored, and the limit falls between such steps.
 const ROWS_AT_ONCE: usize = 768;
-pub const SIEVE_ROOM: usize = CLUSTERS_AT_ONCE + Lanes::COUNT;
 
 pub struct Walk<'a, 'q> {
     pub scope: usize,
     pub segment: &'a Segment,
-    pub sketches: Sketches<'a>,
+    pub source: Source<'a>,
     pub eligible: Eligible<'a>,
     pub probes: &'a [Probe<'a>],
     pub sieve: &'a mut Sieve,
@@ -32,7 +30,7 @@ pub struct Walk<'a, 'q> {
 impl Walk<'_, '_> {
     #[inline(always)]
     pub fn by_sketches(&mut self, simd: impl Simd) {
-        let box_sums = self.sieve.survey(simd, self.sketches);
+        let box_sums = self.sieve.survey(simd, self.source);
         let mut waiting = self.eligible.clusters();
         if self.scorer.lacking() > 0 {
             self.seed(simd, &box_sums, &mut waiting);
@@ -45,7 +43,7 @@ impl Walk<'_, '_> {
                 self.take_clusters(next, simd.not_above(box_sums[next], threshold), &mut waiting[next]);
                 next += 1;
             }
-            self.sieve.run(simd, self.sketches, self.scorer.cutoff());
+            self.sieve.run(simd, self.source, self.scorer.cutoff());
             self.take_rows(simd, None);
         }
         self.score(simd);
@@ -64,7 +62,7 @@ impl Walk<'_, '_> {
         for (word, (&sums, waiting)) in box_sums.iter().zip(waiting).enumerate() {
             self.take_clusters(word, simd.not_above(sums, threshold), waiting);
         }
-        self.sieve.run(simd, self.sketches, self.scorer.cutoff());
+        self.sieve.run(simd, self.source, self.scorer.cutoff());
         self.take_rows(simd, Some(lowest(simd, &self.sieve.sums, &self.sieve.candidates, hits + hits / 4 + SEED_ROWS)));
         self.score(simd);
         self.take_rows(simd, None);
@@ -89,8 +87,8 @@ impl Walk<'_, '_> {
     #[inline(always)]
     fn take_rows(&mut self, simd: impl Simd, seeds: Option<u16>) {
         // A blend's axes overlap those of the later stages, so its bound cannot be added to theirs.
-        let is_carried = self.probes[0].is_spread_out() && matches!(self.sketches, Sketches::OfColumns(_));
-        let bound = self.sieve.bound();
+        let is_carried = self.probes[0].basis.is_spread_out() && matches!(self.source, Source::Columns(_));
+        let bounds = self.sieve.bounds();
         // Seeds are scored together, so that the best of them all go first.
         let most = if seeds.is_some() { usize::MAX } else { ROWS_AT_ONCE };
         let mut next = 0;
@@ -103,9 +101,10 @@ impl Walk<'_, '_> {
             while next < clusters.len() && self.scorer.queue.len() < most {
                 let taken = candidates[next] & simd.not_above(sums[next], threshold);
                 candidates[next] ^= taken;
+                let bounds = if is_carried && taken != 0 { bounds(sums[next]) } else { [0.0; CLUSTER_ROWS] };
+                let first = clusters[next] as usize * CLUSTER_ROWS;
                 for lane in ones(taken) {
-                    let row = self.sketches.row_at(clusters[next] as usize * CLUSTER_ROWS + lane);
-                    self.scorer.queue.push(Queued::new(row, if is_carried { bound(sums[next].0[lane]) } else { 0.0 }));
+                    self.scorer.queue.push(Queued::new(self.source.row_at(first + lane), bounds[lane]));
                 }
                 next += 1;
             }

@@ -112,7 +112,7 @@ impl OpenSearch {
     fn extend(&mut self, hits: Vec<Ranked>) {
         let hit_bytes = |hit: &Ranked| size_of::<Ranked>() + hit.id.len() + hit.group.as_ref().map_or(0, String::len);
         self.hit_bytes += hits.iter().map(hit_bytes).sum::<usize>();
-        self.ranked.extend(hits);
+        if self.ranked.is_empty() { self.ranked = hits } else { self.ranked.extend(hits) }
     }
 
     /// Page `number`, from 1, of a search that has its ranking. `now` is the library as it is.

@@ -90,6 +90,7 @@ impl Ranking {
             if candidates.len() < count {
                 self.phase += 1;
             }
+            found.reserve_exact(candidates.len());
             for Scored { distance, record } in candidates {
                 if distance > max_distance || excluded.contains(&*record.id) {
                     continue;

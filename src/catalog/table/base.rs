@@ -22,9 +22,9 @@ use crate::store::{Entries, Key, Part, Result, StoreError, TableFiles, decode, e
 /// A smaller table is built in half a second, and is best where nothing can page it out.
 pub const FILED_ROWS: usize = 50_000;
 /// A file is read only by the code that wrote it. Raise the number with any change to what it holds, in `index` too.
-const LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), "-1");
+const LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), "-2");
 /// More than any value takes, with its codes and its copy from before the rows are sorted.
-const BYTES_PER_VALUE: usize = 8;
+const BYTES_PER_VALUE: usize = 10;
 
 /// A file holds the pages of records as they came, the segment's arrays, this, and [`LAYOUT`].
 #[derive(Serialize, Deserialize)]

@@ -11,12 +11,15 @@ use smallvec::SmallVec;
 use super::AnnotationSlot;
 use crate::catalog::Fit;
 use crate::descriptor::COMBINED;
-use crate::index::{Matrix, Query, Segment, blend_factor};
+use crate::index::{BLEND_BYTES_PER_ROW, Matrix, Query, Segment, blend_factor};
 use crate::record::{ContentHash, Image, ImageNumber};
 use crate::simd::prefetch;
 
 /// With fewer rows, the columns' own sketches stay in the cache and are about as quick.
 const BLENDED_ROWS: usize = 30_000;
+
+/// For the keys of a fingerprint.
+const FILED_BYTES_PER_ROW: usize = 5 * size_of::<(u32, u32)>();
 
 /// Rows on their way to a segment.
 pub struct NewRows {
@@ -75,12 +78,14 @@ impl ImageSegment {
         }
         let image_bytes: usize =
             images.iter().map(|image| size_of::<Image>() + image.id.len() + image.original.held_bytes()).sum();
+        // What is made on first use is counted from the start, so that no query can take the server past its memory.
+        let later_bytes = FILED_BYTES_PER_ROW + if order.len() < BLENDED_ROWS { 0 } else { BLEND_BYTES_PER_ROW };
         let mut unordered: Vec<_> = images.into_iter().map(Some).collect();
         Self {
             images: order.iter().filter_map(|&old| unordered[old as usize].take()).collect(),
             slots,
             deaths: order.iter().map(|_| AtomicU32::new(u32::MAX)).collect(),
-            bytes: (vectors.heap_bytes() + image_bytes) as u64,
+            bytes: (vectors.heap_bytes() + image_bytes + later_bytes * order.len()) as u64,
             vectors,
             by_id,
             by_hash,
@@ -152,6 +157,11 @@ impl ImageSegment {
         let under =
             |&key: &u32| filed[filed.partition_point(|one| one.0 < key)..].iter().take_while(move |one| one.0 == key);
         keys.iter().flat_map(under).map(|&(_, row)| row as usize).sorted_unstable().dedup()
+    }
+
+    /// Going through ids in their order keeps memory access in order, since an import is nearly sorted by id.
+    pub fn rows_by_id(&self) -> impl Iterator<Item = usize> + use<'_> {
+        self.by_id.iter().map(|&row| row as usize)
     }
 
     pub fn rows_after(&self, id: &str) -> impl Iterator<Item = usize> + use<'_> {
