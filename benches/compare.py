@@ -18,7 +18,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 import crops
-from libraries import COREL, LARGE, MEDIUM, PHOTOS, SMALL, Report, Work, some_ids
+from features import features
+from libraries import COREL, LARGE, MEDIUM, PHOTOS, SMALL, Report, Work, add_facts, some_ids
 from running import BINARY, ROOT, Server, lookalike, median_ms, run_sections, seconds, started, times_ms
 from searching import classic, descriptors, neural, plot
 
@@ -88,21 +89,6 @@ def during_import(work: Work) -> Report:
                 time.sleep(0.01)
             importing.terminate()
     return {"images_at_end": images, "p99_ms": statistics.quantiles(times, n=100)[-1], "slowest_ms": max(times)}
-
-
-def add_facts(server: Server, folder: Path) -> None:
-    """Gives each image a price below 10,000, a product that it shares with three others, and one of 100 labels."""
-    rng = random.Random(0)
-    entries = [
-        {
-            "id": path.relative_to(folder).as_posix(),
-            "metadata": {"price": rng.randrange(10_000), "product": number // 4},
-            "labels": [f"shelf {number % 100}"],
-        }
-        for number, path in enumerate(crops.photos(folder))
-    ]
-    for start in range(0, len(entries), 1000):
-        server.call("POST", "/import", {"entries": entries[start : start + 1000]})
 
 
 def rounds(work: Work) -> Report:
@@ -273,7 +259,7 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, help="where to draw search time against library size")
     if "LOOKALIKE_BIN" not in os.environ:
         subprocess.run(["cargo", "build", "-q", "--release"], cwd=ROOT, check=True)
-    reports = run_sections(parser, Work, (*searching, *writing, growth, decoding, embedding))
+    reports = run_sections(parser, Work, (*searching, *writing, growth, features, decoding, embedding))
     if "classic" in reports and (path := parser.parse_args().plot):
         plot(reports["classic"], path)
 

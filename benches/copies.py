@@ -81,10 +81,11 @@ def speed(work: Work, seed: int) -> Report:
             server.settle()
             server.call("GET", "/duplicates")
             time.sleep(4)
-            memory = server.memory_bytes()
+            server.wait_until_idle()
+            memory = server.unpageable_bytes()
             row = {"first_ms": median_ms(server, [("POST", "/match", pictures[0])])}
             time.sleep(4)
-            row["memory_bytes_per_image"] = (server.memory_bytes() - memory) / size
+            row["memory_bytes_per_image"] = (server.unpageable_bytes() - memory) / size
             row["ours_ms"] = median_ms(server, [("POST", "/match", picture) for picture in pictures])
         row["orb_ms"] = copies_peers.answer_ms(crops.photos(work.pictures(size)), pictures[:30])
         report[f"answer at {size}"] = row | {"times": row["orb_ms"] / row["ours_ms"]}

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import crops
-from running import ROOT, lookalike
+from running import ROOT, Server, lookalike
 
 DATA = ROOT.parent / "shared/data"
 PHOTOS, COREL = DATA / "photos20k", DATA / "corel1k"
@@ -48,3 +48,18 @@ class Work:
 
 def some_ids(folder: Path, count: int) -> list[str]:
     return [path.relative_to(folder).as_posix() for path in random.Random(0).sample(crops.photos(folder), count)]
+
+
+def add_facts(server: Server, folder: Path) -> None:
+    """Gives each image a price below 10,000, a product that it shares with three others, and one of 100 labels."""
+    rng = random.Random(0)
+    entries = [
+        {
+            "id": path.relative_to(folder).as_posix(),
+            "metadata": {"price": rng.randrange(10_000), "product": number // 4},
+            "labels": [f"shelf {number % 100}"],
+        }
+        for number, path in enumerate(crops.photos(folder))
+    ]
+    for start in range(0, len(entries), 1000):
+        server.call("POST", "/import", {"entries": entries[start : start + 1000]})

@@ -1,7 +1,7 @@
 //! A library as a file: for other programs, or as a backup.
 
 use std::collections::BTreeSet;
-use std::io::Write;
+use std::io::{BufWriter, Write};
 
 use itertools::Itertools;
 use npyz::WriterBuilder;
@@ -54,7 +54,9 @@ impl Library {
     }
 
     /// A row for each image, in the order of the other formats, and NaN where it has no vector.
-    pub fn export_vectors(&self, filter: &Filter, descriptor: &str, mut out: impl Write) -> Result<()> {
+    pub fn export_vectors(&self, filter: &Filter, descriptor: &str, out: impl Write) -> Result<()> {
+        // Each value is written by itself.
+        let mut out = BufWriter::new(out);
         let catalog = self.catalog();
         let column = Measure::new(&Comparison::Single(descriptor.into()), catalog.fit())?.columns[0];
         let dimensions = catalog.fit().columns()[column].descriptor.dimensions;

@@ -80,7 +80,8 @@ impl Sorting {
     }
 
     fn compare_ids(&self, one: &str, other: &str) -> Ordering {
-        let naturally = if self.is_natural { as_read(one).cmp(as_read(other)) } else { Ordering::Equal };
+        let naturally =
+            if self.is_natural { compare_as_read(one.as_bytes(), other.as_bytes()) } else { Ordering::Equal };
         naturally.then_with(|| one.cmp(other))
     }
 
@@ -89,9 +90,16 @@ impl Sorting {
     }
 }
 
+fn compare_as_read(one: &[u8], other: &[u8]) -> Ordering {
+    // Most ids share their folder, which is passed over quickly. A number must be read from its start.
+    let shared = one.iter().zip(other).take_while(|(one, other)| one == other).count();
+    let start = one[..shared].iter().rposition(|byte| !byte.is_ascii_digit()).map_or(0, |last| last + 1);
+    as_read(&one[start..]).cmp(as_read(&other[start..]))
+}
+
 /// An id's letters without their ASCII case, and each of its numbers as a length and digits, so that 2 precedes 10.
-fn as_read(id: &str) -> impl Iterator<Item = (u8, usize, &[u8])> {
-    id.as_bytes().chunk_by(|one, next| one.is_ascii_digit() && next.is_ascii_digit()).map(|run| {
+fn as_read(id: &[u8]) -> impl Iterator<Item = (u8, usize, &[u8])> {
+    id.chunk_by(|one, next| one.is_ascii_digit() && next.is_ascii_digit()).map(|run| {
         if !run[0].is_ascii_digit() {
             return (run[0].to_ascii_lowercase(), 0, &run[..0]);
         }

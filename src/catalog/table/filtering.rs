@@ -29,9 +29,8 @@ impl Filtering<'_> {
                 let later = segment.rows_after(prefix).take_while(|&row| segment.images[row].id.starts_with(&**prefix));
                 segment.row_of_id(prefix).into_iter().chain(later).collect()
             }),
-            Rule::IdContains(part) => {
-                self.of_rows(|segment| (0..segment.rows()).filter(|&row| part.is_in(&segment.images[row].id)).collect())
-            }
+            Rule::IdContains(part) => self
+                .of_rows(|segment| segment.rows_by_id().filter(|&row| part.is_in(&segment.images[row].id)).collect()),
             Rule::All(rules) => self.all(rules)?,
             Rule::Any(rules) => {
                 let mut selected = self.none();

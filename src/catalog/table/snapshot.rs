@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 
 use super::AnnotationSlot;
 use super::annotations::{Annotation, Annotations, Editor};
@@ -277,7 +277,13 @@ impl Catalog for Snapshot {
                 .compare_terms(own, term)
                 .then_with(|| sorting.compare((own, &one.segment.images[one.row].id), (term, id)))
         };
-        let rows = self.segments.iter().flat_map(|segment| (0..segment.rows()).map(|row| LiveRow { segment, row }));
+        let rows = self.segments.iter().flat_map(|segment| {
+            let rows = match sorting.key {
+                Some(_) => Either::Left(0..segment.rows()),
+                None => Either::Right(segment.rows_by_id()),
+            };
+            rows.map(|row| LiveRow { segment, row })
+        });
         let rows = rows.filter(|one| {
             one.segment.is_alive(one.row, self.version)
                 && passing.as_ref().is_none_or(|slots| slots[one.slot() as usize])
