@@ -18,6 +18,7 @@ use rustix::time::{ClockId, clock_gettime};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> Result<(), Box<dyn Error>> {
+    lookalike::memory::tune_allocator();
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let mut photos: Vec<PathBuf> = env::args().skip(1).filter(|word| word != "--bench").map(PathBuf::from).collect();
     if photos.is_empty() {

@@ -3,12 +3,6 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    // The allocator returns freed memory to the system only when it is called, which an idle server does not do.
-    std::thread::spawn(|| {
-        loop {
-            std::thread::sleep(std::time::Duration::from_secs(1));
-            mimalloc::collect(false);
-        }
-    });
+    lookalike::memory::tune_allocator();
     lookalike::cli::main()
 }

@@ -3,11 +3,13 @@
 //! What the libraries and the caches leave is shared among three budgets. A request borrows from them in the order in
 //! which [`Memory`] lists them, so no two requests can each hold what the other waits for.
 
+mod allocator;
 mod budget;
 pub mod footprint;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+pub use allocator::tune_allocator;
 pub use budget::{Budget, Loan, Shortage};
 use rustix::process::{Resource, getrlimit};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
