@@ -29,7 +29,9 @@ pub enum ExportFormat {
 }
 
 impl Library {
-    pub fn export_json_lines(&self, filter: &Filter, mut out: impl Write) -> Result<()> {
+    pub fn export_json_lines(&self, filter: &Filter, out: impl Write) -> Result<()> {
+        // Each token is written by itself.
+        let mut out = BufWriter::new(out);
         self.catalog().for_each::<Error>(filter, |record| {
             let labels = record.marks.labels().map(Label::as_str).collect_vec();
             let predicted = record.marks.predicted().map(Label::as_str).collect_vec();
