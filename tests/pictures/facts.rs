@@ -7,7 +7,7 @@ use lookalike::facts::Facts;
 use lookalike::picture::Format;
 use serde_json::{Value, json};
 
-use crate::making::{card, one_of_each};
+use crate::making::{card, decode, fixture, one_of_each};
 use crate::tagged::{Block, Field, jpeg_with_blocks, number, shot, subjects, xmp};
 
 pub fn facts(file: &[u8]) -> Value {
@@ -136,4 +136,20 @@ fn the_samples_agree_with_exiftool() {
         assert_eq!(ours.get("keywords"), keywords.as_ref(), "{theirs}");
     }
     assert!(dated >= 20, "only {dated} had a date");
+}
+
+#[test]
+fn a_jpeg_xl_file_in_parts_is_read_in_any_order_with_the_facts_that_follow_them() {
+    let boxed = |kind: &[u8], content: &[u8]| [&(content.len() as u32 + 8).to_be_bytes(), kind, content].concat();
+    let bare = fixture("card.jxl");
+    let (start, rest) = bare.split_at(5);
+    let first = boxed(b"jxlp", &[&[0; 4][..], start].concat());
+    let last = boxed(b"jxlp", &[&[0x80, 0, 0, 1][..], rest].concat());
+    let head = [boxed(b"JXL ", b"\r\n\x87\n"), boxed(b"ftyp", b"jxl \0\0\0\x01jxl ")].concat();
+    let packet = boxed(b"xml ", xmp(r#"xmp:Rating="4""#, "").as_ref());
+    for parts in [[&first[..], &last], [&last, &first]] {
+        let file = [&head[..], &parts.concat(), &packet].concat();
+        assert_eq!(decode(&file).unwrap().picture.rgb(), decode(&bare).unwrap().picture.rgb());
+        assert_eq!(facts(&file)["rating"], 4);
+    }
 }

@@ -12,7 +12,7 @@ use super::animation::png_exif;
 use super::directory::Directory;
 use super::jpeg_outline::segments;
 use super::web::allowing;
-use super::{exif, heif, jxl, raw};
+use super::{exif, heif, jxl_outline, raw};
 use crate::picture::Format;
 
 const XMP_PREFIX: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
@@ -65,7 +65,7 @@ fn find(format: Format, bytes: &[u8]) -> Option<Embedded<'_>> {
             Embedded::owned([decoder.exif_metadata().ok().flatten(), xmp_packet(bytes).map(<[u8]>::to_vec)])
         }
         Format::Heic | Format::Avif => Embedded::owned(heif::exif_and_xmp(bytes).ok()?),
-        Format::Jxl => Embedded::owned(jxl::exif_and_xmp(bytes).ok()?),
+        Format::Jxl => Embedded::owned(jxl_outline::exif_and_xmp(bytes)),
         Format::Tiff | Format::Dng | Format::Cr2 | Format::Nef | Format::Arw | Format::Orf => in_tiff(bytes),
         Format::Rw2 => in_tiff(bytes).or(in_preview()),
         Format::Raf => in_preview(),

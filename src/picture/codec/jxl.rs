@@ -1,14 +1,11 @@
 //! JPEG XL.
 
-use std::io::Read;
-
 use jxl::api::{
-    Endianness, Event, ExtraChannel, JxlAuxBoxType, JxlBasicInfo, JxlColorEncoding, JxlColorProfile, JxlColorType,
-    JxlDataFormat, JxlDecoder, JxlDecoderOptions, JxlOutputBuffer, JxlPixelFormat, JxlPrimaries, JxlTransferFunction,
-    ProfileLevel,
+    Endianness, Event, ExtraChannel, JxlBasicInfo, JxlColorEncoding, JxlColorProfile, JxlColorType, JxlDataFormat,
+    JxlDecoder, JxlDecoderOptions, JxlOutputBuffer, JxlPixelFormat, JxlPrimaries, JxlTransferFunction, ProfileLevel,
 };
 
-use super::jxl_profile;
+use super::jxl_outline::{LARGEST_PROFILE, Outline, huge_profile};
 use super::samples::narrowed;
 use crate::picture::PictureError;
 use crate::picture::colour::{Model, Profile};
@@ -24,7 +21,6 @@ const LARGEST_LAYER: u64 = 4;
 /// The decoder counts a narrow frame as this wide.
 const NARROWEST: u32 = 16;
 const SPARE_SAMPLES: u64 = 1 << 18;
-const LARGEST_BOX: u64 = 16 << 20;
 
 /// A file and its decoder, which has read the header.
 struct Reading<'a> {
@@ -34,19 +30,27 @@ struct Reading<'a> {
 }
 
 impl<'a> Reading<'a> {
-    fn new(mut rest: &'a [u8], adjust: impl FnOnce(&mut JxlDecoderOptions)) -> Result<Self, PictureError> {
-        jxl_profile::check_size(rest)?;
+    fn new(mut rest: &'a [u8], sample_limit: Option<usize>) -> Result<Self, PictureError> {
         let mut options = JxlDecoderOptions::default();
         options.max_profile_level = ProfileLevel::Main10;
-        adjust(&mut options);
+        options.sample_limit = sample_limit;
         let mut decoder = JxlDecoder::new(options);
         decoder.process(&mut rest, None, None).map_err(PictureError::damaged)?;
         let info = decoder.basic_info().ok_or_else(PictureError::cut_off)?.clone();
+        if matches!(decoder.embedded_color_profile(), Some(JxlColorProfile::Icc(icc)) if icc.len() as u64 > LARGEST_PROFILE)
+        {
+            return Err(huge_profile());
+        }
         Ok(Self { decoder, rest, info })
     }
 
     fn step(&mut self, buffers: Option<&mut [JxlOutputBuffer]>) -> Result<Event, PictureError> {
-        self.decoder.process(&mut self.rest, buffers, None).map_err(PictureError::damaged)
+        self.decoder.process(&mut self.rest, buffers, None).map_err(|error| match error {
+            jxl::error::Error::ImageSizeTooLarge(..) => {
+                PictureError::unsupported("a layer far larger than its picture")
+            }
+            other => PictureError::damaged(other),
+        })
     }
 
     fn extra_channel(&self, kind: ExtraChannel) -> Option<usize> {
@@ -89,33 +93,29 @@ impl<'a> Reading<'a> {
     }
 }
 
-/// Whether the first picture is made of several frames. Fails if one of them has more samples than the limit.
-fn is_layered(bytes: &[u8], sample_limit: u64) -> Result<bool, PictureError> {
-    let mut reading = Reading::new(bytes, |options| {
-        options.scan_frames_only = true;
-        options.sample_limit = Some(sample_limit as usize);
-    })?;
-    reading.step(None)?;
-    let first = reading.decoder.scanned_frames().first().ok_or_else(PictureError::cut_off)?.clone();
-    let needed_from = reading.decoder.start_new_frame(first.seek_target).map_err(PictureError::damaged)?;
-    Ok(needed_from != first.file_offset)
-}
-
-/// Reserves memory, and returns the most samples that a frame may have.
-fn admit(bytes: &[u8], size: (u32, u32), channels: u64, job: &mut Job) -> Result<u64, PictureError> {
-    job.check(size)?;
-    let samples = u64::from(size.0.max(NARROWEST)) * u64::from(size.1.max(NARROWEST)) * channels + SPARE_SAMPLES;
-    let within = |limit: u64| is_layered(bytes, limit).map(|is_layered| (limit, is_layered));
-    let (limit, is_layered) = within(samples).or_else(|_| within(LARGEST_LAYER * samples))?;
-    job.reserve(limit * (BYTES_PER_SAMPLE + if is_layered { KEPT_BYTES_PER_SAMPLE } else { 0 }))?;
-    Ok(limit)
-}
-
 pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
-    let JxlBasicInfo { size, extra_channels, bit_depth, .. } = Reading::new(bytes, |_| {})?.info;
+    let Outline { profile_bytes, is_layered } = Outline::of(bytes)?;
+    job.reserve(profile_bytes)?;
+    let JxlBasicInfo { size, extra_channels, .. } = Reading::new(bytes, None)?.info;
     let size = (size.0.try_into().unwrap_or(u32::MAX), size.1.try_into().unwrap_or(u32::MAX));
-    let sample_limit = admit(bytes, size, 3 + extra_channels.len() as u64, job)?;
-    let mut reading = Reading::new(bytes, |options| options.sample_limit = Some(sample_limit as usize))?;
+    job.check(size)?;
+    let pixels = u64::from(size.0.max(NARROWEST)) * u64::from(size.1.max(NARROWEST));
+    let samples = pixels * (3 + extra_channels.len() as u64) + SPARE_SAMPLES;
+    let bytes_per_sample = BYTES_PER_SAMPLE + if is_layered { KEPT_BYTES_PER_SAMPLE } else { 0 };
+    job.reserve(samples * bytes_per_sample)?;
+    match decode(bytes, size, samples) {
+        Err(PictureError::Unsupported { .. }) => {
+            job.reserve(LARGEST_LAYER * samples * bytes_per_sample)?;
+            decode(bytes, size, LARGEST_LAYER * samples)
+        }
+        result => result,
+    }
+}
+
+/// A frame with more samples than the limit is unsupported.
+fn decode(bytes: &[u8], size: (u32, u32), sample_limit: u64) -> Result<Raster, PictureError> {
+    let mut reading = Reading::new(bytes, Some(sample_limit as usize))?;
+    let JxlBasicInfo { extra_channels, bit_depth, .. } = reading.info.clone();
     let model = match reading.decoder.embedded_color_profile() {
         Some(profile) if profile.channels() == 1 => Model::Grey,
         Some(profile) if profile.is_cmyk() && reading.extra_channel(ExtraChannel::Black).is_some() => Model::Cmyk,
@@ -161,37 +161,5 @@ fn profile(profile: &JxlColorProfile) -> Option<Profile> {
 }
 
 pub fn is_animated(bytes: &[u8]) -> Result<bool, PictureError> {
-    Ok(Reading::new(bytes, |_| {})?.info.animation.is_some())
-}
-
-/// Their boxes may follow the pixels.
-pub fn exif_and_xmp(bytes: &[u8]) -> Result<[Option<Vec<u8>>; 2], PictureError> {
-    let is_bare_codestream = bytes.starts_with(b"\xFF\x0A");
-    if is_bare_codestream {
-        return Ok([None, None]);
-    }
-    let kinds = [JxlAuxBoxType::EXIF, JxlAuxBoxType::XMP];
-    let mut reading = Reading::new(bytes, |options| {
-        options.scan_frames_only = true;
-        options.request_aux_boxes = kinds.to_vec();
-    })?;
-    while !matches!(reading.step(None)?, Event::Complete | Event::NeedMoreInput { .. }) {}
-    let Reading { decoder, rest, .. } = reading;
-    let [exif, xmp] = kinds.map(|kind| {
-        let whole = decoder.aux_boxes(kind).first().map(|found| (found, &[][..]));
-        let (found, rest) =
-            whole.or_else(|| Some((decoder.trailing_box().filter(|last| last.box_type() == kind)?, rest)))?;
-        let stored = found.raw_data().chain(rest);
-        let content: Box<dyn Read> = match found.is_compressed() {
-            true => Box::new(brotli_decompressor::Decompressor::new(stored, 4096)),
-            false => Box::new(stored),
-        };
-        let mut bytes = Vec::new();
-        content.take(LARGEST_BOX).read_to_end(&mut bytes).ok().map(|_| bytes)
-    });
-    let exif = exif.and_then(|exif| {
-        let (offset, rest) = exif.split_first_chunk()?;
-        rest.get(u32::from_be_bytes(*offset) as usize..).map(<[u8]>::to_vec)
-    });
-    Ok([exif, xmp])
+    Ok(Reading::new(bytes, None)?.info.animation.is_some())
 }

@@ -11,7 +11,7 @@ mod heif;
 mod jpeg;
 mod jpeg_outline;
 mod jxl;
-mod jxl_profile;
+mod jxl_outline;
 mod png_rows;
 mod raw;
 mod samples;
