@@ -107,7 +107,7 @@ impl Library {
     /// As [`Archive::add`].
     pub fn add_to(&self, archive: &mut Archive<impl Write>, place: Option<CollectionId>) -> Result<Vec<CollectionId>> {
         // A full disk must not stand in the way of a backup.
-        match housekeeping::scrub_history(self) {
+        match self.check_store().and_then(|()| housekeeping::scrub_history(self)) {
             Err(Error::Store(StoreError::DiskFull)) => tracing::warn!("the backup's history may name erased images"),
             other => other?,
         }
