@@ -114,6 +114,10 @@ fn start_of_codestream(file: &[u8]) -> Option<Cow<'_, [u8]>> {
 pub fn exif_and_xmp(file: &[u8]) -> [Option<Vec<u8>>; 2] {
     let exif = content_of(file, b"Exif").and_then(|exif| {
         let (offset, rest) = exif.split_first_chunk()?;
+        // Pillow's plugin leaves the offset out.
+        if offset == b"MM\0*" || offset == b"II*\0" {
+            return Some(exif);
+        }
         rest.get(u32::from_be_bytes(*offset) as usize..).map(<[u8]>::to_vec)
     });
     [exif, content_of(file, b"xml ")]
