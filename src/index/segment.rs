@@ -100,6 +100,10 @@ impl Segment {
         self.columns.iter().map(|column| column.missing).collect()
     }
 
+    pub fn prefetch(&self, column: usize, row: usize) {
+        self.columns[column].matrix.prefetch(row);
+    }
+
     pub fn vector(&self, column: usize, row: usize) -> Option<Vec<f32>> {
         self.columns[column].matrix.row(row)
     }

@@ -21,6 +21,8 @@ use crate::store::{Change, Part, Result};
 
 /// Segments are merged during a write up to this size, which takes some 20 ms.
 const MERGED_ROWS: usize = 2048;
+/// How far ahead of reading them vectors are asked for.
+const POINTS_AHEAD: usize = 3;
 
 #[derive(Clone)]
 pub struct Snapshot {
@@ -239,11 +241,15 @@ impl Catalog for Snapshot {
     }
 
     fn points(&self, ids: &[&str], columns: &[usize]) -> Result<Vec<Option<Point>>> {
-        let point = |id: &&str| {
-            let LiveRow { segment, row } = self.find(|segment| segment.row_of_id(id))?;
+        let rows = ids.iter().map(|id| self.find(|segment| segment.row_of_id(id))).collect_vec();
+        let point = |place: usize| {
+            if let Some(Some(LiveRow { segment, row })) = rows.get(place + POINTS_AHEAD) {
+                columns.iter().for_each(|&column| segment.vectors.prefetch(column, *row));
+            }
+            let LiveRow { segment, row } = rows[place]?;
             columns.iter().map(|&column| segment.vectors.vector(column, row)).collect()
         };
-        Ok(ids.iter().map(point).collect())
+        Ok((0..rows.len()).map(point).collect())
     }
 
     fn holds_picture(&self, hash: &ContentHash, holding: Holding) -> Result<bool> {
