@@ -1,4 +1,4 @@
-ARG BUILD_IMAGE=rust:1.95-slim-bookworm
+ARG BUILD_IMAGE=rust:1.100-slim-bookworm
 ARG RUN_IMAGE=debian:bookworm-slim
 
 FROM ${BUILD_IMAGE} AS build

@@ -11,7 +11,7 @@ use reqwest::{Method, StatusCode, Url, header};
 
 use crate::http::{Base, Problem};
 
-const BUSY_PATIENCE: Duration = Duration::from_secs(600);
+const BUSY_PATIENCE: Duration = Duration::from_mins(10);
 
 #[derive(Args)]
 pub struct Remote {

@@ -11,7 +11,7 @@ use crate::store::{Change, KeyRange, Part, Reader};
 const MAX_COLLECTIONS: usize = 10_000;
 const MAX_KEYS: usize = 30_000;
 /// A request that was under way can still add a file after an erasure, so the store is erased again after this long.
-const SECOND_ERASURE: Duration = Duration::from_secs(60 * 60);
+const SECOND_ERASURE: Duration = Duration::from_hours(1);
 
 pub fn collections(reader: &dyn Reader) -> Result<Vec<(CollectionId, String)>> {
     let entries = KeyRange::of(Part::Collection).read(usize::MAX, reader)?;

@@ -77,7 +77,7 @@ struct Step {
 
 /// One field's edits since the change began.
 struct Trail {
-    steps: SmallVec<[Step; 1]>,
+    steps: SmallVec<Step, 1>,
     state: FieldState,
 }
 

@@ -12,7 +12,7 @@ use crate::store::schema::Digest;
 
 const PAIR_BYTES: u64 = 256;
 const SKETCH_BYTES: u64 = 4400;
-const SUBJECT_AGE: Duration = Duration::from_secs(30 * 60);
+const SUBJECT_AGE: Duration = Duration::from_mins(30);
 
 pub struct Comparisons {
     pub pairs: Cache<Digest, Comparison>,

@@ -11,7 +11,7 @@ use crate::record::Label;
 
 /// One pool, or the predictions for half a million images, must fit on any server.
 const LEAST_BYTES: u64 = 24 << 20;
-const AGE: Duration = Duration::from_secs(30 * 60);
+const AGE: Duration = Duration::from_mins(30);
 
 /// A library's number, and a digest of what was asked.
 pub type StudyKey = (u64, blake3::Hash);

@@ -1,7 +1,5 @@
 //! JSON with one long list. Its items are written as the client reads, so an unread answer holds next to nothing.
 
-use std::convert::Infallible;
-
 use axum::body::Body;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
@@ -52,7 +50,7 @@ impl<T: Send + 'static, W: Fn(&T, &mut Vec<u8>) + Send + 'static> List<T, W> {
                 let _held = &loan;
                 chunks.tail.is_some().then(|| chunks.fill(Vec::new()))
             });
-            Body::from_stream(futures_util::stream::iter([first].into_iter().chain(rest).map(Ok::<_, Infallible>)))
+            Body::from_stream(futures_util::stream::iter([first].into_iter().chain(rest).map(Ok::<_, !>)))
         };
         Ok(([(header::CONTENT_TYPE, "application/json")], body).into_response())
     }

@@ -70,7 +70,7 @@ pub fn router(collections: Arc<Collections>, access: Access) -> Router {
     let engine = collections.default_library().engine().clone();
     let routes::RouteTable { router, rights } = routes::all();
     let workers = Workers::default();
-    let shares = moka::sync::Cache::builder().time_to_idle(Duration::from_secs(3600)).build();
+    let shares = moka::sync::Cache::builder().time_to_idle(Duration::from_hours(1)).build();
     let app =
         Arc::new(App { engine, collections, access, rights, workers, shares, metrics: metrics::Metrics::default() });
     let panicked = |_| axum::response::IntoResponse::into_response(Problem::internal());

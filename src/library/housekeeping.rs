@@ -19,8 +19,8 @@ use crate::store::schema::history::EditLog;
 use crate::store::{KeyRange, Part, StoreError};
 
 /// A compaction rewrites the whole store, so erasures wait this long for others to share it.
-const COMPACTION_DELAY: Duration = Duration::from_secs(12 * 60 * 60);
-const COMPACTION_RETRY: Duration = Duration::from_secs(10 * 60);
+const COMPACTION_DELAY: Duration = Duration::from_hours(12);
+const COMPACTION_RETRY: Duration = Duration::from_mins(10);
 const SHARED_SEARCHES_EVERY: Duration = Duration::from_secs(60);
 const BACKUP_PATIENCE: Duration = Duration::from_secs(60);
 const ORIGINALS_AT_ONCE: usize = 256;

@@ -70,7 +70,7 @@ pub struct Predictions {
 impl Choice {
     fn check(&self) -> Result<()> {
         let is_valid = (0.0..=1.0).contains(&self.min_confidence);
-        if is_valid { Ok(()) } else { Err(Error::impossible("min_confidence", "must be from 0 to 1")) }
+        is_valid.ok_or_else(|| Error::impossible("min_confidence", "must be from 0 to 1"))
     }
 
     fn takes(&self, prediction: &Prediction) -> bool {

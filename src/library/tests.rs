@@ -24,7 +24,7 @@ use crate::store::schema::history::{Action, ChangeId};
 use crate::store::schema::{self, Counters, DescriptorId, Vector};
 use crate::store::{self, Change};
 
-const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+const DAY: Duration = Duration::from_hours(24);
 
 fn engine() -> Arc<Engine> {
     Engine::start(Settings::default(), None).unwrap()
@@ -42,7 +42,7 @@ fn wait_for<T>(mut ready: impl FnMut() -> Option<T>) -> T {
         if let Some(value) = ready() {
             return value;
         }
-        assert!(started.elapsed() < Duration::from_secs(120), "gave up waiting");
+        assert!(started.elapsed() < Duration::from_mins(2), "gave up waiting");
         std::thread::sleep(Duration::from_millis(10));
     }
 }

@@ -16,8 +16,8 @@ use crate::error::{Error, Result};
 
 /// What the cache itself keeps about an entry.
 const ENTRY_BYTES: usize = 512;
-const PLAIN_AGE: Duration = Duration::from_secs(30 * 60);
-const JUDGED_AGE: Duration = Duration::from_secs(24 * 60 * 60);
+const PLAIN_AGE: Duration = Duration::from_mins(30);
+const JUDGED_AGE: Duration = Duration::from_hours(24);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SearchId(pub u128);

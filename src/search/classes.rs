@@ -25,8 +25,8 @@ pub struct Classes {
 /// The classes that an image is said to be in, and not to be in. One with neither is background.
 #[derive(Clone, Default)]
 pub struct Said {
-    pub given: SmallVec<[usize; 2]>,
-    pub rejected: SmallVec<[usize; 2]>,
+    pub given: SmallVec<usize, 2>,
+    pub rejected: SmallVec<usize, 2>,
 }
 
 impl Classes {
@@ -39,7 +39,7 @@ impl Classes {
         Said { given: self.places_of(marks.taught()), rejected: self.places_of(marks.rejected()) }
     }
 
-    pub fn places_of<'a>(&self, labels: impl Iterator<Item = &'a Label>) -> SmallVec<[usize; 2]> {
+    pub fn places_of<'a>(&self, labels: impl Iterator<Item = &'a Label>) -> SmallVec<usize, 2> {
         labels.filter_map(|label| self.places.get(label).copied()).collect()
     }
 }

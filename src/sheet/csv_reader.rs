@@ -8,7 +8,7 @@ use super::typing::Typing;
 use super::{Result, Row, Sheet, SheetError, cell, error, labels};
 
 /// In order of preference. The one that sets `id` apart is right, which makes a `sep=` line just another title.
-const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
+const DELIMITERS: [u8; 4] = *b",;\t|";
 const MAX_TITLE_ROWS: usize = 100;
 
 pub fn read(text: &str) -> Result<Sheet> {

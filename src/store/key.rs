@@ -48,17 +48,17 @@ pub enum Part {
 
 /// All keys of a part have one length, and numbers in them are big-endian, so that they sort as numbers.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Key(SmallVec<[u8; 24]>);
+pub struct Key(SmallVec<u8, 24>);
 
 impl Key {
     pub fn new(part: Part, fields: &[&[u8]]) -> Self {
-        let mut bytes = SmallVec::from_slice(&[part as u8]);
-        fields.iter().for_each(|field| bytes.extend_from_slice(field));
+        let mut bytes = SmallVec::from([part as u8]);
+        fields.iter().for_each(|field| bytes.extend(*field));
         Self(bytes)
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Self {
-        Self(SmallVec::from_slice(bytes))
+        Self(SmallVec::from(bytes))
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -212,7 +212,7 @@ impl KeyRange {
 }
 
 pub fn encode(value: &(impl Serialize + ?Sized)) -> Vec<u8> {
-    postcard::to_allocvec(value).expect("stored types can be encoded")
+    postcard::to_vec(value).expect("stored types can be encoded")
 }
 
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {

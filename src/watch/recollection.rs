@@ -10,7 +10,7 @@ use crate::record::{ImageNumber, Stamp, Time};
 /// A file that has not changed for this long is taken to be whole.
 const QUIET: Duration = Duration::from_secs(1);
 const FIRST_RETRY: Duration = Duration::from_secs(5);
-const LAST_RETRY: Duration = Duration::from_secs(60 * 60);
+const LAST_RETRY: Duration = Duration::from_hours(1);
 
 #[derive(Default)]
 pub struct Recollection {

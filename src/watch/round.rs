@@ -72,7 +72,7 @@ impl Watcher {
             let has_moved = image.is_some() && *owner.file().path != file.path;
             moved += usize::from(has_moved && owner.standing == Standing::Live);
             returned += usize::from(image.is_some() && owner.standing == Standing::Missing);
-            let live = image.or(Some(&owner.image).filter(|_| owner.standing == Standing::Live));
+            let live = image.or((owner.standing == Standing::Live).then_some(&owner.image));
             if sign == Sign::Edit {
                 edited.extend(image.map(|image| (&*file.path, &**image)));
             } else if self.sources.say_anything() && (has_moved || self.is_starting) {

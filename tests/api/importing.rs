@@ -7,7 +7,7 @@ use crate::support::pictures::{png, write_classes};
 use crate::support::server::{Server, ids};
 
 fn said(output: &Output) -> String {
-    String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into_owned()
+    String::from_utf8_lossy_owned([&output.stdout[..], &output.stderr].concat())
 }
 
 #[test]

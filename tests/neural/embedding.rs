@@ -1,5 +1,6 @@
 //! What holds for the vectors of any model.
 
+use std::assert_matches;
 use std::num::NonZeroUsize;
 
 use image::RgbImage;
@@ -90,6 +91,6 @@ fn a_model_without_text_says_which_one_has_it() {
     let model = load(&folder_with(write_dinov2, 5)).unwrap();
     assert!(!model.reads_text());
     let error = model.embed_text("a bus").unwrap_err();
-    assert!(matches!(error, ModelError::NoTextTower { .. }));
+    assert_matches!(error, ModelError::NoTextTower { .. });
     assert!(error.to_string().contains("--model siglip"));
 }

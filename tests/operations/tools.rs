@@ -15,7 +15,7 @@ use crate::support::server::{Server, lookalike};
 /// All that a command printed, as `Ok` if it succeeded.
 pub fn outcome(command: &mut Command) -> Result<String, String> {
     let output = command.output().unwrap();
-    let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    let printed = String::from_utf8_lossy_owned([output.stdout, output.stderr].concat());
     assert!(output.status.code().is_some() && !printed.contains("panicked"), "{}: {printed}", output.status);
     if output.status.success() { Ok(printed) } else { Err(printed) }
 }
@@ -94,7 +94,7 @@ pub struct Wire(pub TcpStream);
 impl Wire {
     pub fn open(server: &Server, start: &str) -> Self {
         let stream = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
-        stream.set_read_timeout(Some(Duration::from_secs(300))).unwrap();
+        stream.set_read_timeout(Some(Duration::from_mins(5))).unwrap();
         let mut wire = Self(stream);
         wire.send(start.as_bytes());
         wire

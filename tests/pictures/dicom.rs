@@ -1,5 +1,7 @@
 //! DICOM's windows and colour models.
 
+use std::assert_matches;
+
 use dicom_core::value::{DataSetSequence, PixelFragmentSequence};
 use dicom_core::{DataElement, PrimitiveValue, Tag, VR};
 use dicom_dictionary_std::{tags, uids};
@@ -129,9 +131,9 @@ fn compressed_frames_are_read_or_refused_by_name() {
         file(syntax, layout("YBR_FULL_422", size, 3, 8), [pixels, shorts(tags::PLANAR_CONFIGURATION, &[0])])
     };
     assert_close(&read(&compressed(uids::JPEG_BASELINE8_BIT, (96, 64))), &card(96, 64), LOSSY, "JPEG");
-    assert!(matches!(decode(&compressed(uids::JPEG_BASELINE8_BIT, (8, 8))), Err(PictureError::Damaged { .. })));
+    assert_matches!(decode(&compressed(uids::JPEG_BASELINE8_BIT, (8, 8))), Err(PictureError::Damaged { .. }));
     let refusal = decode(&compressed(uids::JPEGLS_LOSSLESS, (96, 64)));
-    assert!(matches!(refusal, Err(PictureError::Unsupported { variant }) if variant.contains("JPEG-LS")));
+    assert_matches!(refusal, Err(PictureError::Unsupported { variant }) if variant.contains("JPEG-LS"));
 }
 
 #[test]
@@ -140,7 +142,7 @@ fn impossible_lengths_and_endless_nesting_are_damage() {
     let four_gigabytes = b"\xE1\x7F\x10\x10OB\0\0\xF0\xFF\xFF\xFF".to_vec();
     let nested = b"\xE1\x7F\x10\x10SQ\0\0\xFF\xFF\xFF\xFF\xFE\xFF\0\xE0\xFF\xFF\xFF\xFF".repeat(100_000);
     for field in [four_gigabytes, nested] {
-        assert!(matches!(decode(&[whole.clone(), field].concat()), Err(PictureError::Damaged { .. })));
+        assert_matches!(decode(&[whole.clone(), field].concat()), Err(PictureError::Damaged { .. }));
     }
 }
 

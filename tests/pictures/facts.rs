@@ -139,15 +139,16 @@ fn the_samples_agree_with_exiftool() {
 }
 
 #[test]
-fn a_jpeg_xl_file_in_parts_is_read_in_any_order_with_the_facts_that_follow_them() {
+fn a_jpeg_xl_file_in_parts_is_read_also_out_of_order_with_the_facts_that_follow_them() {
     let boxed = |kind: &[u8], content: &[u8]| [&(content.len() as u32 + 8).to_be_bytes(), kind, content].concat();
     let bare = fixture("card.jxl");
-    let (start, rest) = bare.split_at(5);
-    let first = boxed(b"jxlp", &[&[0; 4][..], start].concat());
-    let last = boxed(b"jxlp", &[&[0x80, 0, 0, 1][..], rest].concat());
+    let part = |number: u32, bytes: &[u8]| boxed(b"jxlp", &[&number.to_be_bytes()[..], bytes].concat());
+    let first = part(0, &bare[..200]);
+    let second = part(1, &bare[200..300]);
+    let last = part(0x8000_0002, &bare[300..]);
     let head = [boxed(b"JXL ", b"\r\n\x87\n"), boxed(b"ftyp", b"jxl \0\0\0\x01jxl ")].concat();
     let packet = boxed(b"xml ", xmp(r#"xmp:Rating="4""#, "").as_ref());
-    for parts in [[&first[..], &last], [&last, &first]] {
+    for parts in [[&first[..], &second, &last], [&first, &last, &second]] {
         let file = [&head[..], &parts.concat(), &packet].concat();
         assert_eq!(decode(&file).unwrap().picture.rgb(), decode(&bare).unwrap().picture.rgb());
         assert_eq!(facts(&file)["rating"], 4);

@@ -1,5 +1,7 @@
 //! Made-up raw files, laid out as each maker's are.
 
+use std::assert_matches;
+
 use image::imageops::rotate90;
 use lookalike::picture::{Crop, Decoder, Format, Limits, PictureError, holds_more_than_a_picture};
 use serde_json::json;
@@ -104,7 +106,7 @@ fn each_is_seen_upright_through_its_largest_preview_with_its_own_format_and_size
 #[test]
 fn without_a_preview_it_is_refused_as_raw() {
     let bare = tiff(b"IIRO\0\0\0\0", size(SIZE));
-    assert!(matches!(decode(&bare), Err(PictureError::Damaged { cause }) if cause.contains("camera raw")));
+    assert_matches!(decode(&bare), Err(PictureError::Damaged { cause }) if cause.contains("camera raw"));
     let other_make = tiff(TIFF, vec![(0x10F, Field::Text("SAMSUNG")), (0x201, Field::Start(jpeg(&card(24, 16))))]);
     assert!(
         matches!(decode(&other_make), Err(PictureError::Unsupported { variant }) if variant.contains("camera raw"))

@@ -1,5 +1,7 @@
 //! What is refused, and with which cause.
 
+use std::assert_matches;
+
 use image::{Rgb, RgbImage};
 use lookalike::memory::Budget;
 use lookalike::picture::{Decoder, Format, Limits, PictureError};
@@ -39,7 +41,7 @@ fn rare_variants_are_named() {
     for (offset, value, name) in [(1, 0xC9, "arithmetic"), (4, 12, "12-bit")] {
         let mut bytes = plain.clone();
         bytes[frame_header(&plain) + offset] = value;
-        assert!(matches!(decode(&bytes), Err(PictureError::Unsupported { variant }) if variant.contains(name)));
+        assert_matches!(decode(&bytes), Err(PictureError::Unsupported { variant }) if variant.contains(name));
     }
     assert!(
         matches!(decode(b"8BPS\0\x01"), Err(PictureError::Unsupported { variant }) if variant.contains("Photoshop"))
@@ -112,7 +114,7 @@ fn a_huge_size_is_refused_from_the_header() {
         with(encoded(card(96, 64), image::ImageFormat::Gif), 6, &[0xF0; 4]),
         with(encoded(card(96, 64), image::ImageFormat::Bmp), 18, &[0x70; 8]),
     ] {
-        assert!(matches!(decode(&bytes), Err(PictureError::TooManyPixels { limit: 250_000_000, .. })));
+        assert_matches!(decode(&bytes), Err(PictureError::TooManyPixels { limit: 250_000_000, .. }));
     }
 }
 

@@ -1,5 +1,7 @@
 //! Huge pictures are decoded by rows, within a budget that could not hold them whole.
 
+use std::assert_matches;
+
 use image::{ImageBuffer, Luma, Rgb, Rgba};
 use lookalike::memory::{Budget, Shortage};
 use lookalike::picture::{Crop, Decoder, Limits, PictureError};
@@ -57,5 +59,5 @@ fn they_look_like_the_same_picture_read_whole() {
 #[test]
 fn what_must_be_read_whole_and_cannot_fit_is_refused() {
     let bitmap = encoded(card(HUGE.0, HUGE.1), image::ImageFormat::Bmp);
-    assert!(matches!(frugal().decode(&bitmap, None), Err(PictureError::Memory(Shortage::TooLarge { .. }))));
+    assert_matches!(frugal().decode(&bitmap, None), Err(PictureError::Memory(Shortage::TooLarge { .. })));
 }

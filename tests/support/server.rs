@@ -33,7 +33,7 @@ pub fn wait_until<T>(what: &str, mut ready: impl FnMut() -> Option<T>) -> T {
         if let Some(value) = ready() {
             return value;
         }
-        assert!(started.elapsed() < Duration::from_secs(300), "gave up waiting until {what}");
+        assert!(started.elapsed() < Duration::from_mins(5), "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
 }
@@ -140,7 +140,7 @@ impl Server {
     }
 
     pub fn log(&self) -> String {
-        String::from_utf8_lossy(&std::fs::read(self.scratch.path().join("log")).unwrap()).into_owned()
+        String::from_utf8_lossy_owned(std::fs::read(self.scratch.path().join("log")).unwrap())
     }
 
     /// Starts the server, after killing it if it is running.

@@ -22,7 +22,7 @@ pub struct Postings(Vec<Arc<Run>>);
 /// The terms that some images have now.
 #[derive(Default)]
 pub struct NewTerms {
-    slots_by_term: HashMap<Vec<u8>, SmallVec<[AnnotationSlot; 4]>>,
+    slots_by_term: HashMap<Vec<u8>, SmallVec<AnnotationSlot, 4>>,
     replaced: Vec<AnnotationSlot>,
 }
 

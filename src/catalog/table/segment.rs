@@ -118,7 +118,7 @@ impl ImageSegment {
 
     /// Each row's id is three steps away in memory, and all rows can take each step at once.
     pub fn prefetch(&self, rows: &mut dyn Iterator<Item = usize>) {
-        let rows: SmallVec<[usize; 32]> = rows.collect();
+        let rows: SmallVec<usize, 32> = rows.collect();
         for &row in &rows {
             prefetch(&self.deaths[row..=row]);
             prefetch(&self.slots[row..=row]);

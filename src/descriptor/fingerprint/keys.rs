@@ -57,7 +57,7 @@ impl Key {
     }
 }
 
-fn keys(fingerprint: &Fingerprint) -> SmallVec<[Key; SIGN_KEYS + 1]> {
+fn keys(fingerprint: &Fingerprint) -> SmallVec<Key, { SIGN_KEYS + 1 }> {
     let steps = fingerprint.steps();
     let mut keys = SmallVec::new();
     if size(&steps) < FAINT {

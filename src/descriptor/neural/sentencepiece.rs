@@ -1,11 +1,9 @@
 //! SigLIP's tokenizer from `spiece.model`, which is all that `transformers` saves of it beside a tuned model.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use prost::Message;
-use tokenizers::models::unigram::Unigram;
-use tokenizers::normalizers::replace::ReplacePattern;
-use tokenizers::normalizers::{Lowercase, Precompiled, Replace, Sequence, Strip};
-use tokenizers::pre_tokenizers::metaspace::Metaspace;
-use tokenizers::{NormalizerWrapper, Tokenizer};
+use serde_json::json;
+use tokenizers::Tokenizer;
 
 use super::error::Cause;
 
@@ -38,23 +36,29 @@ struct Normalizer {
     character_map: Vec<u8>,
 }
 
+/// By way of the `tokenizer.json` that is missing, since the library builds one from nothing else.
 pub fn read(bytes: &[u8]) -> Result<Tokenizer, Cause> {
     let Model { pieces, normalizer } = Model::decode(bytes)?;
     let unknown = pieces.iter().position(|piece| piece.kind == UNKNOWN_KIND);
-    let vocabulary = pieces.into_iter().map(|piece| (piece.text, piece.score.into())).collect();
-    let replacing = |pattern: &str, with| Replace::new(ReplacePattern::Regex(pattern.into()), with);
-    let mut steps: Vec<NormalizerWrapper> = vec![
-        Lowercase.into(),
-        replacing(PUNCTUATION, "")?.into(),
-        replacing(r"\s+", " ")?.into(),
-        Strip::new(true, true).into(),
+    let vocabulary = Vec::from_iter(pieces.into_iter().map(|piece| (piece.text, f64::from(piece.score))));
+    let replacing =
+        |pattern: &str, with: &str| json!({"type": "Replace", "pattern": {"Regex": pattern}, "content": with});
+    let mut steps = vec![
+        json!({"type": "Lowercase"}),
+        replacing(PUNCTUATION, ""),
+        replacing(r"\s+", " "),
+        json!({"type": "Strip", "strip_left": true, "strip_right": true}),
     ];
     if let Some(Normalizer { character_map }) = normalizer.filter(|normalizer| !normalizer.character_map.is_empty()) {
-        steps.push(Precompiled::from(&character_map)?.into());
+        steps.push(json!({"type": "Precompiled", "precompiled_charsmap": BASE64_STANDARD.encode(character_map)}));
     }
-    steps.push(replacing(" {2,}", " ")?.into());
-    let mut tokenizer = Tokenizer::new(Unigram::from(vocabulary, unknown, true)?);
-    tokenizer.with_normalizer(Some(Sequence::new(steps)))?;
-    tokenizer.with_pre_tokenizer(Some(Metaspace::default()));
-    Ok(tokenizer)
+    steps.push(replacing(" {2,}", " "));
+    let tokenizer = json!({
+        "version": "1.0",
+        "added_tokens": [],
+        "normalizer": {"type": "Sequence", "normalizers": steps},
+        "pre_tokenizer": {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always", "split": true},
+        "model": {"type": "Unigram", "unk_id": unknown, "vocab": vocabulary, "byte_fallback": true},
+    });
+    tokenizers::from_str(&tokenizer.to_string())
 }

@@ -1,5 +1,7 @@
 //! Text to the fixed number of token ids that SigLIP reads.
 
+use tokenizers::{EncodeOptions, Override};
+
 use super::checkpoint::{Checkpoint, SENTENCEPIECE, TOKENIZER};
 use super::error::ModelError;
 use super::sentencepiece;
@@ -19,10 +21,8 @@ impl Tokenizer {
     pub fn load(checkpoint: &Checkpoint, length: usize, vocabulary: usize) -> Result<Self, ModelError> {
         let is_sentencepiece = checkpoint.has_instead(SENTENCEPIECE, TOKENIZER);
         checkpoint.parse(if is_sentencepiece { SENTENCEPIECE } else { TOKENIZER }, |bytes| {
-            let mut pieces =
-                if is_sentencepiece { sentencepiece::read(bytes) } else { tokenizers::Tokenizer::from_bytes(bytes) }?;
-            pieces.with_padding(None).with_truncation(None)?;
-            if pieces.get_vocab(true).values().any(|id| *id as usize >= vocabulary) {
+            let pieces = if is_sentencepiece { sentencepiece::read(bytes) } else { tokenizers::from_bytes(bytes) }?;
+            if pieces.get_vocab(true).any(|(_, id)| id as usize >= vocabulary) {
                 return Err(format!("it has more than the model's {vocabulary} tokens").into());
             }
             if pieces.token_to_id("<eos>").is_some() {
@@ -36,8 +36,9 @@ impl Tokenizer {
     pub fn encode(&self, text: &str) -> Result<Vec<u32>, ModelError> {
         let text = text.trim_start();
         let text = &text[..text.floor_char_boundary(self.length * BYTES_PER_TOKEN)];
-        let encoding = self.pieces.encode_fast(text, false).map_err(|cause| ModelError::Tokenize { cause })?;
-        let mut ids = encoding.get_ids().to_vec();
+        let options = EncodeOptions::no_specials().with_padding(Override::Off).with_truncation(Override::Off);
+        let encodings = self.pieces.encode(text, &options).wait().map_err(|cause| ModelError::Tokenize { cause })?;
+        let mut ids = encodings[0].ids().to_vec();
         ids.truncate(self.length - 1);
         ids.resize(self.length, self.end);
         Ok(ids)

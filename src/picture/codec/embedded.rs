@@ -5,14 +5,13 @@ use std::io::Cursor;
 
 use image::ImageDecoder;
 use image::codecs::png::PngDecoder;
-use image::codecs::webp::WebPDecoder;
 use memchr::memmem;
 
 use super::animation::png_exif;
 use super::directory::Directory;
 use super::jpeg_outline::segments;
 use super::web::allowing;
-use super::{exif, heif, jxl_outline, raw};
+use super::{exif, heif, jxl_outline, raw, webp};
 use crate::picture::Format;
 
 const XMP_PREFIX: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
@@ -60,10 +59,7 @@ fn find(format: Format, bytes: &[u8]) -> Option<Embedded<'_>> {
             let xmp = decoder.xmp_metadata().ok().flatten().or_else(|| xmp_packet(bytes).map(<[u8]>::to_vec));
             Embedded::owned([png_exif(bytes).map(<[u8]>::to_vec), xmp])
         }
-        Format::Webp => {
-            let mut decoder = WebPDecoder::new(Cursor::new(bytes)).ok()?;
-            Embedded::owned([decoder.exif_metadata().ok().flatten(), xmp_packet(bytes).map(<[u8]>::to_vec)])
-        }
+        Format::Webp => Embedded::owned(webp::exif_and_xmp(bytes).ok()?),
         Format::Heic | Format::Avif => Embedded::owned(heif::exif_and_xmp(bytes).ok()?),
         Format::Jxl => Embedded::owned(jxl_outline::exif_and_xmp(bytes)),
         Format::Tiff | Format::Dng | Format::Cr2 | Format::Nef | Format::Arw | Format::Orf => in_tiff(bytes),

@@ -3,10 +3,9 @@
 use std::io::Cursor;
 
 use image::codecs::png::PngDecoder;
-use image::codecs::webp::WebPDecoder;
 
 use super::jpeg_outline::Outline;
-use super::{animation, heif, jxl};
+use super::{animation, heif, jxl, webp};
 use crate::picture::Format;
 
 /// Further frames or pages, a video, a sensor's data, or a patient's record. When that cannot be told, it is taken to.
@@ -19,7 +18,7 @@ fn look_for_more(bytes: &[u8]) -> Option<bool> {
     match Format::of(bytes) {
         Ok(Format::Jpeg) => jpeg_has_sequel(bytes),
         Ok(Format::Png) => PngDecoder::new(file).and_then(|png| png.is_apng()).ok(),
-        Ok(Format::Webp) => WebPDecoder::new(file).map(|webp| webp.has_animation()).ok(),
+        Ok(Format::Webp) => webp::is_animated(bytes).ok(),
         Ok(Format::Gif) => animation::gif_frames(bytes).map(|frames| frames > 1),
         Ok(Format::Bmp) => Some(false),
         Ok(Format::Tiff) => tiff::decoder::Decoder::new(file).map(|tiff| tiff.more_images()).ok(),

@@ -23,7 +23,7 @@ const VIDEO_LEVELS: (f64, f64) = (16.0, 235.0);
 const BLOCK: u64 = 128;
 /// The planes of a tile while it is decoded, and their copy.
 const TILE_BYTES_PER_PIXEL: u64 = 12;
-/// From here on, the filters with which a codec smooths the edges of its blocks are not worth their time.
+/// From here on, the filters with which HEVC smooths the edges of its blocks are not worth their time.
 const REDUCTION_THAT_HIDES_BLOCKS: f64 = 6.0;
 
 pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
@@ -43,7 +43,12 @@ pub fn read(bytes: &[u8], job: &mut Job) -> Result<Raster, PictureError> {
             return Err(PictureError::unsupported("HEIF whose opacity has another size than its colours"));
         }
         let (grey, _) = opacity.paint(true)?;
-        samples.chunks_exact_mut(4).zip(grey.chunks_exact(4)).for_each(|(pixel, grey)| pixel[3] = grey[0]);
+        samples
+            .as_chunks_mut::<4>()
+            .0
+            .iter_mut()
+            .zip(grey.as_chunks::<4>().0)
+            .for_each(|(pixel, grey)| pixel[3] = grey[0]);
         alpha = if file.referenced_items(id, b"prem").is_empty() { Alpha::Straight } else { Alpha::Premultiplied };
     }
     keep_window(&mut samples, colour.size.0 as usize, window.map(|value| value as usize), alpha != Alpha::None);
@@ -80,7 +85,7 @@ fn whole_boxes(bytes: &[u8]) -> Result<&[u8], PictureError> {
     let boxes = || BoxIter::new(bytes).map_while(Result::ok);
     let has = |name: &[u8; 4]| boxes().any(|found| found.header.box_type.0 == *name);
     match boxes().last() {
-        Some(last) if has(b"meta") => Ok(&bytes[..last.content.as_ptr_range().end.addr() - bytes.as_ptr().addr()]),
+        Some(last) if has(b"meta") => Ok(&bytes[..bytes.subslice_range(last.content).map_or(0, |content| content.end)]),
         _ if has(b"moov") => Err(PictureError::unsupported("HEIF sequence without a still picture")),
         _ => Err(PictureError::cut_off()),
     }
@@ -93,6 +98,8 @@ struct Mosaic<'a> {
     size: (u32, u32),
     tiles: Vec<ItemId>,
     tile_size: (u32, u32),
+    /// The most that any tile is made of.
+    frames: usize,
 }
 
 impl<'a> Mosaic<'a> {
@@ -113,7 +120,13 @@ impl<'a> Mosaic<'a> {
         if needed != (columns, rows) || tiles.len() != (columns * rows) as usize {
             return Err(misfit());
         }
-        Ok(Self { file, id, size, tiles, tile_size })
+        let mut frames = 1;
+        for &tile in &tiles {
+            if file.item(tile)?.item_type.0 == *b"av01" {
+                frames = frames.max(av1::count_frames(&file.item_data(tile)?)?);
+            }
+        }
+        Ok(Self { file, id, size, tiles, tile_size, frames })
     }
 
     fn coded_tile_pixels(&self) -> u64 {
@@ -121,7 +134,8 @@ impl<'a> Mosaic<'a> {
     }
 
     fn memory(&self) -> u64 {
-        4 * u64::from(self.size.0) * u64::from(self.size.1) + TILE_BYTES_PER_PIXEL * self.coded_tile_pixels()
+        let of_tile = TILE_BYTES_PER_PIXEL * self.frames as u64 * self.coded_tile_pixels();
+        4 * u64::from(self.size.0) * u64::from(self.size.1) + of_tile
     }
 
     /// RGBA, and the colour space that the coded stream names.
@@ -160,8 +174,7 @@ impl<'a> Mosaic<'a> {
                 let options = DecodeOptions { max_pixels, skip_loop_filters: !smoothed, ..DecodeOptions::default() };
                 Ok((decode_picture(&self.file.hevc_bitstream(tile)?, options)?, None))
             }
-            b"av01" => av1::decode(&self.file.item_data(tile)?, max_pixels, smoothed)
-                .map(|(frame, named)| (frame, Some(named))),
+            b"av01" => av1::decode(&self.file.item_data(tile)?, max_pixels).map(|(frame, named)| (frame, Some(named))),
             _ => Err(PictureError::unsupported(format_args!("HEIF with an image of type {kind}"))),
         }
     }

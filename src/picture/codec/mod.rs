@@ -18,6 +18,7 @@ mod samples;
 mod tiff;
 mod tiff_patch;
 mod web;
+mod webp;
 
 use image::ImageFormat;
 
@@ -34,7 +35,7 @@ pub(super) fn read(format: Format, bytes: &[u8], job: &mut Job) -> Result<Raster
     match format {
         Format::Jpeg => jpeg::read(bytes, job),
         Format::Png => web::read(ImageFormat::Png, bytes, job),
-        Format::Webp => web::read(ImageFormat::WebP, bytes, job),
+        Format::Webp => webp::read(bytes, job),
         Format::Gif => web::read(ImageFormat::Gif, bytes, job),
         Format::Bmp => web::read(ImageFormat::Bmp, bytes, job),
         Format::Tiff => tiff::read(bytes, job),

@@ -125,7 +125,7 @@ fn listed_previews<'a>(directories: &[Directory<'a>]) -> Vec<(Size, &'a [u8])> {
         let coded =
             directory.part(STRIP_START, STRIP_LENGTH).filter(|_| directory.numbers(STRIP_START).nth(1).is_none())?;
         let is_coded = matches!(Format::sniff(coded), Ok(Format::Jpeg | Format::Jxl));
-        Some((size(directory, WIDTH, HEIGHT)?, coded)).filter(|_| is_coded)
+        is_coded.then_some((size(directory, WIDTH, HEIGHT)?, coded))
     };
     directories.iter().filter(|one| is_listed_preview(one)).filter_map(preview).collect()
 }

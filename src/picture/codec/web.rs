@@ -1,4 +1,4 @@
-//! PNG, WebP, GIF and BMP, through the `image` crate.
+//! PNG, GIF and BMP, through the `image` crate.
 
 use std::io::Cursor;
 
@@ -28,11 +28,8 @@ pub fn read(format: ImageFormat, bytes: &[u8], job: &mut Job) -> Result<Raster, 
 
     // Broken metadata is no reason to refuse good pixels.
     let profile = decoder.icc_profile().ok().flatten().map(Profile::Icc);
-    let orientation = match format {
-        ImageFormat::Png => png_exif(bytes).and_then(exif::orientation),
-        _ => decoder.exif_metadata().ok().flatten().as_deref().and_then(exif::orientation),
-    };
-    let orientation = orientation.unwrap_or(Orientation::NoTransforms);
+    let exif = if format == ImageFormat::Png { png_exif(bytes) } else { None };
+    let orientation = exif.and_then(exif::orientation).unwrap_or(Orientation::NoTransforms);
     let model = if colour.has_color() { Model::Rgb } else { Model::Grey };
     let alpha = if colour.has_alpha() { Alpha::Straight } else { Alpha::None };
     let layout = Layout { size, model, alpha, orientation, is_wide: colour.bytes_per_pixel() > colour.channel_count() };
@@ -43,7 +40,6 @@ pub fn read(format: ImageFormat, bytes: &[u8], job: &mut Job) -> Result<Raster, 
     }
 
     let working_memory = match format {
-        ImageFormat::WebP => 8,
         ImageFormat::Gif => 5,
         _ => u64::from(colour.bytes_per_pixel() / 2),
     };
@@ -75,7 +71,6 @@ fn check_outline(format: ImageFormat, bytes: &[u8], job: &Job) -> Result<(), Pic
     }
     let is_cut_off = match format {
         ImageFormat::Png => png_is_cut_off(bytes),
-        ImageFormat::WebP => u32::from_le_bytes(word(4)?) as usize > bytes.len(),
         ImageFormat::Gif => gif_frames(bytes).is_none(),
         _ => false,
     };

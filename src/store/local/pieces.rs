@@ -26,9 +26,9 @@ impl<'a> PieceKey<'a> {
         sled_key.strip_suffix(&[0; 3]).map(Self::of)
     }
 
-    fn sled_key(self, piece: usize) -> SmallVec<[u8; 24]> {
-        let mut bytes = SmallVec::from_slice(self.key);
-        bytes.extend_from_slice(&(self.piece + piece as u32).to_be_bytes()[1..]);
+    fn sled_key(self, piece: usize) -> SmallVec<u8, 24> {
+        let mut bytes = SmallVec::from(self.key);
+        bytes.extend(&(self.piece + piece as u32).to_be_bytes()[1..]);
         bytes
     }
 

@@ -19,7 +19,7 @@ pub const SERVICE: &str = "the database";
 pub const PROMPT: Duration = Duration::from_secs(4);
 pub const PATIENT: Duration = Duration::from_secs(60);
 /// For work that grows with the library.
-pub const UNHURRIED: Duration = Duration::from_secs(24 * 60 * 60);
+pub const UNHURRIED: Duration = Duration::from_hours(24);
 const REQUEST_CONNECTIONS: usize = 12;
 const WRITE_CONNECTIONS: usize = 6;
 const UPKEEP_CONNECTIONS: usize = 12;

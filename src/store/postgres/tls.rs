@@ -95,25 +95,25 @@ impl Verifier {
         if self.roots.contains(own) {
             return check_dates(&certificate, now);
         }
-        if certificate.tbs_certificate.version != Version::V1 {
+        if certificate.tbs_certificate().version() != Version::V1 {
             let mut roots = RootCertStore::empty();
             roots.add_parsable_certificates(self.roots.iter().cloned());
             let own = ParsedCertificate::try_from(own)?;
             return verify_server_cert_signed_by_trust_anchor(&own, &roots, intermediates, now, self.algorithms.all);
         }
         check_dates(&certificate, now)?;
-        let signed = certificate.tbs_certificate.to_der().map_err(|_| CertificateError::BadEncoding)?;
+        let signed = certificate.tbs_certificate().to_der().map_err(|_| CertificateError::BadEncoding)?;
         let has_issued = |issuer: &Certificate| {
-            issuer.tbs_certificate.subject == certificate.tbs_certificate.issuer
-                && has_signed(issuer, self.algorithms.all, &signed, certificate.signature.raw_bytes())
+            issuer.tbs_certificate().subject() == certificate.tbs_certificate().issuer()
+                && has_signed(issuer, self.algorithms.all, &signed, certificate.signature().raw_bytes())
         };
         let may_issue = |issuer: &Certificate| {
-            let constraints = issuer.tbs_certificate.get::<BasicConstraints>();
+            let constraints = issuer.tbs_certificate().get_extension::<BasicConstraints>();
             constraints.is_ok_and(|constraints| constraints.is_none_or(|(_, constraints)| constraints.ca))
         };
         let mut roots = self.roots.iter().filter_map(|root| parse(root).ok());
         let is_trusted = roots.any(|root| may_issue(&root) && has_issued(&root));
-        if is_trusted { Ok(()) } else { Err(CertificateError::UnknownIssuer.into()) }
+        is_trusted.ok_or_else(|| CertificateError::UnknownIssuer.into())
     }
 
     fn check_handshake(
@@ -139,12 +139,12 @@ fn has_signed(
     message: &[u8],
     signature: &[u8],
 ) -> bool {
-    let key = signer.tbs_certificate.subject_public_key_info.subject_public_key.raw_bytes();
+    let key = signer.tbs_certificate().subject_public_key_info().subject_public_key.raw_bytes();
     algorithms.iter().any(|algorithm| algorithm.verify_signature(key, message, signature).is_ok())
 }
 
 fn check_dates(certificate: &Certificate, now: UnixTime) -> Result<(), Error> {
-    let validity = certificate.tbs_certificate.validity;
+    let validity = certificate.tbs_certificate().validity();
     if now.as_secs() < validity.not_before.to_unix_duration().as_secs() {
         return Err(CertificateError::NotValidYet.into());
     }
@@ -156,7 +156,7 @@ fn check_dates(certificate: &Certificate, now: UnixTime) -> Result<(), Error> {
 
 /// The common name counts only where no alternative name is of the host's kind.
 fn is_for(certificate: &Certificate, host: &ServerName) -> bool {
-    let alternatives = certificate.tbs_certificate.get::<SubjectAltName>().ok().flatten();
+    let alternatives = certificate.tbs_certificate().get_extension::<SubjectAltName>().ok().flatten();
     let alternatives = alternatives.map(|(_, names)| names.0).unwrap_or_default();
     let is_address = matches!(host, ServerName::IpAddress(_));
     let name_of = |name: &GeneralName| match name {
@@ -169,7 +169,7 @@ fn is_for(certificate: &Certificate, host: &ServerName) -> bool {
     };
     let mut names = alternatives.iter().filter_map(name_of).collect_vec();
     if names.is_empty() {
-        let mut attributes = certificate.tbs_certificate.subject.0.iter().flat_map(|part| part.0.iter());
+        let mut attributes = certificate.tbs_certificate().subject().iter();
         let common = attributes.find(|attribute| attribute.oid == COMMON_NAME);
         names.extend(common.map(|name| String::from_utf8_lossy(name.value.value()).into_owned()));
     }

@@ -25,7 +25,7 @@ use crate::store::{
 /// The journal is rewritten once it is this much longer than twice what it needs.
 const JOURNAL_SLACK: u64 = 256 << 10;
 /// A rewrite holds up all writes, so one that failed is not tried again at once.
-const REWRITE_PAUSE: Duration = Duration::from_secs(600);
+const REWRITE_PAUSE: Duration = Duration::from_mins(10);
 const LARGEST_NAPPING: u64 = 16 << 20;
 
 /// Its locks are waited for in the order of its fields.
