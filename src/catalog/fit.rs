@@ -109,7 +109,7 @@ impl Fit {
     /// A vector that this fit normalised, as `other` would have; `None` if that lacks the column.
     pub(super) fn convert(&self, column: usize, vector: &[f32], other: &Self) -> Option<Vec<f32>> {
         let theirs = other.columns.iter().position(|theirs| theirs.id == self.columns[column].id)?;
-        Some(other.normalizer(theirs).apply(&self.normalizer(column).revert(vector)))
+        Some(other.normalizer(theirs).apply(self.normalizer(column).revert(vector)))
     }
 
     pub fn normalizer(&self, column: usize) -> &Normalizer {
@@ -142,7 +142,7 @@ impl Fit {
 fn normalize(column: &Column, normalizer: &Normalizer, raw: &Vector) -> Vec<f32> {
     let values = column.values(raw);
     match column.descriptor.caller_metric() {
-        None => normalizer.apply(&values),
+        None => normalizer.apply(values),
         Some(CallerMetric::Cosine) => unit_length(values),
         Some(CallerMetric::Euclidean) => values,
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::matrix::Matrix;
 use super::metric::Metric;
 use crate::descriptor::Scaling;
-use crate::simd::nearest_integer;
+use crate::simd::{nearest_integer, vectorized};
 
 const FEW_IMAGES: usize = 16;
 
@@ -29,11 +29,7 @@ impl Moments {
             self.origin.copy_from_slice(raw);
         }
         self.count += 1;
-        for (value, origin, sum, square) in izip!(raw, &self.origin, &mut self.sums, &mut self.squares) {
-            let offset = f64::from(value - origin);
-            *sum += offset;
-            *square += offset * offset;
-        }
+        add_offsets(raw, &self.origin, &mut self.sums, &mut self.squares);
     }
 
     pub fn count(&self) -> usize {
@@ -66,6 +62,16 @@ impl Moments {
     }
 }
 
+vectorized! { widest:
+    fn add_offsets(raw: &[f32], origin: &[f32], sums: &mut [f64], squares: &mut [f64]) {
+        for (value, origin, sum, square) in izip!(raw, origin, sums, squares) {
+            let offset = f64::from(value - origin);
+            *sum += offset;
+            *square += offset * offset;
+        }
+    }
+}
+
 /// Shifts, scales, clips to ±1 and weights each component, then rounds it to 16 bits.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Normalizer {
@@ -95,12 +101,10 @@ impl Normalizer {
         Self { metric, means, factors, weights, unit }
     }
 
-    pub fn apply(&self, raw: &[f32]) -> Vec<f32> {
-        let (unit, per_unit) = (self.unit, self.unit.recip());
-        (raw.iter().zip(&self.means).zip(&self.factors).zip(&self.weights))
-            .map(|(((value, mean), factor), weight)| ((value - mean) * factor).clamp(-1.0, 1.0) * weight)
-            .map(|value| nearest_integer(value * per_unit) as f32 * unit)
-            .collect()
+    pub fn apply(&self, raw: impl Into<Vec<f32>>) -> Vec<f32> {
+        let mut values = raw.into();
+        normalize(&mut values, self);
+        values
     }
 
     /// A raw vector that gives this normalised one; what was clipped stays so.
@@ -126,6 +130,17 @@ impl Normalizer {
     }
 }
 
+vectorized! { widest:
+    fn normalize(values: &mut [f32], normalizer: &Normalizer) {
+        let Normalizer { means, factors, weights, unit, .. } = normalizer;
+        let per_unit = unit.recip();
+        for (value, mean, factor, weight) in izip!(values, means, factors, weights) {
+            let clipped = ((*value - mean) * factor).clamp(-1.0, 1.0);
+            *value = nearest_integer(clipped * weight * per_unit) as f32 * unit;
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -139,19 +154,19 @@ mod tests {
     #[test]
     fn follows_the_gaussian_formula_and_zeroes_constant_components() {
         let normalizer = fitted(&[[1.0, 0.3, 0.0], [2.0, 0.3, 2.0], [3.0, 0.3, 4.0]]);
-        assert_eq!(normalizer.apply(&[3.5, 9.0, -100.0]), [0.5, 0.0, -2.0]);
+        assert_eq!(normalizer.apply([3.5, 9.0, -100.0]), [0.5, 0.0, -2.0]);
     }
 
     #[test]
     fn libraries_of_none_and_one_give_zeros() {
-        assert_eq!(fitted(&[]).apply(&[1.0, 2.0, 3.0]), [0.0; 3]);
-        assert_eq!(fitted(&[[4.0, 5.0, 6.0]]).apply(&[1.0, 2.0, 3.0]), [0.0; 3]);
+        assert_eq!(fitted(&[]).apply([1.0, 2.0, 3.0]), [0.0; 3]);
+        assert_eq!(fitted(&[[4.0, 5.0, 6.0]]).apply([1.0, 2.0, 3.0]), [0.0; 3]);
     }
 
     #[test]
     fn its_matrix_loses_nothing() {
         let normalizer = fitted(&[[1.0, 0.1, 0.0], [2.0, 0.7, 2.0]]);
-        let (mut matrix, vector) = (normalizer.matrix(), normalizer.apply(&[1.234, -50.0, 50.0]));
+        let (mut matrix, vector) = (normalizer.matrix(), normalizer.apply([1.234, -50.0, 50.0]));
         matrix.push(Some(&vector));
         assert_eq!(matrix.row(0), Some(vector));
     }

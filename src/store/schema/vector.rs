@@ -28,7 +28,9 @@ impl Vector {
     }
 
     pub fn values(&self) -> Vec<f32> {
-        let halves: Vec<f16> = self.0.as_chunks().0.iter().map(|&pair| f16::from_le_bytes(pair)).collect();
-        halves.to_f32_vec()
+        match bytemuck::try_cast_slice::<u8, f16>(&self.0) {
+            Ok(halves) if cfg!(target_endian = "little") => halves.to_f32_vec(),
+            _ => self.0.as_chunks().0.iter().map(|&pair| f16::from_le_bytes(pair).to_f32()).collect(),
+        }
     }
 }
