@@ -10,7 +10,7 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use bytes::Bytes;
-use memmap2::MmapOptions;
+use memmap2::{Mmap, MmapOptions};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
@@ -120,7 +120,29 @@ impl Shelf for Draft {
 fn map(file: &File, part: Range<usize>) -> io::Result<Bytes> {
     // SAFETY: the folder is locked, and a part that has been written is never written again.
     let mapped = unsafe { MmapOptions::new().offset(part.start as u64).len(part.len()).map(file) }?;
-    Ok(Bytes::from_owner(mapped))
+    Ok(Bytes::from_owner(Mapping(Some(mapped))))
+}
+
+/// Is let go on a thread of its own. The last mapping of a removed file frees all of that, which can take a second, and
+/// a write or a query may be its last user.
+struct Mapping(Option<Mmap>);
+
+impl AsRef<[u8]> for Mapping {
+    fn as_ref(&self) -> &[u8] {
+        self.0.as_deref().unwrap_or_default()
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        let mapped = self.0.take();
+        // Without a thread it is let go here.
+        let _ = std::thread::Builder::new().name("unmap".into()).spawn(move || {
+            #[cfg(target_os = "linux")]
+            let _ = rustix::process::nice(10);
+            drop(mapped);
+        });
+    }
 }
 
 /// A table's file whose directory is sound.
